@@ -1,0 +1,13 @@
+#pragma once
+
+#include "crdsync/error.h"
+
+namespace crdsync {
+
+enum class LogLevel { Debug, Info, Warning, Error, Off };
+enum class LogFormat { Text, Json };
+
+/// Logs go to standard error, by default as text from Info up. This setting is for the whole process.
+CRDSYNC_API void configureLogging(LogLevel level, LogFormat format = LogFormat::Text);
+
+}  // namespace crdsync

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+// Input past these is refused. docs/reference.md states them.
+namespace crdsync::limits {
+
+constexpr std::size_t kMiB = std::size_t{1} << 20;
+
+constexpr std::size_t kFileBytes = 128 * kMiB;
+constexpr std::size_t kSourceBytes = 512 * kMiB;
+constexpr std::size_t kObjects = 100'000;
+constexpr std::size_t kNestingDepth = 200;
+/// Values in one YAML or JSON document, with aliases expanded.
+constexpr std::size_t kDocumentValues = 4'000'000;
+/// What aliases may add to one file, as a rough size in memory.
+constexpr std::size_t kAliasBytes = 64 * kMiB;
+constexpr std::size_t kReplyBytes = 64 * kMiB;
+
+}  // namespace crdsync::limits

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace crdsync {
+
+struct SourceFile {
+  std::string path;  ///< Relative to the repository or the -f folder: the crdsync.io/source annotation.
+  std::string displayPath;  ///< As the user would open it, for error messages.
+  std::string fingerprint;  ///< Equal for equal content, so that an unchanged file need not be read again.
+  /// Throws Error. Calls must not overlap, and are valid until the source is polled again or destroyed.
+  std::function<std::string()> read;
+};
+
+/// The manifest files of a source at one moment.
+struct Snapshot {
+  std::string revision;  ///< The full commit id. Empty unless from git.
+  std::vector<SourceFile> files;
+};
+
+}  // namespace crdsync

@@ -1,0 +1,21 @@
+# Test code runs once, so it is not worth the optimiser's time.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(crdsync_test_support STATIC ${support_sources})
+target_include_directories(crdsync_test_support PUBLIC .)
+target_link_libraries(crdsync_test_support PUBLIC crdsync_core GTest::gmock GTest::gtest)
+target_compile_definitions(crdsync_test_support PRIVATE
+  CRDSYNC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CRDSYNC_BINARY_DIR="${PROJECT_BINARY_DIR}"
+  CRDSYNC_TOOLS_DIR="${CRDSYNC_TOOLS}")
+
+# One program a folder. Those that need a control plane start their own.
+function(crdsync_test_suite name)
+  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE crdsync_test_support GTest::gmock_main ${ARGN})
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200)
+endfunction()
+
+crdsync_test_suite(unit)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/files.h"
+#include "core/process.h"
+
+namespace crdsync::test {
+
+/// A real etcd and kube-apiserver, from scripts/control-plane. Throws if they can't start.
+class ControlPlane {
+ public:
+  /// One for the whole test program, started on first use.
+  static ControlPlane& shared();
+
+  ControlPlane();
+  ~ControlPlane();
+  ControlPlane(const ControlPlane&) = delete;
+  ControlPlane& operator=(const ControlPlane&) = delete;
+
+  /// A file of its folder: kubeconfig, token, audit.log, and ca, server and client .crt and .key.
+  [[nodiscard]] std::filesystem::path file(const std::string& name) const { return folder_.path() / name; }
+  [[nodiscard]] int apiPort() const { return port(0); }
+  [[nodiscard]] int etcdPort() const { return port(1); }
+  [[nodiscard]] std::string url() const;
+
+  [[nodiscard]] Command kubectl(std::vector<std::string> arguments, std::string input = {}) const;
+  void restartApiServer() const;
+
+ private:
+  [[nodiscard]] int port(std::size_t index) const;
+  [[nodiscard]] Command script(const std::string& verb) const;
+
+  TemporaryFolder folder_;
+};
+
+}  // namespace crdsync::test
