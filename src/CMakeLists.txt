@@ -16,3 +16,6 @@ target_compile_definitions(crdsync_core PUBLIC CRDSYNC_VERSION="${PROJECT_VERSIO
 crdsync_module(manifest PUBLIC crdsync_core PRIVATE PkgConfig::libyaml)
 crdsync_module(source PUBLIC crdsync_core PRIVATE crdsync_libgit2)
 crdsync_module(schema PUBLIC crdsync_core PRIVATE PkgConfig::re2)
+crdsync_module(kube PUBLIC crdsync_core
+               PRIVATE crdsync_manifest ${CPPREST_LIBRARY} OpenSSL::SSL PkgConfig::re2)
+set_source_files_properties(kube/http_transport.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

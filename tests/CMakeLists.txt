@@ -19,3 +19,4 @@ function(crdsync_test_suite name)
 endfunction()
 
 crdsync_test_suite(unit)
+crdsync_test_suite(kube crdsync_kube)

@@ -5,7 +5,7 @@
 namespace crdsync {
 
 enum class LogLevel { Debug, Info, Warning, Error, Off };
-enum class LogFormat { Text, Json };
+enum class LogFormat { Text, JsonLines };
 
 /// Logs go to standard error, by default as text from Info up. This setting is for the whole process.
 CRDSYNC_API void configureLogging(LogLevel level, LogFormat format = LogFormat::Text);

@@ -33,11 +33,13 @@ std::string toHex(std::string_view bytes) {
 
 }  // namespace
 
-std::string sha256Hex(std::string_view bytes) {
+std::string sha256(std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
   SHA256(bytesOf(bytes), bytes.size(), writableBytesOf(digest));
-  return toHex(digest);
+  return digest;
 }
+
+std::string sha256Hex(std::string_view bytes) { return toHex(sha256(bytes)); }
 
 std::string hmacSha256Hex(std::string_view key, std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');

@@ -7,6 +7,7 @@
 
 namespace crdsync {
 
+std::string sha256(std::string_view bytes);
 std::string sha256Hex(std::string_view bytes);
 std::string hmacSha256Hex(std::string_view key, std::string_view bytes);
 /// Takes the same time wherever the two differ.

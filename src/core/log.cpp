@@ -61,7 +61,7 @@ void write(LogLevel level, std::string message) {
   constexpr std::array kLevelNames = {"debug", "info", "warning", "error"};
   const char* name = kLevelNames.at(static_cast<std::size_t>(level));
   const std::string time = formatTimestamp(std::chrono::system_clock::now());
-  const std::string line = state.format == LogFormat::Json
+  const std::string line = state.format == LogFormat::JsonLines
                                ? toJsonText({{"time", time}, {"level", name}, {"message", message}})
                                : fmt::format("{} {}: {}", time, name, escapeUnprintable(std::move(message)));
   const std::scoped_lock lock(state.mutex);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+
+// The labels, annotations and field managers that users and later releases rely on.
+namespace crdsync::keys {
+
+constexpr const char* kFieldManager = "crdsync";
+// An apply that holds only annotations would give up every other field of its manager.
+constexpr const char* kStatusManager = "crdsync-status";
+constexpr const char* kMigrationManager = "crdsync-migration";
+
+// Labels that crdsync writes.
+constexpr const char* kSet = "crdsync.io/set";
+constexpr const char* kSetNamespace = "crdsync.io/set-namespace";
+constexpr const char* kRecord = "crdsync.io/record";
+inline constexpr std::array kOwnLabels = {kSet, kSetNamespace};
+
+// Annotations that crdsync writes.
+constexpr const char* kState = "crdsync.io/state";
+constexpr const char* kMessage = "crdsync.io/message";
+constexpr const char* kRevision = "crdsync.io/revision";
+constexpr const char* kSource = "crdsync.io/source";
+constexpr const char* kDigest = "crdsync.io/digest";
+inline constexpr std::array kOwnAnnotations = {kState, kMessage, kRevision, kSource, kDigest};
+
+// Annotations that users write.
+constexpr const char* kApply = "crdsync.io/apply";
+constexpr const char* kPrune = "crdsync.io/prune";
+constexpr const char* kAccept = "crdsync.io/accept";
+constexpr const char* kConfirmDeletion = "crdsync.io/confirm-deletion";
+constexpr const char* kPaused = "crdsync.io/paused";
+
+// Those of other tools.
+constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";
+constexpr const char* kGardenerProtected = "gardener.cloud/deletion-protected";
+constexpr const char* kGardenerConfirmation = "confirmation.gardener.cloud/deletion";
+
+}  // namespace crdsync::keys

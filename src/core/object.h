@@ -1,0 +1,68 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/json.h"
+
+namespace crdsync {
+
+/// Names one object, whatever the version it is written in.
+struct ObjectId {
+  std::string group;
+  std::string kind;
+  std::string ns;
+  std::string name;
+
+  static ObjectId ofCrd(std::string name);
+
+  [[nodiscard]] bool isCrd() const;
+  [[nodiscard]] bool isCore(std::string_view coreKind) const { return group.empty() && kind == coreKind; }
+  /// "NAMESPACE/NAME", or "NAME".
+  [[nodiscard]] std::string qualifiedName() const { return ns.empty() ? name : ns + "/" + name; }
+  /// Such as "ConfigMap shop/settings".
+  [[nodiscard]] std::string text() const { return kind + " " + qualifiedName(); }
+
+  auto operator<=>(const ObjectId&) const = default;
+};
+
+struct GroupVersion {
+  std::string group;
+  std::string version;
+
+  static GroupVersion parse(std::string_view apiVersion);
+  [[nodiscard]] std::string text() const { return group.empty() ? version : group + "/" + version; }
+
+  auto operator<=>(const GroupVersion&) const = default;
+};
+
+/// What a CRD says of the kind it defines, without its schemas.
+struct CrdInfo {
+  std::string group;
+  std::string kind;
+  std::string plural;
+  std::vector<std::string> shortNames;
+  bool namespaced = false;
+  std::vector<std::string> versions;
+  std::vector<std::string> servedVersions;
+  std::string storageVersion;
+  bool convertsByWebhook = false;
+
+  static CrdInfo of(const Json& crd);
+
+  [[nodiscard]] bool defines(const ObjectId& id) const { return id.group == group && id.kind == kind; }
+  /// The served version that needs the least conversion, or "" if none is served.
+  [[nodiscard]] std::string readableVersion() const;
+};
+
+/// The strings in a JSON array.
+std::vector<std::string> stringsOf(const Json& array);
+
+template <class Range, class Value>
+bool contains(const Range& range, const Value& value) {
+  return std::find(range.begin(), range.end(), value) != range.end();
+}
+
+}  // namespace crdsync

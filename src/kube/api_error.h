@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "core/errors.h"
+#include "core/json.h"
+
+namespace crdsync::kube {
+
+/// A refusal by the API server, or by something in front of it.
+class ApiError : public RemoteError {
+ public:
+  /// `status` is the reply's Status object, or null if it sent none.
+  ApiError(int code, const Json& status, std::chrono::milliseconds retryAfter = {});
+
+  [[nodiscard]] int code() const { return code_; }
+  /// The server says that the named object, or its namespace, does not exist. Any other 404 proves nothing.
+  [[nodiscard]] bool objectNotFound() const { return objectNotFound_; }
+  [[nodiscard]] bool mentions(std::string_view words) const {
+    return std::string_view(what()).find(words) != std::string_view::npos;
+  }
+  /// RBAC refused it, as opposed to admission.
+  [[nodiscard]] bool lacksPermission() const { return code_ == 403 && mentions(" in API group "); }
+  /// The stored object no longer fits its schema, so no server-side apply to it can succeed.
+  [[nodiscard]] bool storedObjectMisfits() const { return mentions("failed to create typed live object"); }
+
+ private:
+  int code_;
+  bool objectNotFound_;
+};
+
+}  // namespace crdsync::kube

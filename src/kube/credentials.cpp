@@ -1,0 +1,82 @@
+#include "kube/credentials.h"
+
+#include <fmt/format.h>
+
+#include "core/errors.h"
+#include "core/text.h"
+
+namespace crdsync::kube {
+namespace {
+
+constexpr std::chrono::minutes kFileLifetime(1);
+constexpr std::chrono::minutes kPluginTimeout(2);
+constexpr std::chrono::seconds kExpiryMargin(10);
+
+Json runPlugin(const ExecPlugin& plugin, const std::stop_token& stop) {
+  Json request = {
+      {"apiVersion", plugin.apiVersion}, {"kind", "ExecCredential"}, {"spec", {{"interactive", false}}}};
+  if (!plugin.clusterInfo.is_null()) request["spec"]["cluster"] = plugin.clusterInfo;
+  Command command = plugin.command;
+  command.environment["KUBERNETES_EXEC_INFO"] = toJsonText(request);
+  const std::string& program = command.arguments.front();
+  if (program.find('/') == std::string::npos && !findProgram(program)) {
+    throw Error(
+        trim(fmt::format("the credential plugin {} is not installed. {}", program, plugin.installHint)));
+  }
+  const ProcessResult result = Process(command).wait(kPluginTimeout, stop);
+  if (result.exitCode != 0) {
+    throw Error(fmt::format("the credential plugin {} exited with {}: {}", program, result.exitCode,
+                            abbreviate(trim(result.err), 500)));
+  }
+  const Json reply = Json::parse(result.out, nullptr, false);
+  const Json& status = at(reply, "status");
+  if (stringAt(status, "token").empty() && stringAt(status, "clientCertificateData").empty()) {
+    throw Error(fmt::format("the credential plugin {} printed no ExecCredential with a token or certificate",
+                            program));
+  }
+  return status;
+}
+
+}  // namespace
+
+std::shared_ptr<const Credentials> CredentialCache::current(const std::stop_token& stop,
+                                                            const Credentials* refused) {
+  const std::scoped_lock lock(mutex_);
+  if (!cached_ || cached_.get() == refused || std::chrono::system_clock::now() >= validUntil_) {
+    try {
+      throwIfStopped(stop);
+      refresh(stop);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      throw RemoteError(error.what(), Retry::Later);
+    }
+  }
+  return cached_;
+}
+
+void CredentialCache::refresh(const std::stop_token& stop) {
+  Credentials fresh{trim(user_.token.read()), user_.certificate.read(), user_.key.read(), user_.impersonate};
+  const auto now = std::chrono::system_clock::now();
+  auto validUntil = now + kFileLifetime;
+  if (user_.exec && fresh.token.empty() && fresh.certificatePem.empty()) {
+    const Json status = runPlugin(*user_.exec, stop);
+    fresh.token = stringAt(status, "token");
+    fresh.certificatePem = stringAt(status, "clientCertificateData");
+    fresh.keyPem = stringAt(status, "clientKeyData");
+    validUntil = decltype(validUntil)::max();
+    if (const std::string& expiry = stringAt(status, "expirationTimestamp"); !expiry.empty()) {
+      // A plugin with its own cache returns the same token until it expires, so then use it to the end.
+      validUntil = parseTimestamp(expiry);
+      if (validUntil - kExpiryMargin > now) validUntil -= kExpiryMargin;
+    }
+  }
+  for (const std::string& header : {fresh.token, fresh.impersonate}) {
+    if (escapeUnprintable(header) != header)
+      throw Error("the cluster token or user name holds a control character");
+  }
+  cached_ = std::make_shared<const Credentials>(std::move(fresh));
+  validUntil_ = validUntil;
+}
+
+}  // namespace crdsync::kube

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "kube/client.h"
+
+namespace crdsync::kube {
+
+struct WatchEvent {
+  bool deleted = false;
+  Json metadata;
+};
+
+/// Cuts a watch's body into events, wherever the network cut it.
+class WatchDecoder {
+ public:
+  WatchDecoder(std::string resourceVersion, std::function<void(WatchEvent)> onEvent)
+      : resourceVersion_(std::move(resourceVersion)), onEvent_(std::move(onEvent)) {}
+
+  /// Throws ApiError for an ERROR event, which comes inside HTTP 200, and RemoteError for a malformed one.
+  void feed(std::string_view data);
+  /// Forgets a part of an event that a broken connection left.
+  void restart() { pending_.clear(); }
+  /// Where to resume.
+  [[nodiscard]] const std::string& resourceVersion() const { return resourceVersion_; }
+
+ private:
+  void decode(std::string_view line);
+
+  std::string resourceVersion_;
+  std::function<void(WatchEvent)> onEvent_;
+  std::string pending_;
+};
+
+/// Follows the metadata of a collection from the decoder's resourceVersion, until the server ends the watch.
+void watch(Client& client, const std::string& path, const std::string& labelSelector, WatchDecoder& decoder,
+           const std::stop_token& stop);
+
+}  // namespace crdsync::kube

@@ -1,0 +1,83 @@
+#include "manifest/documents.h"
+
+#include <fmt/format.h>
+#include <iconv.h>
+
+#include <memory>
+
+#include "core/errors.h"
+#include "core/files.h"
+#include "core/text.h"
+#include "manifest/parsers.h"
+
+namespace crdsync::manifest {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+std::string fromUtf16(std::string bytes) {
+  iconv_t opened = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) throwSystemError("can't decode UTF-16");
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(opened, iconv_close);
+  std::string text(bytes.size() * 3 / 2, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t inLeft = bytes.size();
+  std::size_t outLeft = text.size();
+  iconv(converter.get(), &in, &inLeft, &out, &outLeft);
+  text.resize(text.size() - outLeft);
+  if (inLeft != 0) throw SyntaxError(lineAt(text, text.size()), "not valid UTF-16");
+  return text;
+}
+
+// Files that were joined with "---" keep a mark at the start of each document.
+void dropByteOrderMarks(std::string& text) {
+  std::string kept;
+  std::size_t copied = 0;
+  for (std::size_t mark = text.find(kByteOrderMark); mark != std::string::npos;
+       mark = text.find(kByteOrderMark, mark + 1)) {
+    if (mark != 0 && text[mark - 1] != '\n') continue;
+    kept.append(text, copied, mark - copied);
+    copied = mark + kByteOrderMark.size();
+  }
+  if (copied != 0) text = kept.append(text, copied);
+}
+
+void parse(std::string text, const std::string& name, const DocumentSink& sink) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = fromUtf16(std::move(text));
+  dropByteOrderMarks(text);
+  if (!text.ends_with('\n')) text += '\n';
+
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string::npos) return;
+  if (text[first] != '{') {
+    parseYaml(text, name, sink);
+    return;
+  }
+  // As for kubectl, this may still be YAML in flow style.
+  std::vector<Document> documents;
+  try {
+    parseJsonStream(text, [&](Document document) { documents.push_back(std::move(document)); });
+  } catch (const SyntaxError& jsonError) {
+    documents.clear();
+    try {
+      parseYaml(text, name, [&](Document document) { documents.push_back(std::move(document)); });
+    } catch (const SyntaxError&) {
+      if (lowercase(name).ends_with(".json")) throw SyntaxError(jsonError);
+      throw;
+    }
+  }
+  for (Document& document : documents) sink(std::move(document));
+}
+
+}  // namespace
+
+void readDocuments(std::string bytes, const std::string& name, const DocumentSink& sink) {
+  try {
+    parse(std::move(bytes), name, sink);
+  } catch (const LineError& error) {
+    throw Error(fmt::format("{}:{}: {}", name, error.line(), error.what()));
+  }
+}
+
+}  // namespace crdsync::manifest

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "core/manifest.h"
+#include "core/snapshot.h"
+
+namespace crdsync::manifest {
+
+/// Turns snapshots into revisions, parsing only the files that differ from the last good one.
+class Loader {
+ public:
+  /// Throws Error if any file is unreadable or an object is defined twice. An unchanged file yields the
+  /// same Manifest pointers as before.
+  Revision load(const Snapshot& snapshot, const std::stop_token& stop = {});
+
+ private:
+  struct ParsedFile {
+    std::string fingerprint;
+    std::vector<ManifestPtr> manifests;
+  };
+  std::map<std::string, ParsedFile> parsed_;
+};
+
+}  // namespace crdsync::manifest

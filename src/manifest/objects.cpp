@@ -1,0 +1,158 @@
+#include "manifest/objects.h"
+
+#include <fmt/format.h>
+
+#include "core/encoding.h"
+#include "core/input_limits.h"
+#include "core/keys.h"
+#include "core/log.h"
+#include "core/text.h"
+#include "manifest/documents.h"
+#include "manifest/parsers.h"
+
+namespace crdsync::manifest {
+namespace {
+
+bool namesAType(const Json& value) { return value.contains("apiVersion") || value.contains("kind"); }
+
+bool isList(const Json& object) {
+  return stringAt(object, "kind").ends_with("List") && object.contains("items") &&
+         (at(object, "items").is_array() || at(object, "items").is_null());
+}
+
+bool isPathSegment(std::string_view text) {
+  return !text.empty() && text != "." && text != ".." && text.find_first_of("/%") == std::string_view::npos;
+}
+
+const std::string& requiredText(const Json& value, const std::string& field, std::size_t line) {
+  if (!value.is_null() && !value.is_string()) throw LineError(line, field + " must be text; quote it");
+  if (asString(value).empty()) throw LineError(line, "the object has no " + field);
+  return asString(value);
+}
+
+ObjectId identify(const Json& object, std::size_t line) {
+  const std::string& apiVersion = requiredText(at(object, "apiVersion"), "apiVersion", line);
+  const auto [group, version] = GroupVersion::parse(apiVersion);
+  if (!isPathSegment(version) || (apiVersion != version && !isPathSegment(group))) {
+    throw LineError(line, fmt::format("apiVersion \"{}\" is neither GROUP/VERSION nor VERSION", apiVersion));
+  }
+  ObjectId id{.group = group,
+              .kind = requiredText(at(object, "kind"), "kind", line),
+              .name = requiredText(at(object, "metadata", "name"), "metadata.name", line)};
+  if (const Json& ns = at(object, "metadata", "namespace"); !ns.is_null() && ns != "") {
+    id.ns = requiredText(ns, "metadata.namespace", line);
+  }
+  if (!isPathSegment(id.name) || (!id.ns.empty() && !isPathSegment(id.ns))) {
+    throw LineError(line, "a name or namespace can't be . or .., or hold / or %");
+  }
+  for (const char* map : {"labels", "annotations"}) {
+    const Json& value = at(object, "metadata", map);
+    if (!value.is_null() && !value.is_object())
+      throw LineError(line, fmt::format("metadata.{} must be a map", map));
+  }
+  return id;
+}
+
+// A misspelt "never" must not mean "prune it".
+bool hasDirective(const Json& object, const char* key, const char* onlyValue, std::size_t line) {
+  const Json& annotations = at(object, "metadata", "annotations");
+  if (!annotations.contains(key)) return false;
+  if (at(annotations, key) != onlyValue) {
+    throw LineError(line, fmt::format("the annotation {} can only be \"{}\"", key, onlyValue));
+  }
+  return true;
+}
+
+// The server does the same, but would record stringData as the applied field, and so hide drift in data.
+void foldStringData(Json& secret, std::size_t line) {
+  for (const char* field : {"data", "stringData"}) {
+    const Json& values = at(secret, field);
+    if (!values.is_null() && !values.is_object())
+      throw LineError(line, fmt::format("{} must be a map", field));
+  }
+  for (const auto& [key, value] : at(secret, "stringData").items()) {
+    // The server refuses what is not text, and that object fails alone.
+    secret["data"][key] = value.is_string() || value.is_null() ? Json(toBase64(asString(value))) : value;
+  }
+  secret.erase("stringData");
+}
+
+Manifest makeManifest(Json object, std::size_t line) {
+  Manifest manifest{.id = identify(object, line),
+                    .version = GroupVersion::parse(stringAt(object, "apiVersion")).version,
+                    .ifAbsent = hasDirective(object, keys::kApply, "if-absent", line),
+                    .neverPrune = hasDirective(object, keys::kPrune, "never", line)};
+  for (const std::string& item : split(stringAt(object, "metadata", "annotations", keys::kAccept), ',')) {
+    if (!trim(item).empty()) manifest.accepted.push_back(trim(item));
+  }
+  dropBookkeeping(object);
+  if (manifest.id.isCore("Secret")) foldStringData(object, line);
+  manifest.text = toJsonText(object);
+  manifest.text.shrink_to_fit();
+  manifest.digest = sha256Hex(manifest.text);
+  if (manifest.id.isCrd()) {
+    manifest.crd = CrdInfo::of(object);
+    if (at(object, "spec", "versions").is_array()) object["spec"]["versions"] = Json::array({nullptr});
+    manifest.crdOutline = toJsonText(object);
+  }
+  return manifest;
+}
+
+/// Items of a typed list, such as ConfigMapList, may leave out their type.
+void unpack(Json object, std::size_t line, const std::vector<std::size_t>& itemLines,
+            const std::function<void(Json, std::size_t)>& sink) {
+  if (!isList(object)) {
+    sink(std::move(object), line);
+    return;
+  }
+  const std::string& listKind = stringAt(object, "kind");
+  std::size_t index = 0;
+  for (Json& item : object["items"]) {
+    const std::size_t itemLine = index < itemLines.size() ? itemLines[index++] : line;
+    if (!item.is_object()) throw LineError(itemLine, "an item of the list is not an object");
+    if (!namesAType(item)) {
+      item["apiVersion"] = at(object, "apiVersion");
+      item["kind"] = listKind.substr(0, listKind.size() - std::string_view("List").size());
+    }
+    unpack(std::move(item), itemLine, {}, sink);
+  }
+}
+
+}  // namespace
+
+std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& path,
+                                       const std::string& displayPath) {
+  std::vector<ManifestPtr> manifests;
+  const auto add = [&](Json object, std::size_t line) {
+    if (manifests.size() == limits::kObjects) {
+      throw LineError(line, fmt::format("more than the limit of {} objects", limits::kObjects));
+    }
+    Manifest manifest = makeManifest(std::move(object), line);
+    manifest.file = path;
+    manifest.location = fmt::format("{}:{}", displayPath, line);
+    manifests.push_back(std::make_shared<const Manifest>(std::move(manifest)));
+  };
+  std::vector<std::size_t> skippedLines;
+  readDocuments(std::move(bytes), displayPath, [&](Document document) {
+    const Json& value = document.value;
+    // Skipping these would look like the removal of whatever the file held before.
+    if (value.is_primitive()) throw LineError(document.line, "expected an object, found plain text");
+    if (value.is_array() && std::any_of(value.begin(), value.end(), [](const Json& item) {
+          return item.contains("apiVersion") && item.contains("kind");
+        })) {
+      throw LineError(document.line, "objects in a bare list; separate them with ---, or use kind: List");
+    }
+    if (namesAType(value)) {
+      unpack(std::move(document.value), document.line, document.itemLines, add);
+    } else {
+      skippedLines.push_back(document.line);
+    }
+  });
+  if (!skippedLines.empty()) {
+    log::info("{}:{}: skipped {} with neither apiVersion nor kind", displayPath, skippedLines.front(),
+              countOf(skippedLines.size(), "document"));
+  }
+  return manifests;
+}
+
+}  // namespace crdsync::manifest

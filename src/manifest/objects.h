@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/manifest.h"
+
+namespace crdsync::manifest {
+
+/// The Kubernetes objects in one file, with lists unpacked. Throws Error as "displayPath:line: cause".
+std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& path,
+                                       const std::string& displayPath);
+
+}  // namespace crdsync::manifest
