@@ -20,3 +20,4 @@ endfunction()
 
 crdsync_test_suite(unit)
 crdsync_test_suite(kube crdsync_kube)
+crdsync_test_suite(source crdsync_source)

@@ -1,0 +1,171 @@
+#include "source/manifest_walk.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "core/errors.h"
+#include "core/files.h"
+#include "core/input_limits.h"
+#include "core/text.h"
+#include "source/kustomize.h"
+#include "source/paths.h"
+
+namespace crdsync::source {
+namespace {
+
+std::string extensionOf(const std::string& name) {
+  return lowercase(std::filesystem::path(name).extension().string());
+}
+
+bool isManifestName(const std::string& name) {
+  const std::string extension = extensionOf(name);
+  return extension == ".yaml" || extension == ".yml" || extension == ".json" || isKustomizationName(name);
+}
+
+// Only the name can tell whether a broken link stood for manifests. "v1.2" and "conf.d" may be folders.
+bool namesAnUnrelatedFile(const std::string& name) {
+  static const std::set<std::string> usualFiles = {"CODEOWNERS", "COPYING", "Dockerfile", "LICENSE",
+                                                   "Makefile",   "NOTICE",  "OWNERS",     "README"};
+  const std::string extension = extensionOf(name);
+  const auto isLetter = [](unsigned char character) { return std::isalpha(character) != 0; };
+  return usualFiles.contains(name) || (!isManifestName(name) && extension.size() > 2 &&
+                                       std::all_of(extension.begin() + 1, extension.end(), isLetter));
+}
+
+std::optional<std::string> fileNamed(const std::vector<Node>& children, bool (*matches)(const std::string&)) {
+  for (const Node& child : children) {
+    if (child.kind != NodeKind::Folder && matches(baseName(child.location))) return baseName(child.location);
+  }
+  return std::nullopt;
+}
+
+Found childOf(const Found& folder, const Node& node, const std::string& name) {
+  return {node, joinPath(folder.path, name), joinPath(folder.displayPath, name)};
+}
+
+std::string shownFolder(const Found& folder) { return folder.displayPath.empty() ? "." : folder.displayPath; }
+
+std::string whyUnusable(const Node& node) {
+  switch (node.kind) {
+    case NodeKind::Submodule:
+      return fmt::format("{} is a git submodule, and crdsync doesn't fetch those", node.location);
+    case NodeKind::Outside:
+      return "the link leaves the repository";
+    case NodeKind::Loop:
+      return "the link leads in a loop";
+    case NodeKind::Special:
+      return "not a regular file";
+    default:
+      return "the link leads nowhere";
+  }
+}
+
+[[noreturn]] void refuseEntry(const Found& found) {
+  throw Error(fmt::format("{}: {}; to go without it, pass --exclude {}", found.displayPath,
+                          whyUnusable(found.node), shellQuote(found.path)));
+}
+
+}  // namespace
+
+void SizeBudget::spend(const std::string& name, std::size_t bytes) {
+  if (bytes > limits::kFileBytes) throwFileTooLarge(name);
+  spent_ += bytes;
+  if (spent_ > limits::kSourceBytes) {
+    throw Error(fmt::format("{}: takes the source past its limit of {} MiB in all", name,
+                            limits::kSourceBytes / limits::kMiB));
+  }
+}
+
+ManifestWalk::ManifestWalk(Tree& tree, const Exclusions& exclusions, std::string rootFlag,
+                           std::stop_token stop)
+    : tree_(tree), exclusions_(exclusions), rootFlag_(std::move(rootFlag)), stop_(std::move(stop)) {}
+
+Contents ManifestWalk::collect(const Found& root) {
+  if (root.node.kind == NodeKind::Missing) throw Error(root.displayPath + ": no such file or folder");
+  if (root.node.kind == NodeKind::File) {
+    take({root});
+  } else if (root.node.kind != NodeKind::Folder) {
+    throw Error(fmt::format("{}: {}", root.displayPath, whyUnusable(root.node)));
+  } else if (const auto name = fileNamed(tree_.list(root.node), isKustomizationName);
+             name && !exclusions_.hides(joinPath(root.path, *name))) {
+    if (!seen_.insert(root.node.location).second) return {};
+    return {.kustomization = childOf(root, root.node, *name)};
+  } else {
+    visitFolder({root});
+  }
+  // Links come last, so that a file that is also reached directly goes by its own name.
+  for (; !links_.empty(); links_.pop_front()) follow(links_.front());
+  std::ranges::sort(manifests_, {}, &Found::path);
+  return {.manifests = std::exchange(manifests_, {})};
+}
+
+void ManifestWalk::visitFolder(Step folder) {
+  throwIfStopped(stop_);
+  const Found& found = folder.found;
+  if (!seen_.insert(found.node.location).second) return;
+  if (split(found.path, '/').size() > limits::kNestingDepth) {
+    throw Error(
+        fmt::format("{}: past the limit of {} nested folders", found.displayPath, limits::kNestingDepth));
+  }
+  const std::vector<Node> children = tree_.list(found.node);
+  const std::string orExclude = found.path.empty() ? "" : ", or pass --exclude " + shellQuote(found.path);
+  if (folder.refusal.empty() && fileNamed(children, isKustomizationName)) {
+    folder.refusal = fmt::format(
+        "{} holds a kustomization, whose files can't be applied as plain manifests: to render it, point {} "
+        "at "
+        "it and leave its kustomization file in{}",
+        shownFolder(found), rootFlag_, orExclude);
+  }
+  if (folder.refusal.empty() &&
+      fileNamed(children, [](const std::string& name) { return name == "Chart.yaml"; })) {
+    folder.refusal =
+        fmt::format("{} is a Helm chart: use `helm template --include-crds {} | crdsync apply -f -`{}",
+                    shownFolder(found), shellQuote(shownFolder(found)), orExclude);
+  }
+  for (const Node& child : children) {
+    const std::string name = baseName(child.location);
+    if (!name.starts_with('.')) visit({childOf(found, child, name), folder.refusal});
+  }
+}
+
+void ManifestWalk::visit(const Step& step) {
+  const Found& found = step.found;
+  const NodeKind kind = found.node.kind;
+  const std::string name = baseName(found.path);
+  const bool isFile = kind == NodeKind::File || kind == NodeKind::Special;
+  if (isFile && !isManifestName(name)) return;
+  if (exclusions_.hides(found.path, !isFile && kind != NodeKind::Link)) return;
+  if (kind == NodeKind::File) {
+    take(step);
+  } else if (kind == NodeKind::Folder) {
+    visitFolder(step);
+  } else if (kind == NodeKind::Link) {
+    links_.push_back(step);
+  } else if (kind == NodeKind::Submodule || !namesAnUnrelatedFile(name)) {
+    refuseEntry(found);
+  }
+}
+
+void ManifestWalk::follow(Step link) {
+  throwIfStopped(stop_);
+  Node target = tree_.resolve(link.found.node.location);
+  if (target.kind == NodeKind::Folder && isWithin(link.found.node.location, target.location)) {
+    target.kind = NodeKind::Loop;
+  }
+  link.found.node = std::move(target);
+  visit(link);
+}
+
+void ManifestWalk::take(const Step& file) {
+  throwIfStopped(stop_);
+  if (exclusions_.hides(file.found.path)) return;
+  if (!file.refusal.empty()) throw Error(file.refusal);
+  if (!seen_.insert(file.found.node.location).second) return;
+  budget_.spend(file.found.displayPath, tree_.sizeOf(file.found.node));
+  manifests_.push_back(file.found);
+}
+
+}  // namespace crdsync::source

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "source/exclusions.h"
+#include "source/tree.h"
+
+namespace crdsync::source {
+
+/// Adds up sizes, and throws Error past the limit for a file or for the source.
+class SizeBudget {
+ public:
+  void spend(const std::string& name, std::size_t bytes);
+
+ private:
+  std::size_t spent_ = 0;
+};
+
+/// A node, and the way by which it was reached.
+struct Found {
+  Node node;
+  std::string path;
+  std::string displayPath;
+};
+
+/// What one root of a source holds: plain manifests, or else a kustomization to render.
+struct Contents {
+  std::vector<Found> manifests;
+  std::optional<Found> kustomization;  ///< The paths are those of the file; the node is its folder.
+};
+
+/// Decides which files of a tree are manifests. A file comes up once, however many roots and links lead to
+/// it.
+class ManifestWalk {
+ public:
+  /// `rootFlag` is the flag that names a root, for advice in messages.
+  ManifestWalk(Tree& tree, const Exclusions& exclusions, std::string rootFlag, std::stop_token stop);
+
+  /// Reads no content. Throws Error rather than leave a gap.
+  Contents collect(const Found& root);
+  SizeBudget& budget() { return budget_; }
+
+ private:
+  struct Step {
+    Found found;
+    std::string refusal;  ///< Set inside a chart or kustomization, whose files are no plain manifests.
+  };
+
+  void visitFolder(Step folder);
+  void visit(const Step& step);
+  void follow(Step link);
+  void take(const Step& file);
+
+  Tree& tree_;
+  const Exclusions& exclusions_;
+  std::string rootFlag_;
+  std::stop_token stop_;
+  SizeBudget budget_;
+  std::set<std::string> seen_;
+  std::deque<Step> links_;
+  std::vector<Found> manifests_;
+};
+
+}  // namespace crdsync::source
