@@ -1,0 +1,83 @@
+#include "schema/judge.h"
+
+#include <set>
+#include <utility>
+
+namespace crdsync::schema {
+namespace {
+
+using HarmKeys = std::set<std::pair<Location, std::string_view>>;
+
+HarmKeys keysOf(const std::vector<Harm>& harms) {
+  HarmKeys keys;
+  for (const Harm& harm : harms) keys.emplace(harm.location, harm.cause);
+  return keys;
+}
+
+/// The value at `location`, or nullptr.
+const Json* valueAt(const Json& object, const Location& location) {
+  const Json* value = &object;
+  for (const auto& step : location) {
+    if (const auto* key = std::get_if<std::string>(&step)) {
+      if (!value->contains(*key)) return nullptr;
+      value = &member(*value, *key);
+    } else {
+      if (std::get<std::size_t>(step) >= elementsOf(*value).size()) return nullptr;
+      value = &elementsOf(*value)[std::get<std::size_t>(step)];
+    }
+  }
+  return value;
+}
+
+}  // namespace
+
+Judge::Judge(const Passage& passage, Patterns& patterns)
+    : from_(passage.from, patterns),
+      to_(passage.to, patterns),
+      crossesVersions_(passage.from.name() != passage.to.name()) {}
+
+Judge::Harms Judge::harmsTo(const Json& object) const {
+  Admission::Result proposed = to_.admit(object);
+  if (proposed.losses.empty() && proposed.failures.empty()) return {};
+
+  const Admission::Result today = from_.admit(object);
+  const HarmKeys lostToday = keysOf(today.losses);
+  std::erase_if(proposed.losses, [&](const Harm& loss) {
+    return valueAt(object, loss.location) == nullptr || valueAt(today.object, loss.location) == nullptr ||
+           lostToday.contains({loss.location, "nullable"}) ||
+           (crossesVersions_ && isMereDefault(today.object, loss.location));
+  });
+  const HarmKeys failsToday = keysOf(today.failures);
+  std::erase_if(proposed.failures,
+                [&](const Harm& failure) { return failsToday.contains({failure.location, failure.cause}); });
+  return {std::move(proposed.losses), std::move(proposed.failures)};
+}
+
+Judge::Harms Judge::harmsTo(const Json& object, const Json& rewritten) const {
+  Harms harms = harmsTo(rewritten);
+  // A replacement that both schemas refuse never arrives, so it cures nothing.
+  const HarmKeys uncured = keysOf(to_.admit(rewritten).failures);
+  if (uncured.empty()) return harms;
+  for (Harm& failure : harmsTo(object).failures) {
+    if (uncured.contains({failure.location, failure.cause})) harms.failures.push_back(std::move(failure));
+  }
+  return harms;
+}
+
+// The server fills in a version's defaults on every read, so such a value says nothing of what a user chose.
+bool Judge::isMereDefault(const Json& object, const Location& location) const {
+  const Node* node = &from_.root();
+  for (const auto& step : location) {
+    const auto* key = std::get_if<std::string>(&step);
+    node = key == nullptr              ? node->items.get()
+           : &step == &location.back() ? node->property(*key)
+                                       : node->field(*key);
+    if (node == nullptr) return false;
+  }
+  if (node->defaultValue.is_null()) return false;
+  Json filled = node->defaultValue;
+  coerce(filled, *node, Unknown::KeptEverywhere);
+  return filled == *valueAt(object, location);
+}
+
+}  // namespace crdsync::schema

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+#include "crdsync/finding.h"
+
+namespace crdsync::test {
+
+/// JSON in which single quotes stand for double ones.
+Json json(std::string text);
+
+/// A served version, not the storage version, whose .spec has this schema.
+Json versionOf(const std::string& name, const Json& specSchema);
+/// A CRD of widgets that stores the first version.
+Json crdOf(std::vector<Json> versions);
+/// The same with the one version v1, whose .spec has these properties.
+Json crdWithFields(const Json& properties);
+/// The CRD as a cluster would return it.
+Json stored(Json crd, const std::vector<std::string>& storedVersions = {"v1"});
+Json objectWith(const Json& properties);
+
+Json widget(const std::string& name, const Json& spec, const std::string& version = "v1");
+
+/// Each finding as "breaking RULE PATH" or "note RULE PATH".
+std::vector<std::string> summaries(const std::vector<Finding>& findings);
+/// Each finding that holds the CRD as "VERSION RULE PATH: OBJECTS".
+std::vector<std::string> holding(const std::vector<Finding>& findings);
+/// Runs an ImpactCheck, with the same objects in each version that it asks for.
+std::vector<Finding> impactOn(const std::vector<Json>& objects, const Json& live, const Json& proposed);
+
+}  // namespace crdsync::test
