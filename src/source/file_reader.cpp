@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 #include <utility>
+#include <variant>
 
 #include "core/encoding.h"
 #include "core/errors.h"

@@ -8,7 +8,7 @@
 #include "core/clock.h"
 #include "core/errors.h"
 #include "crdsync/source.h"
-#include "source/cache_folder.h"
+#include "source/fetch_cache.h"
 #include "source/libgit.h"
 
 namespace crdsync::source {
@@ -17,7 +17,7 @@ namespace crdsync::source {
 /// caches and open packs never outlive a snapshot.
 struct OpenCommit {
   std::string id;
-  std::shared_ptr<const CacheFolder> folder;  ///< Keeps a fetched repository on disk. Null for a local one.
+  std::shared_ptr<const FetchCache> cache;  ///< Null for a local repository.
   RepositoryHandle repository;
 };
 

@@ -84,7 +84,7 @@ class GitReader : public Reader {
               } catch (const GitFailure& failure) {
                 *failed = true;
                 throw RemoteError(fmt::format("{}: can't be read from git: {}", path, failure.what()),
-                                  commit->folder ? Retry::Soon : Retry::Later);
+                                  commit->cache ? Retry::Soon : Retry::Later);
               }
             }};
   }

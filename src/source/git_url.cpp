@@ -52,4 +52,11 @@ GitUrl parseGitUrl(const std::string& url) {
   return parsed;
 }
 
+bool isSameServer(const GitUrl& url, const std::string& other) {
+  const std::string server = "://" + url.authority + "/";
+  const std::string candidate = lowercase(other) + "/";
+  return other == url.address || candidate.starts_with(url.scheme + server) ||
+         candidate.starts_with("https" + server);
+}
+
 }  // namespace crdsync::source

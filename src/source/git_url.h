@@ -19,4 +19,7 @@ struct GitUrl {
 
 GitUrl parseGitUrl(const std::string& url);
 
+/// Whether `other` has the same host and port, and a scheme that is no less safe.
+bool isSameServer(const GitUrl& url, const std::string& other);
+
 }  // namespace crdsync::source

@@ -29,6 +29,10 @@ void startLibgit() {
     for (const int level : {GIT_CONFIG_LEVEL_SYSTEM, GIT_CONFIG_LEVEL_XDG, GIT_CONFIG_LEVEL_GLOBAL}) {
       checkGit(git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, ""));
     }
+    // Readers give up sooner. This ends the threads that they leave behind.
+    constexpr int kSocketMilliseconds = 60'000;
+    checkGit(git_libgit2_opts(GIT_OPT_SET_SERVER_CONNECT_TIMEOUT, kSocketMilliseconds));
+    checkGit(git_libgit2_opts(GIT_OPT_SET_SERVER_TIMEOUT, kSocketMilliseconds));
     // By default, gigabytes of packs stay mapped, and count as our memory.
     checkGit(git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, 2 * limits::kMiB));
     checkGit(git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, 8 * limits::kMiB));

@@ -21,6 +21,7 @@ std::string describe(const Source& source) {
   }
   if (const auto* files = std::get_if<FileSource>(&source)) {
     std::vector<std::string> names;
+    names.reserve(files->paths.size());
     for (const std::string& path : files->paths) names.push_back(path == "-" ? "stdin" : path);
     return join(names, ", ");
   }
