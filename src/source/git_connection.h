@@ -45,7 +45,7 @@ class GitConnection {
   std::optional<KnownHostsTurn> knownHosts_;
   bool credentialOffered_ = false;
   std::string refusal_;  // Why a callback ended the conversation.
-  git_fetch_options options_{};
+  git_fetch_options options_;
   Owned<git_remote, git_remote_free> remote_;
 };
 

@@ -102,7 +102,7 @@ const BlobFacts& GitTree::factsOf(const Node& file) {
   if (const auto known = known_.find(file.objectId); known != known_.end()) return known->second;
   constexpr std::size_t kLfsPointerBytes = 1024;
   BlobFacts facts;
-  git_object_t type{};
+  git_object_t type = GIT_OBJECT_INVALID;
   const git_oid id = toObjectId(file.objectId);
   checkGit(git_odb_read_header(&facts.size, &type, objects_.get(), &id));
   facts.isLfsPointer = facts.size < kLfsPointerBytes && read(file).starts_with("version https://git-lfs.");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "core/input_limits.h"
@@ -54,7 +55,7 @@ bool isKustomizationName(const std::string& name) {
 }
 
 std::vector<Node> kustomizeInputs(Tree& tree, const Node& folder, const std::stop_token& stop) {
-  std::vector<Node> inputs;
+  std::deque<Node> inputs;  // Growing it keeps references valid.
   std::set<std::string> seen;
   const auto add = [&](const Node& node) {
     if (baseName(node.location) != ".git" && seen.insert(node.location).second) inputs.push_back(node);
@@ -63,7 +64,7 @@ std::vector<Node> kustomizeInputs(Tree& tree, const Node& folder, const std::sto
   std::size_t next = 0;
   while (next < inputs.size()) {
     throwIfStopped(stop);
-    const Node node = inputs[next++];
+    const Node& node = inputs[next++];
     if (inputs.size() > limits::kObjects) {
       throw Error("the kustomization's folders hold more than the limit of " +
                   countOf(limits::kObjects, "file"));
@@ -78,7 +79,7 @@ std::vector<Node> kustomizeInputs(Tree& tree, const Node& folder, const std::sto
     }
     if (isKustomizationName(baseName(node.location))) std::ranges::for_each(basesOf(tree, node), add);
   }
-  return inputs;
+  return {inputs.begin(), inputs.end()};
 }
 
 }  // namespace crdsync::source
