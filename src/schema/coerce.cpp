@@ -1,7 +1,5 @@
 #include "schema/coerce.h"
 
-#include "schema/numbers.h"
-
 namespace crdsync::schema {
 namespace {
 
@@ -22,8 +20,6 @@ class Coercion {
         }
         visit(value[index], items, unknown, itemTrail);
       }
-    } else {
-      canonicalizeNumbers(value);
     }
   }
 

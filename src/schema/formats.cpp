@@ -30,6 +30,11 @@ bool matches(const std::string& text) {
   return RE2::FullMatch(text, compiled<Pattern>());
 }
 
+std::string without(const RE2& unwanted, std::string text) {
+  RE2::GlobalReplace(&text, unwanted, "");
+  return text;
+}
+
 bool isDate(const std::string& text) {
   int year = 0;
   unsigned month = 0;
@@ -63,7 +68,8 @@ bool isIpv6(const std::string& text) {
 }
 
 bool isIpv4(const std::string& text) {
-  return isDottedQuad(text) || (isIpv6(text) && text.find('.') != std::string::npos);
+  const std::size_t tail = text.rfind(':') + 1;
+  return isDottedQuad(text.substr(tail)) && (tail == 0 || isIpv6(text.substr(0, tail) + "0.0.0.0"));
 }
 
 bool isCidr(const std::string& text) {
@@ -107,7 +113,7 @@ bool isUri(const std::string& text) {
 }
 
 bool isEmail(const std::string& text) {
-  std::string address = trim(text);
+  std::string address = trim(without(compiled<R"(\s*\([^()]*\)\s*$)">(), text));
   RE2::FullMatch(text, compiled<R"((?:"[^"]*"|[^<>@,;:"])*<(.*)>\s*)">(), &address);
   const auto isDottedWords =
       matches<R"([^\x00-\x20\x7f()<>\[\]:;@\\,".]+(\.[^\x00-\x20\x7f()<>\[\]:;@\\,".]+)*)">;
@@ -117,11 +123,6 @@ bool isEmail(const std::string& text) {
   const std::string domain = address.substr(separator + 1);
   return (isDottedWords(local) || matches<R"("([^"\\]|\\.)+")">(local)) &&
          (isDottedWords(domain) || matches<R"(\[[[:xdigit:].:]+\])">(domain));
-}
-
-std::string without(const RE2& unwanted, std::string text) {
-  RE2::GlobalReplace(&text, unwanted, "");
-  return text;
 }
 
 bool isIsbn10(const std::string& text) {
@@ -177,14 +178,6 @@ bool isPaddedBase64(const std::string& text) {
   return text.size() % 4 == 0 && matches<"[[:alnum:]+/]+={0,2}">(text);
 }
 
-bool isShortName(const std::string& text) {
-  return text.size() <= 63 && matches<R"([a-z\d]+(-+[a-z\d]+)*)">(text);
-}
-
-bool isLongName(const std::string& text) {
-  return text.size() <= 253 && matches<R"([a-z\d]+((-+|\.)[a-z\d]+)*)">(text);
-}
-
 }  // namespace
 
 FormatCheck formatCheck(const std::string& format) {
@@ -204,8 +197,6 @@ FormatCheck formatCheck(const std::string& format) {
       {"isbn", [](const std::string& text) { return isIsbn10(text) || isIsbn13(text); }},
       {"isbn10", isIsbn10},
       {"isbn13", isIsbn13},
-      {"k8slongname", isLongName},
-      {"k8sshortname", isShortName},
       {"mac", isMac},
       {"rgbcolor", isRgbColor},
       {"ssn", matches<R"(\d{3}[ -]\d\d[ -]\d{4})">},

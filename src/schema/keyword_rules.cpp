@@ -80,7 +80,12 @@ MaybeVerdict limitRule(const KeywordEdit& edit) {
         fmt::format("{} {} from {} to {}", edit.keyword, edit.after < edit.before ? "lowered" : "raised",
                     quote(edit.before), quote(edit.after));
   }
-  return Verdict{after > before ? "limit-tightened" : "limit-relaxed", riskIf(after > before), message};
+  // For an integer, the server cuts the fraction off the limit: 2 is not below 2.5.
+  const auto forIntegers = [](std::pair<double, bool> limit) {
+    return std::pair(std::trunc(limit.first), limit.second);
+  };
+  const bool tightens = after > before || forIntegers(after) > forIntegers(before);
+  return Verdict{tightens ? "limit-tightened" : "limit-relaxed", riskIf(tightens), message};
 }
 
 MaybeVerdict multipleOfRule(const KeywordEdit& edit) {
@@ -99,6 +104,8 @@ MaybeVerdict patternRule(const KeywordEdit& edit) {
 }
 
 MaybeVerdict formatRule(const KeywordEdit& edit) {
+  if (isNewerFormat(asString(edit.after)))
+    return Verdict{"format-changed", Risk::Unevaluated, edit.description()};
   const FormatCheck check = formatCheck(asString(edit.after));
   return Verdict{"format-changed", riskIf(check != nullptr && check != formatCheck(asString(edit.before))),
                  edit.description()};

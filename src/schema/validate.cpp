@@ -28,13 +28,19 @@ bool isMultiple(const Json& value, double factor) {
   return std::abs(quotient - std::round(quotient)) <= 1e-9 * std::abs(quotient);
 }
 
+// The server converts the value to each entry's type, so 1.5 passes for 1. Null passes for nothing.
+bool isListed(const Json& value, const std::vector<Json>& entries) {
+  return !value.is_null() && std::ranges::any_of(entries, [&](const Json& entry) {
+    return entry.is_number_integer() && value.is_number_float() ? entry == std::trunc(value.get<double>())
+                                                                : entry == value;
+  });
+}
+
 class Validation {
  public:
   void visit(const Json& value, const Node& node, const Trail& trail) {
     checkType(value, node, trail);
-    // Null is in no enum, even where it is listed.
-    if (!node.allowedValues.empty() &&
-        (value.is_null() || std::ranges::find(node.allowedValues, value) == node.allowedValues.end())) {
+    if (!node.allowedValues.empty() && !isListed(value, node.allowedValues)) {
       fail(trail, "enum", "is not one of the allowed values");
     }
     if (value.is_null()) return;
@@ -97,14 +103,19 @@ class Validation {
 
   void checkNumber(const Json& value, const Node& node, const Trail& trail) {
     const double number = value.get<double>();
+    // For an integer, the server cuts the fraction off each limit and factor.
+    const auto asApplied = [&](double limit) {
+      return value.is_number_integer() ? std::trunc(limit) : limit;
+    };
     if (const auto least = node.range.least;
-        least && (node.excludesLeast ? number <= *least : number < *least)) {
+        least && (node.excludesLeast ? number <= asApplied(*least) : number < asApplied(*least))) {
       fail(trail, "minimum", fmt::format("must be {} {}", node.excludesLeast ? "above" : "at least", *least));
     }
-    if (const auto most = node.range.most; most && (node.excludesMost ? number >= *most : number > *most)) {
+    if (const auto most = node.range.most;
+        most && (node.excludesMost ? number >= asApplied(*most) : number > asApplied(*most))) {
       fail(trail, "maximum", fmt::format("must be {} {}", node.excludesMost ? "below" : "at most", *most));
     }
-    if (node.multipleOf && !isMultiple(value, *node.multipleOf)) {
+    if (node.multipleOf && !isMultiple(value, asApplied(*node.multipleOf))) {
       fail(trail, "multipleOf", fmt::format("must be a multiple of {}", *node.multipleOf));
     }
   }

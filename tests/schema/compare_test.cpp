@@ -95,6 +95,7 @@ TEST(CompareCrds, JudgesPatternsFormatsAndFactors) {
   EXPECT_EQ(fieldChange("{'pattern': 'a'}", "{}"), "note pattern-changed x");
   EXPECT_EQ(fieldChange("{}", "{'format': 'date-time'}"), "breaking format-changed x");
   EXPECT_EQ(fieldChange("{}", "{'format': 'colour'}"), "note format-changed x");
+  EXPECT_THAT(fieldFindings("{}", "{'format': 'k8s-short-name'}").at(0).message, HasSubstr("not evaluated"));
   EXPECT_EQ(fieldChange("{'multipleOf': 2}", "{'multipleOf': 4}"), "breaking multiple-of-changed x");
   EXPECT_EQ(fieldChange("{'multipleOf': 4}", "{'multipleOf': 2}"), "note multiple-of-changed x");
 }
