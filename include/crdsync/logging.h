@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "crdsync/error.h"
 
 namespace crdsync {
@@ -9,5 +11,8 @@ enum class LogFormat { Text, JsonLines };
 
 /// Logs go to standard error, by default as text from Info up. This setting is for the whole process.
 CRDSYNC_API void configureLogging(LogLevel level, LogFormat format = LogFormat::Text);
+
+/// Adds a line to that log. Control characters in `message` are escaped.
+CRDSYNC_API void writeLog(LogLevel level, std::string message);
 
 }  // namespace crdsync

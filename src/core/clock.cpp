@@ -15,9 +15,7 @@
 #include "core/errors.h"
 
 namespace crdsync {
-namespace {
 
-/// False if `stop` came first.
 bool waitUntil(TimePoint time, const std::stop_token& stop) {
   std::mutex mutex;
   std::condition_variable_any never;
@@ -25,6 +23,8 @@ bool waitUntil(TimePoint time, const std::stop_token& stop) {
   never.wait_until(lock, stop, time, [] { return false; });
   return !stop.stop_requested();
 }
+
+namespace {
 
 class SystemClock final : public Clock {
  public:

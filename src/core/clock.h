@@ -7,6 +7,8 @@
 #include <string_view>
 #include <thread>
 
+#include "crdsync/options.h"
+
 namespace crdsync {
 
 using Duration = std::chrono::milliseconds;
@@ -25,6 +27,9 @@ class Clock {
 
 Clock& systemClock();
 
+/// Waits in real time. False if `stop` came first.
+bool waitUntil(TimePoint time, const std::stop_token& stop);
+
 /// A stop token that is triggered by its parent, or after `timeout` of real time.
 class Deadline {
  public:
@@ -38,8 +43,6 @@ class Deadline {
   std::jthread timer_;
 };
 
-/// Reads a Go-style duration such as "90s", "1m30s" or "1.5h". Throws Error.
-Duration parseDuration(std::string_view text);
 std::string formatDuration(Duration duration);
 
 /// RFC 3339 in UTC, to the second or to the microsecond.

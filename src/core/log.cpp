@@ -53,9 +53,7 @@ void configureLogging(LogLevel level, LogFormat format) {
   logState().format = format;
 }
 
-namespace log {
-
-void write(LogLevel level, std::string message) {
+void writeLog(LogLevel level, std::string message) {
   LogState& state = logState();
   if (level < state.level) return;
   constexpr std::array kLevelNames = {"debug", "info", "warning", "error"};
@@ -68,6 +66,8 @@ void write(LogLevel level, std::string message) {
   replaceProgressLine("");
   state.logger.log(spdlog::level::info, spdlog::string_view_t(line));
 }
+
+namespace log {
 
 Progress::Progress(std::string activity, std::size_t total)
     : activity_(std::move(activity)), total_(total), showAt_(steadyMilliseconds() + progressPeriod()) {}
@@ -85,7 +85,7 @@ void Progress::advance(std::size_t steps) {
   std::string text = fmt::format("{}: {}", activity_, done);
   if (total_ >= done && total_ > 0) text += fmt::format(" of {}", total_);
   if (!showsProgressLine()) {
-    write(LogLevel::Info, text);
+    writeLog(LogLevel::Info, text);
     return;
   }
   const std::scoped_lock lock(logState().mutex);

@@ -11,27 +11,24 @@
 
 namespace crdsync::log {
 
-/// Writes one line, whatever characters `message` holds.
-void write(LogLevel level, std::string message);
-
 template <class... Args>
 void debug(fmt::format_string<Args...> format, Args&&... args) {
-  write(LogLevel::Debug, fmt::format(format, std::forward<Args>(args)...));
+  writeLog(LogLevel::Debug, fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {
-  write(LogLevel::Info, fmt::format(format, std::forward<Args>(args)...));
+  writeLog(LogLevel::Info, fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <class... Args>
 void warn(fmt::format_string<Args...> format, Args&&... args) {
-  write(LogLevel::Warning, fmt::format(format, std::forward<Args>(args)...));
+  writeLog(LogLevel::Warning, fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <class... Args>
 void error(fmt::format_string<Args...> format, Args&&... args) {
-  write(LogLevel::Error, fmt::format(format, std::forward<Args>(args)...));
+  writeLog(LogLevel::Error, fmt::format(format, std::forward<Args>(args)...));
 }
 
 /// Shows how far long work is: a line that rewrites itself on a terminal, a log line every 10 s elsewhere.

@@ -45,6 +45,7 @@ Retry retryFor(int code, const Json& status) {
 ApiError::ApiError(int code, const Json& status, std::chrono::milliseconds retryAfter)
     : RemoteError(describeRefusal(code, status), retryFor(code, status), retryAfter),
       code_(code),
-      objectNotFound_(saysObjectNotFound(code, status)) {}
+      objectNotFound_(saysObjectNotFound(code, status)),
+      continuation_(stringAt(status, "metadata", "continue")) {}
 
 }  // namespace crdsync::kube

@@ -23,10 +23,18 @@ class ApiError : public RemoteError {
   [[nodiscard]] bool lacksPermission() const { return code_ == 403 && mentions(" in API group "); }
   /// The stored object no longer fits its schema, so no server-side apply to it can succeed.
   [[nodiscard]] bool storedObjectMisfits() const { return mentions("failed to create typed live object"); }
+  /// A 429 that concerns one resource alone, as after each change of its CRD.
+  [[nodiscard]] bool cacheIsStarting() const {
+    return code_ == 429 && mentions("storage is (re)initializing");
+  }
+  [[nodiscard]] bool conversionFailed() const { return mentions("conversion webhook"); }
+  /// Where to go on with a list whose own token has expired, or "".
+  [[nodiscard]] const std::string& continuation() const { return continuation_; }
 
  private:
   int code_;
   bool objectNotFound_;
+  std::string continuation_;
 };
 
 }  // namespace crdsync::kube

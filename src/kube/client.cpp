@@ -34,27 +34,37 @@ std::string acceptFor(View view, bool list) {
                      list ? "List" : "");
 }
 
+Response Client::exchange(const Request& request, const std::stop_token& stop) {
+  try {
+    const auto credentials = credentials_.current(stop);
+    Response response = transport_->send(request, *credentials, stop);
+    if (response.status == 401) {
+      const auto renewed = credentials_.current(stop, credentials.get());
+      if (*renewed != *credentials) response = transport_->send(request, *renewed, stop);
+    }
+    if (response.status / 100 != 2 && response.status != 404) ++failures_;
+    return response;
+  } catch (const RemoteError&) {
+    ++failures_;
+    throw;
+  }
+}
+
 Response Client::send(const Request& request, const std::stop_token& stop) {
   if (const TimePoint resume = pausedUntil_; resume > clock_.now()) clock_.sleepUntil(resume, stop);
-  const auto credentials = credentials_.current(stop);
-  Response response = transport_->send(request, *credentials, stop);
-  if (response.status == 401) {
-    const auto renewed = credentials_.current(stop, credentials.get());
-    if (*renewed != *credentials) response = transport_->send(request, *renewed, stop);
-  }
+  Response response = exchange(request, stop);
   log::debug("{} {}: {}", request.method, request.path, response.status);
   // An admission webhook's warning may quote the object.
   if (!response.warning.empty() && request.path.find("/secrets") == std::string::npos)
     reportWarning(response.warning);
   if (response.status / 100 == 2) return response;
 
-  const Json status = Json::parse(response.body, nullptr, false);
-  // A 429 means that the server is overloaded, so every thread waits; unless one resource's cache is
-  // merely starting, as it does after each change of a CRD.
-  if (response.status == 429 && !stringAt(status, "message").starts_with("storage is (re)initializing")) {
+  ApiError error(response.status, Json::parse(response.body, nullptr, false), response.retryAfter);
+  // The server is overloaded, so every thread waits.
+  if (error.code() == 429 && !error.cacheIsStarting()) {
     pausedUntil_ = clock_.now() + std::max<Duration>(response.retryAfter, std::chrono::seconds(1));
   }
-  throw ApiError(response.status, status, response.retryAfter);
+  throw std::move(error);
 }
 
 Json Client::call(const Request& request, const std::stop_token& stop) {
@@ -86,6 +96,11 @@ std::string Client::list(const std::string& path, const ListOptions& options,
     } catch (const ReplyTooLarge&) {
       if (pageItems == 1) throw;
       pageItems = std::max<std::size_t>(1, pageItems / 8);
+      continue;
+    } catch (const ApiError& error) {
+      // After minutes the list's snapshot is compacted away. The rest then comes from a newer one.
+      if (error.continuation().empty() || error.continuation() == continuation) throw;
+      continuation = error.continuation();
       continue;
     }
     Json page = parseReply(response);
@@ -135,10 +150,10 @@ bool Client::remove(const std::string& path, const Json& preconditions, const st
                         {"propagationPolicy", "Background"},
                         {"preconditions", preconditions}};
   try {
-    send({.method = "DELETE", .path = path, .body = toJsonText(options)}, stop);
-    return true;
+    return stringAt(call({.method = "DELETE", .path = path, .body = toJsonText(options)}, stop), "kind") ==
+           "Status";
   } catch (const ApiError& error) {
-    if (error.objectNotFound()) return false;
+    if (error.objectNotFound()) return true;
     throw;
   }
 }

@@ -50,20 +50,26 @@ class Client {
                   const std::stop_token& stop, View view = View::Metadata);
   Json create(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
   Json replace(const std::string& path, const Json& object, const std::stop_token& stop);
-  /// Deletes the object only if it still is what `preconditions` says. False if it was gone already.
+  /// Deletes the object only if it still is what `preconditions` says. True if it is known to be gone;
+  /// otherwise finalizers may keep it for a while.
   bool remove(const std::string& path, const Json& preconditions, const std::stop_token& stop);
 
   /// Any request. The reply has a 2xx status.
   Response send(const Request& request, const std::stop_token& stop);
   Json call(const Request& request, const std::stop_token& stop);
 
+  /// How many requests got no reply, or a refusal other than "not found".
+  [[nodiscard]] std::uint64_t failures() const { return failures_; }
+
  private:
+  Response exchange(const Request& request, const std::stop_token& stop);
   void reportWarning(const std::string& header);
 
   std::unique_ptr<Transport> transport_;
   CredentialCache credentials_;
   Clock& clock_;
   std::atomic<TimePoint> pausedUntil_{};
+  std::atomic<std::uint64_t> failures_ = 0;
   std::mutex warningsMutex_;
   std::set<std::string> reportedWarnings_;
 };

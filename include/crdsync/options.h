@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "crdsync/error.h"
+
+namespace crdsync {
+
+/// Reads a Go-style duration such as "90s", "1m30s" or "1.5h". Throws Error.
+CRDSYNC_API std::chrono::milliseconds parseDuration(std::string_view text);
+
+/// Where the set's conversion webhooks point. It applies to each CRD whose strategy is Webhook.
+struct WebhookOptions {
+  std::string service;  ///< NS/NAME[:PORT][/PATH]. Excludes `url`.
+  std::string url;
+  std::string caFile;    ///< Excludes `caSecret`.
+  std::string caSecret;  ///< NS/NAME.
+};
+
+/// Each member is the flag of the same name. A call ignores those that its command doesn't take.
+struct Options {
+  std::string name;  ///< The set. Empty means "default", but pruning and deleting need it spelled out.
+  bool ifAbsent = false;
+  bool adopt = false;
+  bool prune = false;
+  std::optional<std::size_t> maxPrune;
+  std::vector<std::string> accept;           ///< CRD:PATH or CRD:RULE.
+  std::vector<std::string> confirmDeletion;  ///< Names of CRDs, Namespaces and PersistentVolumeClaims.
+  WebhookOptions webhook;
+  std::chrono::milliseconds timeout = std::chrono::minutes(5);
+};
+
+struct AgentOptions {
+  std::chrono::milliseconds interval = std::chrono::seconds(10);
+  std::chrono::milliseconds resync = std::chrono::minutes(10);
+  std::string listen;  ///< HOST:PORT. Empty means no server.
+  std::string hookSecretFile;
+  std::string podName;  ///< Tells a container's restart from a new pod. Empty means the host name.
+};
+
+}  // namespace crdsync

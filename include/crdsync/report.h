@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "crdsync/error.h"
+#include "crdsync/finding.h"
+
+namespace crdsync {
+
+enum class Action { Created, Configured, Unchanged, Deleted, Skipped, Held, Failed };
+enum class State { Ready, Pending, Held, Failed };
+
+CRDSYNC_API std::string_view toString(Action action);
+CRDSYNC_API std::string_view toString(State state);
+
+/// What happened, or would happen, to one object. It never holds a Secret's values.
+struct ObjectReport {
+  std::string apiVersion;
+  std::string kind;
+  std::string ns;
+  std::string name;
+  std::string source;
+  Action action = Action::Unchanged;  ///< Not set by status().
+  State state = State::Ready;
+  std::string revision;  ///< Set by status() alone.
+  std::string message;
+  std::vector<Finding> findings;
+
+  // Set by diffs alone.
+  std::vector<std::string> steps;  ///< What applying does besides the write, such as a takeover or migration.
+  std::string before;              ///< JSON. Empty if the object is new or unchanged.
+  std::string after;               ///< JSON. Empty if the object is deleted or unchanged.
+  std::string unchecked;           ///< Why the server did not check the change. Empty if it did.
+};
+
+struct CRDSYNC_API Report {
+  enum class Kind { Done, Diff, OfflineDiff, Status };
+
+  Kind kind = Kind::Done;
+  std::string revision;               ///< The commit, if the source is git.
+  std::vector<ObjectReport> objects;  ///< Sorted by group, kind, namespace and name.
+  std::vector<std::string> errors;    ///< Those that concern no single object.
+  std::vector<std::string> warnings;
+
+  /// 0 done or no changes, 1 a diff with safe changes, 2 something failed, 3 something is held or breaking.
+  [[nodiscard]] int exitCode() const;
+  /// Nothing failed and nothing is held.
+  [[nodiscard]] bool ok() const { return exitCode() <= 1; }
+};
+
+enum class Format { Text, ColoredText, JsonObject, Markdown };
+
+/// As the program prints it.
+CRDSYNC_API std::string formatReport(const Report& report, Format format);
+
+}  // namespace crdsync

@@ -1,0 +1,100 @@
+#include "engine/impact.h"
+
+#include "core/log.h"
+#include "plan/holds.h"
+#include "plan/planner.h"
+#include "schema/crd_change.h"
+
+namespace crdsync::engine {
+namespace {
+
+void examine(const Context& context, schema::ImpactCheck& check, const CrdInfo& crd, const std::string& version,
+             const Json& object, const Fates& fates) {
+  const Json& metadata = at(object, "metadata");
+  const ObjectId id{crd.group, crd.kind, stringAt(metadata, "namespace"), stringAt(metadata, "name")};
+  if (fates.pruned.contains(id)) return;
+  const auto inSource = fates.source.objects.find(id);
+  const plan::Target* target = inSource != fates.source.objects.end() && inSource->second.resource ? &inSource->second.target : nullptr;
+  // Only the webhook knows what a manifest in another version comes to in this one.
+  const bool comparable = target != nullptr && (!crd.convertsByWebhook || target->manifest->version == version);
+  if (!comparable || !plan::wouldUpdate(*target, plan::LiveState::of(metadata), context.policy)) {
+    check.examine(version, object);
+    return;
+  }
+  Json rewritten = plan::contentAfterApply(*target, object, context.policy);
+  if (object.contains("status")) rewritten["status"] = at(object, "status");
+  check.examine(version, object, &rewritten);
+}
+
+/// The CRD as its objects meet it: while a last old version is retired, the live webhook still converts.
+Json proposedFor(const plan::Step& step, const Json& live, const plan::Policy& policy) {
+  Json proposed = plan::contentAfterApply(step.target, live, policy);
+  if (!step.retiredVersions.empty() && step.liveCrd->convertsByWebhook && !step.target.manifest->crd->convertsByWebhook &&
+      step.target.manifest->crd->versions.size() == 1) {
+    proposed["spec"]["conversion"] = at(live, "spec", "conversion");
+  }
+  return proposed;
+}
+
+// A retirement that is under way has passed this check. Objects that it has rewritten may look invalid in the
+// old version, which it may have stopped serving; but old clients may have written new values to lose.
+void keepOnlyNewLosses(std::vector<Finding>& findings, const Judgement& judgement) {
+  for (Finding& finding : findings) {
+    const bool loss = finding.rule == "field-removed" && (finding.impact == Impact::Harmful || judgement.refusal);
+    if (finding.holds() && !loss) finding.impact = Impact::Advisory;
+  }
+}
+
+}  // namespace
+
+Judgement judgeChange(const Context& context, const Json& live, const Json& proposed, const Fates& fates) {
+  const CrdInfo crd = CrdInfo::of(live);
+  schema::ImpactCheck check(live, proposed);
+  Judgement judgement;
+  for (const std::string& version : check.versionsToList()) {
+    log::Progress progress("checking the objects of " + stringAt(live, "metadata", "name"));
+    const auto onPage = [&](const Json& items) {
+      for (const Json& object : items) examine(context, check, crd, version, object, fates);
+      progress.advance(items.size());
+    };
+    try {
+      context.client.list(kube::Resource::of(crd, version).path(), {}, onPage, context.stop);
+    } catch (const kube::ApiError& error) {
+      check.couldNotList(version, error.what());
+      judgement.refusal = error;
+    }
+  }
+  judgement.findings = check.findings();
+  return judgement;
+}
+
+void holdIfHarmful(const Context& context, plan::Step& step, const Fates& fates) {
+  const Json live = step.liveObject();
+  Judgement judgement;
+  try {
+    judgement = judgeChange(context, live, proposedFor(step, live, context.policy), fates);
+  } catch (const RemoteError& error) {
+    step.stopAt(plan::Outcome::failed(error));
+    return;
+  }
+  const Manifest& manifest = *step.target.manifest;
+  std::vector<Finding>& findings = step.outcome.findings = std::move(judgement.findings);
+  if (step.live->digest == plan::retiringDigestOf(manifest)) keepOnlyNewLosses(findings, judgement);
+  plan::markAccepted(findings, step.id().name, context.policy.options.accept, manifest.accepted);
+  const std::string why = plan::holdMessage(findings, step.id().name);
+  if (why.empty()) return;
+
+  step.stopAt(plan::Outcome::held(why));
+  const auto& refusal = judgement.refusal;
+  const bool harmful = std::ranges::any_of(step.outcome.findings, [](const Finding& finding) {
+    return finding.holds() && finding.impact == Impact::Harmful;
+  });
+  if (!refusal || harmful) return;
+  step.awaitsWebhook = refusal->conversionFailed();
+  if (refusal->retry() == Retry::Soon && !step.awaitsWebhook) {
+    step.outcome.retry = Retry::Soon;
+    step.outcome.retryAfter = refusal->retryAfter();
+  }
+}
+
+}  // namespace crdsync::engine

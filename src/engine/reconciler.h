@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/executor.h"
+#include "engine/ledger.h"
+#include "engine/record_store.h"
+
+namespace crdsync::engine {
+
+struct PassHooks {
+  /// Called between planning and the first write. It throws if this process may no longer write.
+  std::function<void()> beforeWriting = [] {};
+  /// Called as soon as the source's CRDs no longer keep a controller from starting.
+  std::function<void()> onCrdsServed = [] {};
+};
+
+/// Brings a set to a revision, in passes that look only at what is due. One thread uses it.
+class Reconciler {
+ public:
+  Reconciler(SourceTraits traits, Mode mode) : traits_(std::move(traits)), mode_(mode), ledger_(mode, events_) {}
+
+  void setRevision(Revision revision);
+  /// The source can't be used, at this commit if any. The last good revision stays in force.
+  void refuse(const std::string& commit, const std::string& why);
+  /// git can't be reached; or, with "", can be again.
+  void setFetchError(const std::string& why);
+  void resync();
+  /// The webhook's CA bundle has changed.
+  void rewire();
+
+  /// Throws RemoteError if the server can't be reached at all, and Cancelled.
+  void pass(const Context& context, const PassHooks& hooks = {});
+  [[nodiscard]] TimePoint nextDue() const;
+
+  [[nodiscard]] Ledger& ledger() { return ledger_; }
+  /// The revision in force, or null.
+  [[nodiscard]] const Revision* revision() const { return incoming_ ? &*incoming_ : current_ ? &*current_ : nullptr; }
+  /// Everything of the latest revision is Ready.
+  [[nodiscard]] bool inSync() const;
+  [[nodiscard]] Report report(const plan::Policy& policy) const;
+
+ private:
+  std::optional<Locations> locateRevision(const Context& context);
+  void applyDue(const Context& context, const Locations& source, const PassHooks& hooks);
+  bool recordInventory(const Context& context, const Locations& source, const Plan& plan);
+  void listObjects(plan::Record& record, const Locations& source) const;
+  void describeState(plan::Record& record) const;
+  void finishRecord(const Context& context, const std::function<void(plan::Record&)>& change);
+  [[nodiscard]] bool crdsAreServed(const Plan& plan) const;
+
+  SourceTraits traits_;
+  Mode mode_;
+  Events events_;
+  Ledger ledger_;
+  Executor executor_;
+  RecordStore store_;
+  RetrySchedule recordSchedule_;
+  std::optional<Revision> current_;
+  std::optional<Revision> incoming_;
+  std::string attemptedCommit_;
+  std::string refusal_;
+  std::string fetchError_;
+};
+
+}  // namespace crdsync::engine

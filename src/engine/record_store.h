@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "engine/context.h"
+#include "plan/record.h"
+
+namespace crdsync::engine {
+
+/// The set's record in the cluster. Trouble with the record alone is kept in problem(), so that it never
+/// stops an apply; only a server that can't be reached, or doesn't know us, throws RemoteError.
+class RecordStore {
+ public:
+  void load(const Context& context);
+
+  /// Null if it could not be read. An empty record if there is none.
+  [[nodiscard]] const plan::Record* record() const { return readable_ ? &record_ : nullptr; }
+  [[nodiscard]] bool exists() const { return readable_ && !resourceVersion_.empty(); }
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+  /// Writes the changed record unless it is the same. `change` runs again if someone else wrote meanwhile.
+  /// True if the cluster now holds the result.
+  bool update(const Context& context, const std::function<void(plan::Record&)>& change);
+  void remove(const Context& context);
+
+ private:
+  void read(const Context& context);
+  void write(const Context& context, plan::Record changed);
+  bool attempt(const Context& context, const char* verb, const std::function<void()>& operation);
+
+  plan::Record record_;
+  bool readable_ = false;
+  std::string uid_;
+  std::string resourceVersion_;
+  std::string problem_;
+};
+
+}  // namespace crdsync::engine

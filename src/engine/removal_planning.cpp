@@ -1,0 +1,164 @@
+#include "engine/removal_planning.h"
+
+#include <fmt/format.h>
+
+#include "core/keys.h"
+#include "core/text.h"
+#include "engine/live_reader.h"
+
+namespace crdsync::engine {
+namespace {
+
+using plan::Removal;
+
+constexpr std::size_t kNamedBystanders = 3;
+
+std::vector<Deletion> observeRemovals(const Context& context, const std::map<ObjectId, plan::Record::Entry>& leaving,
+                                      std::size_t setSize) {
+  std::vector<Deletion> deletions;
+  std::vector<Lookup> lookups;
+  for (const auto& [id, entry] : leaving) {
+    deletions.push_back({{.id = id, .version = entry.version, .file = entry.file}});
+    lookups.push_back({id, {id.group, entry.version}});
+  }
+  const auto found = [&](std::size_t index, const kube::Resource& resource, const Json& live, kube::View /*view*/) {
+    const ObjectId& id = lookups[index].id;
+    const auto state = live.is_null() ? std::nullopt : std::optional(plan::LiveState::of(at(live, "metadata")));
+    deletions[index] = {plan::planRemoval(id, leaving.at(id), state, context.policy), resource};
+    return true;
+  };
+  const auto failed = [&](std::size_t index, const RemoteError& error) {
+    plan::keep(deletions[index].removal, plan::Outcome::failed(error));
+  };
+  readLive(context, lookups, kube::View::Metadata, setSize, {found, failed});
+  return deletions;
+}
+
+/// Of `wanted`, what the other sets' records list, with the set that does.
+std::map<ObjectId, std::string> listedElsewhere(const Context& context, const std::set<ObjectId>& wanted) {
+  std::map<ObjectId, std::string> listed;
+  const auto onPage = [&](const Json& records) {
+    for (const Json& configMap : records) {
+      const plan::SetId set{stringAt(configMap, "metadata", "namespace"), stringAt(configMap, "metadata", "labels", keys::kRecord)};
+      if (set == context.policy.set || stringAt(configMap, "metadata", "name") != set.objectName()) continue;
+      try {
+        for (const auto& [id, entry] : plan::Record::fromConfigMap(configMap).objects) {
+          if (entry.listed && wanted.contains(id)) listed.emplace(id, set.text());
+        }
+      } catch (const Error& error) {
+        throw RemoteError(fmt::format("the record of the set {} can't be read: {}", set.text(), error.what()), Retry::Later);
+      }
+    }
+  };
+  context.client.list(kube::Resource::core("configmaps").path(), {.labelSelector = keys::kRecord}, onPage, context.stop);
+  return listed;
+}
+
+void spareSharedObjects(const Context& context, std::vector<Deletion>& deletions) {
+  const std::set<ObjectId> doomed = doomedBy(deletions);
+  if (doomed.empty()) return;
+  try {
+    const auto shared = listedElsewhere(context, doomed);
+    for (auto& [removal, resource] : deletions) {
+      const auto other = shared.find(removal.id);
+      if (other == shared.end()) continue;
+      removal.way = Removal::Way::Release;
+      removal.outcome = plan::Outcome::skipped("left in place: the set " + other->second + " also lists it");
+    }
+  } catch (const RemoteError& error) {
+    const std::string why = std::string("not deleted, since another set may list it: ") + error.what();
+    for (auto& [removal, resource] : deletions) {
+      if (removal.way == Removal::Way::Delete) plan::keep(removal, plan::Outcome::failed(why, error.retry()));
+    }
+  }
+}
+
+/// What could not be read may be what would have pushed the count over the limit.
+void stopIfAnyUnread(std::vector<Deletion>& deletions) {
+  const auto unread = std::ranges::find_if(deletions, [](const Deletion& deletion) { return deletion.removal.outcome.state == State::Failed; });
+  if (unread == deletions.end()) return;
+  const std::string why = "nothing is deleted, since " + unread->removal.id.text() + " can't be read";
+  for (auto& [removal, resource] : deletions) {
+    if (removal.way == Removal::Way::Delete) plan::keep(removal, plan::Outcome::skipped(why));
+  }
+}
+
+void limitPruning(const Context& context, std::vector<Deletion>& deletions, const PruneBound& bound) {
+  std::size_t count = 0;
+  std::size_t outsidePath = 0;
+  for (const auto& [removal, resource] : deletions) {
+    if (removal.way != Removal::Way::Delete) continue;
+    ++count;
+    if (bound.isOutsidePath(removal.file)) ++outsidePath;
+  }
+  const std::string refusal = plan::pruneRefusal(count, outsidePath, bound.setSize, context.policy);
+  if (refusal.empty()) return;
+  for (auto& [removal, resource] : deletions) {
+    if (removal.way == Removal::Way::Release) plan::keep(removal, removal.outcome);
+    if (removal.way == Removal::Way::Delete) plan::keep(removal, plan::Outcome::held(refusal));
+  }
+}
+
+void requireConfirmations(const Context& context, std::vector<Deletion>& deletions) {
+  const std::set<ObjectId> doomed = doomedBy(deletions);
+  for (auto& [removal, resource] : deletions) {
+    if (removal.way != Removal::Way::Delete) continue;
+    const bool counts = removal.id.isCrd() && !removal.live->terminating;
+    plan::requireConfirmation(removal, counts ? countBystanders(context, removal.id.name, doomed) : plan::Bystanders{});
+  }
+  // A CRD that stays keeps all of its objects, the set's own too.
+  std::set<std::string> heldCrds;
+  for (const auto& [removal, resource] : deletions) {
+    if (removal.id.isCrd() && doomed.contains(removal.id) && removal.way != Removal::Way::Delete) heldCrds.insert(removal.id.name);
+  }
+  for (auto& [removal, resource] : deletions) {
+    const std::string crd = resource.plural + "." + resource.api.group;
+    if (removal.way == Removal::Way::Delete && heldCrds.contains(crd)) {
+      plan::keep(removal, plan::Outcome::held("not deleted until the deletion of its CRD " + crd + " is confirmed"));
+    }
+  }
+}
+
+}  // namespace
+
+std::set<ObjectId> doomedBy(const std::vector<Deletion>& deletions) {
+  std::set<ObjectId> doomed;
+  for (const auto& [removal, resource] : deletions) {
+    if (removal.way == Removal::Way::Delete) doomed.insert(removal.id);
+  }
+  return doomed;
+}
+
+plan::Bystanders countBystanders(const Context& context, const std::string& crdName, const std::set<ObjectId>& doomed) {
+  plan::Bystanders bystanders;
+  try {
+    const auto live = context.client.get(kube::Resource::crds().path("", crdName), context.stop);
+    if (!live) return bystanders;
+    const CrdInfo crd = CrdInfo::of(*live);
+    if (crd.readableVersion().empty()) return {.uncountable = "it serves no version"};
+    const auto onPage = [&](const Json& items) {
+      for (const Json& item : items) {
+        const ObjectId id{crd.group, crd.kind, stringAt(item, "metadata", "namespace"), stringAt(item, "metadata", "name")};
+        if (!doomed.contains(id) && ++bystanders.objects.count <= kNamedBystanders) {
+          bystanders.objects.objects.push_back(id.qualifiedName());
+        }
+      }
+    };
+    context.client.list(kube::Resource::of(crd, crd.readableVersion()).path(), {.view = kube::View::Metadata}, onPage, context.stop);
+  } catch (const RemoteError& error) {
+    bystanders.uncountable = error.what();
+  }
+  return bystanders;
+}
+
+std::vector<Deletion> planRemovals(const Context& context, const std::map<ObjectId, plan::Record::Entry>& leaving,
+                                   const std::optional<PruneBound>& bound) {
+  std::vector<Deletion> deletions = observeRemovals(context, leaving, bound ? bound->setSize : leaving.size());
+  stopIfAnyUnread(deletions);
+  spareSharedObjects(context, deletions);
+  if (bound) limitPruning(context, deletions, *bound);
+  requireConfirmations(context, deletions);
+  return deletions;
+}
+
+}  // namespace crdsync::engine

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/json.h"
+#include "core/object.h"
+#include "plan/policy.h"
+
+namespace crdsync::plan {
+
+/// Leaves out of a CRD, webhook configuration or APIService each CA bundle that is a placeholder, or that a
+/// controller has injected into `live`, which may be null.
+void yieldCaBundles(const ObjectId& id, Json& object, const Json& live);
+
+/// Points a CRD whose strategy is Webhook where the flags say.
+void wireConversion(Json& crd, const Wiring& wiring, const Json& live);
+
+bool holdsCertificate(std::string_view pem);
+
+}  // namespace crdsync::plan

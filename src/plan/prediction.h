@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+#include "plan/field_set.h"
+
+namespace crdsync::plan {
+
+/// What a forced server-side apply of `desired` makes of `live`, worked out from its managedFields alone, so
+/// that it needs no write permission. It adds no defaults, and keeps those that `live` has.
+Json predictApply(Json live, const Json& desired, Owners owners);
+
+/// The JSON merge patch that turns one object into the other.
+Json mergePatchBetween(const Json& before, const Json& after);
+
+/// Where two objects differ, such as ".spec.ports[0].name". At most 100.
+std::vector<std::string> changedPaths(const Json& before, const Json& after);
+
+}  // namespace crdsync::plan
