@@ -1,9 +1,6 @@
 # One static library a folder. A folder may use only what it links here.
 function(crdsync_module name)
   file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
-  if(NOT sources)
-    return()
-  endif()
   add_library(crdsync_${name} STATIC ${sources})
   target_link_libraries(crdsync_${name} ${ARGN})
 endfunction()
@@ -14,8 +11,30 @@ target_include_directories(crdsync_core PUBLIC . ../include)
 target_compile_definitions(crdsync_core PUBLIC CRDSYNC_VERSION="${PROJECT_VERSION}" JSON_USE_IMPLICIT_CONVERSIONS=0)
 
 crdsync_module(manifest PUBLIC crdsync_core PRIVATE PkgConfig::libyaml)
-crdsync_module(source PUBLIC crdsync_core PRIVATE crdsync_libgit2)
+crdsync_module(source PUBLIC crdsync_core PRIVATE crdsync_libgit2 OpenSSL::SSL)
 crdsync_module(schema PUBLIC crdsync_core PRIVATE PkgConfig::re2)
-crdsync_module(kube PUBLIC crdsync_core
-               PRIVATE crdsync_manifest ${CPPREST_LIBRARY} OpenSSL::SSL PkgConfig::re2)
+crdsync_module(kube PUBLIC crdsync_core PRIVATE crdsync_manifest ${CPPREST_LIBRARY} OpenSSL::SSL PkgConfig::re2)
 set_source_files_properties(kube/http_transport.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+crdsync_module(plan PUBLIC crdsync_core crdsync_schema PRIVATE PkgConfig::re2)
+crdsync_module(engine PUBLIC crdsync_kube crdsync_manifest crdsync_plan crdsync_source)
+crdsync_module(report PUBLIC crdsync_core PRIVATE crdsync_manifest PkgConfig::yaml_cpp)
+target_include_directories(crdsync_report SYSTEM PRIVATE "${DTL_INCLUDE_DIR}")
+crdsync_module(agent PUBLIC crdsync_engine PRIVATE ${PROMETHEUS_LIBRARY} ${CIVETWEB_LIBRARY} PkgConfig::re2)
+
+# Shared, so that a program that links it needs none of the above.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(crdsync SHARED ${api_sources})
+add_library(crdsync::crdsync ALIAS crdsync)
+target_link_libraries(crdsync PRIVATE crdsync_agent crdsync_report)
+target_include_directories(crdsync PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_compile_features(crdsync PUBLIC cxx_std_20)
+set_target_properties(crdsync PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# The program sees the public API alone.
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(crdsync_cli ${cli_sources})
+target_include_directories(crdsync_cli PRIVATE .)
+target_link_libraries(crdsync_cli PRIVATE crdsync CLI11::CLI11 fmt::fmt Threads::Threads)
+set_target_properties(crdsync_cli PROPERTIES OUTPUT_NAME crdsync RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -4,7 +4,7 @@ add_compile_options(-O0)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(crdsync_test_support STATIC ${support_sources})
 target_include_directories(crdsync_test_support PUBLIC .)
-target_link_libraries(crdsync_test_support PUBLIC crdsync_core GTest::gmock GTest::gtest)
+target_link_libraries(crdsync_test_support PUBLIC crdsync_kube GTest::gmock GTest::gtest)
 target_compile_definitions(crdsync_test_support PRIVATE
   CRDSYNC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CRDSYNC_BINARY_DIR="${PROJECT_BINARY_DIR}"
   CRDSYNC_TOOLS_DIR="${CRDSYNC_TOOLS}")
@@ -18,8 +18,15 @@ function(crdsync_test_suite name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200)
 endfunction()
 
-crdsync_test_suite(unit)
-crdsync_test_suite(kube crdsync_kube)
+# These drive the program itself.
+function(crdsync_program_suite name)
+  crdsync_test_suite(${name} ${ARGN})
+  add_dependencies(${name}_test crdsync_cli)
+endfunction()
+
+crdsync_test_suite(unit crdsync_agent crdsync_report)
+crdsync_test_suite(kube)
 crdsync_test_suite(source crdsync_source)
-crdsync_test_suite(schema crdsync_schema crdsync_kube)
-crdsync_test_suite(source crdsync_source OpenSSL::SSL)
+crdsync_test_suite(schema crdsync_schema)
+
+crdsync_program_suite(apply)

@@ -11,9 +11,12 @@
 namespace crdsync::engine {
 namespace {
 
-std::string timedOut(const Context& context) { return "timed out after " + formatDuration(context.policy.options.timeout); }
+std::string timedOut(const Context& context) {
+  return "timed out after " + formatDuration(context.policy.options.timeout);
+}
 
-/// Runs passes until none is due or the time is up. Returns what then kept a whole pass from finishing, or "".
+/// Runs passes until none is due or the time is up. Returns what then kept a whole pass from finishing, or
+/// "".
 std::string passUntilSettled(const Context& context, const std::function<TimePoint()>& pass) {
   bool passing = false;
   try {
@@ -47,7 +50,9 @@ const plan::Record& requireRecord(const Context& context, RecordStore& store) {
   return *store.record();
 }
 
-std::string noSuchSet(const Context& context) { return "there is no set " + context.policy.set.text() + "; nothing to delete"; }
+std::string noSuchSet(const Context& context) {
+  return "there is no set " + context.policy.set.text() + "; nothing to delete";
+}
 
 }  // namespace
 
@@ -63,13 +68,13 @@ Report apply(const Context& context, const SourceTraits& traits, Revision revisi
   return report;
 }
 
-void recordRefusal(const Context& context, const UnreadableRevision& refusal) {
+void recordRefusal(const Context& context, const std::string& source, const UnreadableRevision& refusal) {
   const Deadline deadline(std::chrono::seconds(3), context.stop);
   const Context brief = context.until(deadline.token());
   try {
     RecordStore store;
     store.load(brief);
-    if (!store.exists()) return;
+    if (!store.exists() || store.record()->source != source) return;
     store.update(brief, [&](plan::Record& record) {
       record.attemptedRevision = refusal.revision();
       record.setError(refusal.what());
@@ -116,7 +121,8 @@ Report previewDestroy(const Context& context) {
   Report report{.kind = Report::Kind::Diff};
   retryTransient(context.clock, context.stop, [&] {
     RecordStore store;
-    for (const auto& [removal, resource] : planRemovals(context, requireRecord(context, store).objects, std::nullopt)) {
+    for (const auto& [removal, resource] :
+         planRemovals(context, requireRecord(context, store).objects, std::nullopt)) {
       report.objects.push_back(plan::reportOn(removal.id, removal.version, removal.file, removal.outcome));
     }
     if (!store.exists()) report.warnings.push_back(noSuchSet(context));
@@ -135,7 +141,8 @@ Report waitUntilServed(const Context& context, const std::vector<std::string>& c
   }
   Report report{.kind = Report::Kind::Status};
   for (const std::string& name : sorted) {
-    const plan::Outcome outcome = contains(missing, name) ? plan::Outcome::failed(why, Retry::Soon) : plan::Outcome();
+    const plan::Outcome outcome =
+        contains(missing, name) ? plan::Outcome::failed(why, Retry::Soon) : plan::Outcome();
     report.objects.push_back(plan::reportOn(ObjectId::ofCrd(name), "v1", "", outcome));
   }
   return report;

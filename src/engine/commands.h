@@ -10,8 +10,8 @@ namespace crdsync::engine {
 
 Report apply(const Context& context, const SourceTraits& traits, Revision revision);
 
-/// Notes in the set's record, if it has one, that a commit was refused. Best effort.
-void recordRefusal(const Context& context, const UnreadableRevision& refusal);
+/// Notes in the set's record, if it is that of this source, that a commit was refused. Best effort.
+void recordRefusal(const Context& context, const std::string& source, const UnreadableRevision& refusal);
 
 Report diff(const Context& context, const SourceTraits& traits, const Revision& revision);
 

@@ -21,7 +21,9 @@ struct Context {
   const plan::Policy& policy;
   std::stop_token stop;
 
-  [[nodiscard]] Context until(std::stop_token other) const { return {client, discovery, clock, policy, std::move(other)}; }
+  [[nodiscard]] Context until(std::stop_token other) const {
+    return {client, discovery, clock, policy, std::move(other)};
+  }
 };
 
 }  // namespace crdsync::engine

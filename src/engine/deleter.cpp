@@ -35,7 +35,8 @@ DeletionWave waveOf(const ObjectId& id) {
 
 void patchMetadata(const Context& context, const Deletion& deletion, Json metadata) {
   metadata["uid"] = deletion.removal.live->uid;
-  context.client.mergePatch(deletion.path(), {{"metadata", std::move(metadata)}}, keys::kStatusManager, context.stop);
+  context.client.mergePatch(deletion.path(), {{"metadata", std::move(metadata)}}, keys::kStatusManager,
+                            context.stop);
 }
 
 void release(const Context& context, Deletion& deletion) {
@@ -57,18 +58,22 @@ void startDeleting(const Context& context, Deletion& deletion) {
   if (removal.id.isCrd() && removal.live->gardenerProtected) {
     patchMetadata(context, deletion, {{"annotations", {{keys::kGardenerConfirmation, "true"}}}});
   }
-  if (context.client.remove(deletion.path(), {{"uid", removal.live->uid}}, context.stop)) removal.way = Way::Forget;
+  if (context.client.remove(deletion.path(), {{"uid", removal.live->uid}}, context.stop))
+    removal.way = Way::Forget;
 }
 
 void checkGone(const Context& context, Deletion& deletion) {
   const auto live = context.client.get(deletion.path(), context.stop, kube::View::Metadata);
-  if (!live || stringAt(*live, "metadata", "uid") != deletion.removal.live->uid) deletion.removal.way = Way::Forget;
+  if (!live || stringAt(*live, "metadata", "uid") != deletion.removal.live->uid)
+    deletion.removal.way = Way::Forget;
 }
 
 /// Runs `operation` on each deletion whose way is `way`. False if there is none.
-bool forEachWithWay(const std::vector<Deletion*>& deletions, Way way, const std::function<void(Deletion&)>& operation) {
+bool forEachWithWay(const std::vector<Deletion*>& deletions, Way way,
+                    const std::function<void(Deletion&)>& operation) {
   std::vector<Deletion*> chosen;
-  std::ranges::copy_if(deletions, std::back_inserter(chosen), [&](const Deletion* one) { return one->removal.way == way; });
+  std::ranges::copy_if(deletions, std::back_inserter(chosen),
+                       [&](const Deletion* one) { return one->removal.way == way; });
   parallelFor(chosen.size(), kRequestsInFlight, [&](std::size_t index) {
     try {
       operation(*chosen[index]);
@@ -87,12 +92,14 @@ void deleteWave(const Context& context, const std::vector<Deletion*>& wave) {
   });
   const TimePoint giveUp = context.clock.now() + kFinalizerPatience;
   Backoff polling = Backoff::forPolling();
-  while (forEachWithWay(wave, Way::Delete, [&](Deletion& deletion) { checkGone(context, deletion); }) && context.clock.now() < giveUp) {
+  while (forEachWithWay(wave, Way::Delete, [&](Deletion& deletion) { checkGone(context, deletion); }) &&
+         context.clock.now() < giveUp) {
     context.clock.sleepFor(polling.next(), context.stop);
   }
   for (Deletion* deletion : wave) {
     if (deletion->removal.way != Way::Delete) continue;
-    plan::keep(deletion->removal, Outcome::pending(Action::Deleted, "deleted, but its finalizers still keep it"));
+    plan::keep(deletion->removal,
+               Outcome::pending(Action::Deleted, "deleted, but its finalizers still keep it"));
   }
 }
 
@@ -112,11 +119,13 @@ void carryOutRemovals(const Context& context, std::vector<Deletion>& deletions) 
     if (obstacle != nullptr) {
       const std::string why = "not deleted until " + obstacle->id.text() + " is gone";
       const bool soon = obstacle->outcome.retry == Retry::Soon;
-      for (Deletion* deletion : wave) plan::keep(deletion->removal, soon ? Outcome::pending(Action::Skipped, why) : Outcome::skipped(why));
+      for (Deletion* deletion : wave)
+        plan::keep(deletion->removal, soon ? Outcome::pending(Action::Skipped, why) : Outcome::skipped(why));
       continue;
     }
     deleteWave(context, wave);
-    const auto left = std::ranges::find_if(wave, [](const Deletion* deletion) { return deletion->removal.way != Way::Forget; });
+    const auto left = std::ranges::find_if(
+        wave, [](const Deletion* deletion) { return deletion->removal.way != Way::Forget; });
     if (left != wave.end()) obstacle = &(*left)->removal;
   }
 }

@@ -25,7 +25,8 @@ class Previewer {
       : context_(context), source_(source), commit_(std::move(commit)) {
     for (const Work& work : plan.work) {
       if (work.step.outcome.action == Action::Created) created_.insert(work.id().name);
-      if (work.id().isCrd() && work.step.writes && work.step.outcome.action != Action::Unchanged) changingCrds_.insert(work.id());
+      if (work.id().isCrd() && work.step.writes && work.step.outcome.action != Action::Unchanged)
+        changingCrds_.insert(work.id());
     }
   }
 
@@ -55,11 +56,13 @@ class Previewer {
   std::string check(Work& work, const Json& live, const Json& after) {
     const auto crd = source_.crdOfKind.find({work.id().group, work.id().kind});
     const bool ownKind = crd != source_.crdOfKind.end();
-    std::string unchecked = ownKind && changingCrds_.contains(crd->second) ? "its CRD changes too" : dryRun(work, live);
+    std::string unchecked =
+        ownKind && changingCrds_.contains(crd->second) ? "its CRD changes too" : dryRun(work, live);
     if (unchecked.empty() || !ownKind) return unchecked;
     const std::vector<std::string> problems = schema::problemsUnder(proposedCrd(crd->second), after);
     if (!problems.empty()) {
-      work.step.stopAt(plan::Outcome::failed("invalid under the proposed CRD: " + listSome(problems, kProblemsShown), Retry::Never));
+      work.step.stopAt(plan::Outcome::failed(
+          "invalid under the proposed CRD: " + listSome(problems, kProblemsShown), Retry::Never));
     }
     return unchecked + "; validated against the proposed CRD";
   }
@@ -72,21 +75,26 @@ class Previewer {
       Json result;
       retryTransient(context_.clock, context_.stop, [&] {
         try {
-          result = context_.client.apply(work.path(), body, {compares ? kube::View::Full : kube::View::Metadata, true}, context_.stop);
+          result = context_.client.apply(
+              work.path(), body, {compares ? kube::View::Full : kube::View::Metadata, true}, context_.stop);
         } catch (const kube::ApiError& error) {
           if (error.retry() == Retry::Soon) throw masked(error, step);
           throw;
         }
       });
       // The server knows of defaults and spellings that we don't.
-      const bool removesKeys = !plan::desiredOver(live, step.target.manifest->outline(), step.id(), {}).removals.is_null();
-      if (compares && !removesKeys && plan::contentOf(std::move(result), step.id()) == plan::contentOf(live, step.id())) {
+      const bool removesKeys =
+          !plan::desiredOver(live, step.target.manifest->outline(), step.id(), {}).removals.is_null();
+      if (compares && !removesKeys &&
+          plan::contentOf(std::move(result), step.id()) == plan::contentOf(live, step.id())) {
         step.outcome.action = Action::Unchanged;
       }
     } catch (const kube::ApiError& error) {
       if (error.lacksPermission()) return "no permission for a dry run";
-      if (!patchAround(error, context_, work, live, body).is_null()) return "it takes a patch before the apply";
-      if (const std::string needed = newObjectNamedIn(error.what()); !needed.empty()) return "it needs " + needed + ", which is new too";
+      if (!patchAround(error, context_, work, live, body).is_null())
+        return "it takes a patch before the apply";
+      if (const std::string needed = newObjectNamedIn(error.what()); !needed.empty())
+        return "it needs " + needed + ", which is new too";
       step.stopAt(plan::Outcome::failed(masked(error, step)));
     } catch (const RemoteError& error) {
       step.stopAt(plan::Outcome::failed(error));
@@ -97,7 +105,8 @@ class Previewer {
   /// The NAME of `... "NAME" not found`, if this change creates an object of that name.
   [[nodiscard]] std::string newObjectNamedIn(const std::string& message) const {
     const std::size_t end = message.rfind("\" not found");
-    const std::size_t start = end == std::string::npos || end == 0 ? std::string::npos : message.rfind('"', end - 1);
+    const std::size_t start =
+        end == std::string::npos || end == 0 ? std::string::npos : message.rfind('"', end - 1);
     if (start == std::string::npos) return "";
     const std::string name = message.substr(start + 1, end - start - 1);
     return created_.contains(name) ? name : "";
@@ -163,7 +172,8 @@ Report diff(const Context& context, const SourceTraits& traits, const Revision& 
   pruneOnlyIfAllApplied(plan, request);
 
   std::map<ObjectId, ObjectReport> sorted;
-  for (std::size_t index = 0; index < previews.size(); ++index) sorted[plan.work[index].id()] = std::move(previews[index]);
+  for (std::size_t index = 0; index < previews.size(); ++index)
+    sorted[plan.work[index].id()] = std::move(previews[index]);
   for (const auto& [removal, resource] : plan.deletions) {
     if (removal.live || removal.outcome.state != State::Ready) {
       sorted[removal.id] = plan::reportOn(removal.id, removal.version, removal.file, removal.outcome);
@@ -171,7 +181,8 @@ Report diff(const Context& context, const SourceTraits& traits, const Revision& 
   }
   for (auto& [id, object] : sorted) report.objects.push_back(std::move(object));
   report.warnings = plan::unusedAccepts(report.objects, revision, context.policy.options.accept);
-  if (!store.problem().empty()) report.errors.push_back("what --prune would delete is unknown: " + store.problem());
+  if (!store.problem().empty())
+    report.errors.push_back("what --prune would delete is unknown: " + store.problem());
   return report;
 }
 

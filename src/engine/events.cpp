@@ -31,7 +31,11 @@ void Events::add(const ObjectId& id, const std::string& version, const std::opti
        // The server takes the Events of cluster-scoped objects in this namespace alone.
        {"metadata", {{"name", "crdsync." + randomHex(10)}, {"namespace", id.ns.empty() ? "default" : id.ns}}},
        {"involvedObject",
-        {{"apiVersion", GroupVersion{id.group, version}.text()}, {"kind", id.kind}, {"namespace", id.ns}, {"name", id.name}, {"uid", live ? live->uid : ""}}},
+        {{"apiVersion", GroupVersion{id.group, version}.text()},
+         {"kind", id.kind},
+         {"namespace", id.ns},
+         {"name", id.name},
+         {"uid", live ? live->uid : ""}}},
        {"type", warning ? "Warning" : "Normal"},
        {"reason", reason},
        {"message", abbreviate(escapeUnprintable(detail), kEventBytes)},

@@ -51,21 +51,24 @@ void awaitCrds(const Context& context, Plan& plan) {
     for (std::size_t index = 0; index < crds.size(); ++index) {
       Outcome& outcome = crds[index]->step.outcome;
       if (awaited[index].served) continue;
-      crds[index]->step.stopAt(error.retry() == Retry::Soon ? Outcome::pending(outcome.action, error.what()) : Outcome::failed(error));
+      crds[index]->step.stopAt(error.retry() == Retry::Soon ? Outcome::pending(outcome.action, error.what())
+                                                            : Outcome::failed(error));
     }
   }
   for (std::size_t index = 0; index < crds.size(); ++index) {
     Work& work = *crds[index];
     work.served = awaited[index].served;
     if (work.served && !isMigrating(work)) setState(work.step.outcome, State::Ready);
-    if (!awaited[index].conflict.empty()) work.step.stopAt(Outcome::failed(awaited[index].conflict, Retry::Later));
+    if (!awaited[index].conflict.empty())
+      work.step.stopAt(Outcome::failed(awaited[index].conflict, Retry::Later));
   }
 }
 
 void annotateAll(const Context& context, const std::vector<Work*>& work, std::size_t width) {
   const auto differs = [](const Work* one) {
-    return one->step.live && (one->step.outcome.state != State::Ready || one->step.live->state != toString(State::Ready) ||
-                              !one->step.live->message.empty());
+    return one->step.live &&
+           (one->step.outcome.state != State::Ready || one->step.live->state != toString(State::Ready) ||
+            !one->step.live->message.empty());
   };
   std::vector<Work*> chosen;
   std::ranges::copy_if(work, std::back_inserter(chosen), differs);
@@ -90,20 +93,22 @@ void finishRetirement(const Context& context, Work& work, const std::string& com
 
 }  // namespace
 
-void Executor::execute(const Context& context, Plan& plan, const PlanRequest& request, const std::string& commit,
-                       const std::function<void()>& afterDefinitions) {
+void Executor::execute(const Context& context, Plan& plan, const PlanRequest& request,
+                       const std::string& commit, const std::function<void()>& afterDefinitions) {
   applyStage(context, plan, Stage::Definitions, commit);
   awaitCrds(context, plan);
   afterDefinitions();
   annotateAll(context, select(plan, [](const Work& work) { return work.id().isCrd(); }), kCrdWritesInFlight);
-  std::erase_if(redefined_, [&](const auto& entry) { return entry.second + kSchemaLag < context.clock.now(); });
+  std::erase_if(redefined_,
+                [&](const auto& entry) { return entry.second + kSchemaLag < context.clock.now(); });
   for (const Work* work : select(plan, [](const Work& one) { return one.id().isCrd() && one.wrote; })) {
     const CrdInfo& crd = *work->step.target.manifest->crd;
     redefined_[{crd.group, crd.kind}] = context.clock.now();
   }
 
   waitForPrerequisites(plan, request);
-  for (const Stage stage : {Stage::Prerequisites, Stage::Ordinary, Stage::Interceptors}) applyStage(context, plan, stage, commit);
+  for (const Stage stage : {Stage::Prerequisites, Stage::Ordinary, Stage::Interceptors})
+    applyStage(context, plan, stage, commit);
   annotateAll(context, select(plan, [](const Work& work) { return !work.id().isCrd(); }), kRequestsInFlight);
   for (Work* work : select(plan, [](const Work& one) { return isMigrating(one) && one.served; })) {
     finishRetirement(context, *work, commit);
@@ -114,22 +119,26 @@ void Executor::execute(const Context& context, Plan& plan, const PlanRequest& re
 }
 
 void Executor::applyStage(const Context& context, Plan& plan, Stage stage, const std::string& commit) {
-  auto chosen = select(plan, [&](const Work& work) { return work.step.writes && plan::stageOf(work.id()) == stage; });
+  auto chosen =
+      select(plan, [&](const Work& work) { return work.step.writes && plan::stageOf(work.id()) == stage; });
   if (stage == Stage::Definitions) {
     // The largest take longest, and would otherwise finish alone.
-    std::ranges::stable_sort(chosen, std::greater(), [](const Work* work) { return work->step.target.manifest->text.size(); });
+    std::ranges::stable_sort(chosen, std::greater(),
+                             [](const Work* work) { return work->step.target.manifest->text.size(); });
   }
   log::Progress progress("applying", chosen.size());
-  parallelFor(chosen.size(), stage == Stage::Definitions ? kCrdWritesInFlight : kRequestsInFlight, [&](std::size_t index) {
-    applyOne(context, *chosen[index], commit);
-    progress.advance();
-  });
+  parallelFor(chosen.size(), stage == Stage::Definitions ? kCrdWritesInFlight : kRequestsInFlight,
+              [&](std::size_t index) {
+                applyOne(context, *chosen[index], commit);
+                progress.advance();
+              });
 }
 
 void Executor::applyOne(const Context& context, Work& work, const std::string& commit) const {
   plan::Step& step = work.step;
   const auto redefined = redefined_.find({work.id().group, work.id().kind});
-  const bool schemaMayLag = redefined != redefined_.end() && context.clock.now() < redefined->second + kSchemaLag;
+  const bool schemaMayLag =
+      redefined != redefined_.end() && context.clock.now() < redefined->second + kSchemaLag;
   try {
     const Json live = step.liveObject();
     applyOver(context, work, live, commit, firstPhase(step, live));

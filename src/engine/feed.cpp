@@ -13,7 +13,8 @@ std::optional<Revision> Feed::poll(const std::stop_token& stop) {
   if (!snapshot) return std::nullopt;
   try {
     Revision revision = loader_.load(*snapshot, stop);
-    if (revision.manifests.empty() && empty_ == Empty::Refused) throw Error(description_ + ": no Kubernetes objects found");
+    if (revision.manifests.empty() && empty_ == Empty::Refused)
+      throw Error(description_ + ": no Kubernetes objects found");
     return revision;
   } catch (const RemoteError&) {
     throw;

@@ -8,15 +8,18 @@
 namespace crdsync::engine {
 namespace {
 
-void examine(const Context& context, schema::ImpactCheck& check, const CrdInfo& crd, const std::string& version,
-             const Json& object, const Fates& fates) {
+void examine(const Context& context, schema::ImpactCheck& check, const CrdInfo& crd,
+             const std::string& version, const Json& object, const Fates& fates) {
   const Json& metadata = at(object, "metadata");
   const ObjectId id{crd.group, crd.kind, stringAt(metadata, "namespace"), stringAt(metadata, "name")};
   if (fates.pruned.contains(id)) return;
   const auto inSource = fates.source.objects.find(id);
-  const plan::Target* target = inSource != fates.source.objects.end() && inSource->second.resource ? &inSource->second.target : nullptr;
+  const plan::Target* target = inSource != fates.source.objects.end() && inSource->second.resource
+                                   ? &inSource->second.target
+                                   : nullptr;
   // Only the webhook knows what a manifest in another version comes to in this one.
-  const bool comparable = target != nullptr && (!crd.convertsByWebhook || target->manifest->version == version);
+  const bool comparable =
+      target != nullptr && (!crd.convertsByWebhook || target->manifest->version == version);
   if (!comparable || !plan::wouldUpdate(*target, plan::LiveState::of(metadata), context.policy)) {
     check.examine(version, object);
     return;
@@ -29,8 +32,8 @@ void examine(const Context& context, schema::ImpactCheck& check, const CrdInfo& 
 /// The CRD as its objects meet it: while a last old version is retired, the live webhook still converts.
 Json proposedFor(const plan::Step& step, const Json& live, const plan::Policy& policy) {
   Json proposed = plan::contentAfterApply(step.target, live, policy);
-  if (!step.retiredVersions.empty() && step.liveCrd->convertsByWebhook && !step.target.manifest->crd->convertsByWebhook &&
-      step.target.manifest->crd->versions.size() == 1) {
+  if (!step.retiredVersions.empty() && step.liveCrd->convertsByWebhook &&
+      !step.target.manifest->crd->convertsByWebhook && step.target.manifest->crd->versions.size() == 1) {
     proposed["spec"]["conversion"] = at(live, "spec", "conversion");
   }
   return proposed;
@@ -40,7 +43,8 @@ Json proposedFor(const plan::Step& step, const Json& live, const plan::Policy& p
 // old version, which it may have stopped serving; but old clients may have written new values to lose.
 void keepOnlyNewLosses(std::vector<Finding>& findings, const Judgement& judgement) {
   for (Finding& finding : findings) {
-    const bool loss = finding.rule == "field-removed" && (finding.impact == Impact::Harmful || judgement.refusal);
+    const bool loss =
+        finding.rule == "field-removed" && (finding.impact == Impact::Harmful || judgement.refusal);
     if (finding.holds() && !loss) finding.impact = Impact::Advisory;
   }
 }

@@ -19,7 +19,8 @@ constexpr std::size_t kLoggedPaths = 10;
 bool isChange(Action action) { return action == Action::Created || action == Action::Configured; }
 
 bool isContested(const Ledger::Entry& entry) {
-  return entry.recentRepairs > kRepairsBeforeBackingOff && entry.outcome && entry.outcome->state == State::Pending;
+  return entry.recentRepairs > kRepairsBeforeBackingOff && entry.outcome &&
+         entry.outcome->state == State::Pending;
 }
 
 bool differs(const Outcome& outcome, const Outcome* earlier) {
@@ -30,7 +31,8 @@ std::string describeWrite(const plan::Step& step) {
   if (step.outcome.action == Action::Created) return "created";
   if (step.changedPaths.empty()) return step.outcome.state == State::Ready ? step.outcome.message : "";
   const std::string by = step.rivals.empty() ? "" : " after a change by " + join(step.rivals, ", ");
-  return fmt::format("{}{}: {}", step.drifted ? "restored" : "configured", by, listSome(step.changedPaths, kLoggedPaths));
+  return fmt::format("{}{}: {}", step.drifted ? "restored" : "configured", by,
+                     listSome(step.changedPaths, kLoggedPaths));
 }
 
 }  // namespace
@@ -45,14 +47,18 @@ std::vector<const Located*> Ledger::dueIn(const Locations& source, TimePoint now
   std::erase_if(removals_, [&](const auto& removal) { return source.objects.contains(removal.first); });
   for (const auto& [id, located] : source.objects) {
     Entry& entry = entries_[id];
-    if (!entry.manifest || entry.manifest->digest != located.target.manifest->digest) entry = {.outcome = entry.outcome};
+    if (!entry.manifest || entry.manifest->digest != located.target.manifest->digest)
+      entry = {.outcome = entry.outcome};
     entry.manifest = located.target.manifest;
   }
-  const auto isDue = [&](const ObjectId& id) { return entries_.contains(id) && entries_.at(id).schedule.due() <= now; };
+  const auto isDue = [&](const ObjectId& id) {
+    return entries_.contains(id) && entries_.at(id).schedule.due() <= now;
+  };
   std::vector<const Located*> due;
   for (const auto& [id, located] : source.objects) {
     const Outcome* outcome = outcomeOf(id);
-    const bool mayBeFreed = outcome != nullptr && outcome->retry && std::ranges::any_of(source.prerequisitesOf(id), isDue);
+    const bool mayBeFreed =
+        outcome != nullptr && outcome->retry && std::ranges::any_of(source.prerequisitesOf(id), isDue);
     if (isDue(id) || mayBeFreed) due.push_back(&located);
   }
   return due;
@@ -79,11 +85,13 @@ void Ledger::restartWaiting() {
 
 void Ledger::notice(const ObjectId& id, std::optional<std::size_t> fingerprint) {
   const auto found = entries_.find(id);
-  if (found == entries_.end() || found->second.fingerprint == fingerprint || isContested(found->second)) return;
+  if (found == entries_.end() || found->second.fingerprint == fingerprint || isContested(found->second))
+    return;
   found->second.schedule.expedite();
 }
 
-void Ledger::noticeListing(const kube::Resource& resource, const std::string& ns, const std::map<ObjectId, std::size_t>& present) {
+void Ledger::noticeListing(const kube::Resource& resource, const std::string& ns,
+                           const std::map<ObjectId, std::size_t>& present) {
   for (const auto& [id, entry] : entries_) {
     if (entry.resource != resource || (!ns.empty() && id.ns != ns)) continue;
     const auto listed = present.find(id);
@@ -97,11 +105,13 @@ void Ledger::absorb(const Work& work, const plan::SetId& set, TimePoint now) {
   Outcome outcome = step.outcome;
   if (mode_ == Mode::Agent) backOffIfContested(work, entry, outcome, now);
   if (!isContested(entry) || outcome.state != State::Pending) announce(work, entry);
-  if (work.wrote && isChange(outcome.action) && !(entry.change && entry.change->action == Action::Created)) entry.change = outcome;
+  if (work.wrote && isChange(outcome.action) && !(entry.change && entry.change->action == Action::Created))
+    entry.change = outcome;
   entry.schedule.after(outcome, mode_, now);
   entry.outcome = std::move(outcome);
   entry.resource = work.resource;
-  entry.fingerprint = step.live && step.live->labelledSet == set ? std::optional(step.live->fingerprint) : std::nullopt;
+  entry.fingerprint =
+      step.live && step.live->labelledSet == set ? std::optional(step.live->fingerprint) : std::nullopt;
   entry.awaitsWebhook = step.awaitsWebhook;
   entry.servedVersions.reset();
   if (work.served) entry.servedVersions = work.definition().servedVersions;
@@ -113,16 +123,22 @@ void Ledger::backOffIfContested(const Work& work, Entry& entry, Outcome& outcome
     if (wasContested) entry.lastRepair = now;
     return;
   }
-  entry.recentRepairs = wasContested || now < entry.lastRepair + kRepairsAreRecentFor ? entry.recentRepairs + 1 : 1;
+  entry.recentRepairs =
+      wasContested || now < entry.lastRepair + kRepairsAreRecentFor ? entry.recentRepairs + 1 : 1;
   entry.lastRepair = now;
   if (entry.recentRepairs <= kRepairsBeforeBackingOff || outcome.state != State::Ready) return;
   const plan::Step& step = work.step;
   const std::string who = step.rivals.empty() ? "something" : "the field manager " + join(step.rivals, ", ");
-  const std::string what = outcome.action == Action::Created ? "deleting it" : "changing " + listSome(step.changedPaths, 3);
-  outcome = Outcome::pending(outcome.action, fmt::format("{} keeps {}; repairs are backing off. Stop it, or take that out of the source", who, what));
+  const std::string what =
+      outcome.action == Action::Created ? "deleting it" : "changing " + listSome(step.changedPaths, 3);
+  outcome = Outcome::pending(
+      outcome.action,
+      fmt::format("{} keeps {}; repairs are backing off. Stop it, or take that out of the source", who,
+                  what));
   if (!differs(outcome, outcomeOf(step.id()))) return;
   log::warn("{}: {}", step.id().text(), outcome.message);
-  events_.add(step.id(), entry.manifest->version, step.live, Outcome::failed(outcome.message, Retry::Soon), outcome.message);
+  events_.add(step.id(), entry.manifest->version, step.live, Outcome::failed(outcome.message, Retry::Soon),
+              outcome.message);
 }
 
 void Ledger::announce(const Work& work, const Entry& entry) {
@@ -133,13 +149,15 @@ void Ledger::announce(const Work& work, const Entry& entry) {
   const bool troubled = outcome.state == State::Failed || outcome.state == State::Held;
   if (const std::string write = work.wrote && !troubled ? describeWrite(step) : ""; !write.empty()) {
     // A one-shot command lists what it created in its result.
-    log::write(mode_ == Mode::OneShot && outcome.action == Action::Created ? LogLevel::Debug : LogLevel::Info, subject + " " + write);
+    writeLog(mode_ == Mode::OneShot && outcome.action == Action::Created ? LogLevel::Debug : LogLevel::Info,
+             subject + " " + write);
     if (isChange(outcome.action)) events_.add(step.id(), version, step.live, outcome, write);
   }
   if (!differs(outcome, entry.outcome ? &*entry.outcome : nullptr)) return;
   if (outcome.state == State::Ready) {
     const bool recovered = entry.outcome && entry.outcome->state != State::Ready && !work.wrote;
-    if (mode_ == Mode::Agent && outcome.action == Action::Skipped) log::info("{} skipped: {}", subject, outcome.message);
+    if (mode_ == Mode::Agent && outcome.action == Action::Skipped)
+      log::info("{} skipped: {}", subject, outcome.message);
     if (mode_ == Mode::Agent && recovered) log::info("{} is ready", subject);
     return;
   }
@@ -155,17 +173,20 @@ void Ledger::announce(const Work& work, const Entry& entry) {
 
 void Ledger::absorb(const std::vector<Deletion>& deletions, TimePoint now) {
   // A one-shot command reports all that it removed; the agent would pile it up.
-  std::map<ObjectId, plan::Removal> current = mode_ == Mode::OneShot ? removals_ : std::map<ObjectId, plan::Removal>();
+  std::map<ObjectId, plan::Removal> current =
+      mode_ == Mode::OneShot ? removals_ : std::map<ObjectId, plan::Removal>();
   Outcome mostUrgent;
   for (const Deletion& deletion : deletions) {
     plan::Removal removal = deletion.removal;
     const auto earlier = removals_.find(removal.id);
     const Outcome* before = earlier == removals_.end() ? nullptr : &earlier->second.outcome;
     if (!removal.live && removal.way == plan::Removal::Way::Forget) {
-      removal.outcome = before != nullptr ? Outcome{.action = Action::Deleted} : Outcome{.message = "already gone"};
+      removal.outcome =
+          before != nullptr ? Outcome{.action = Action::Deleted} : Outcome{.message = "already gone"};
     }
     if (differs(removal.outcome, before) || before->action != removal.outcome.action) announce(removal);
-    if (removal.outcome.retry && (!mostUrgent.retry || removal.outcome.retry < mostUrgent.retry)) mostUrgent = removal.outcome;
+    if (removal.outcome.retry && (!mostUrgent.retry || removal.outcome.retry < mostUrgent.retry))
+      mostUrgent = removal.outcome;
     if (mode_ == Mode::OneShot || removal.way != plan::Removal::Way::Forget) current[removal.id] = removal;
   }
   removals_ = std::move(current);
@@ -175,9 +196,11 @@ void Ledger::absorb(const std::vector<Deletion>& deletions, TimePoint now) {
 void Ledger::announce(const plan::Removal& removal) {
   const Outcome& outcome = removal.outcome;
   if (outcome.action == Action::Unchanged) return;
-  const std::string detail = outcome.state == State::Ready && outcome.action == Action::Deleted ? "deleted" : outcome.message;
+  const std::string detail =
+      outcome.state == State::Ready && outcome.action == Action::Deleted ? "deleted" : outcome.message;
   if (mode_ == Mode::Agent || outcome.retry == Retry::Soon) {
-    log::write(outcome.state == State::Ready ? LogLevel::Info : LogLevel::Warning, removal.id.text() + ": " + detail);
+    writeLog(outcome.state == State::Ready ? LogLevel::Info : LogLevel::Warning,
+             removal.id.text() + ": " + detail);
   }
   if (outcome.action != Action::Skipped && outcome.state != State::Pending) {
     events_.add(removal.id, removal.version, removal.live, outcome, detail);
@@ -195,7 +218,8 @@ std::vector<ObjectReport> Ledger::report() const {
     }
     sorted[id] = plan::reportOn(id, entry.manifest->version, entry.manifest->file, outcome);
   }
-  for (const auto& [id, removal] : removals_) sorted[id] = plan::reportOn(id, removal.version, removal.file, removal.outcome);
+  for (const auto& [id, removal] : removals_)
+    sorted[id] = plan::reportOn(id, removal.version, removal.file, removal.outcome);
   std::vector<ObjectReport> objects;
   objects.reserve(sorted.size());
   for (auto& [id, object] : sorted) objects.push_back(std::move(object));

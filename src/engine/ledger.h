@@ -21,7 +21,7 @@ class Ledger {
     kube::Resource resource;
     std::optional<plan::Outcome> outcome;
     RetrySchedule schedule;
-    std::optional<plan::Outcome> change;  ///< The last one that created or configured it.
+    std::optional<plan::Outcome> change;     ///< The last one that created or configured it.
     std::optional<std::size_t> fingerprint;  ///< Of the live object, if it has the set's labels.
     std::optional<std::vector<std::string>> servedVersions;  ///< Of a CRD that is served.
     bool awaitsWebhook = false;
@@ -45,7 +45,8 @@ class Ledger {
   /// A watch saw the object with this fingerprint, or saw it go.
   void notice(const ObjectId& id, std::optional<std::size_t> fingerprint);
   /// A list of one resource, in `ns` or everywhere, found these of the set's objects and no others.
-  void noticeListing(const kube::Resource& resource, const std::string& ns, const std::map<ObjectId, std::size_t>& present);
+  void noticeListing(const kube::Resource& resource, const std::string& ns,
+                     const std::map<ObjectId, std::size_t>& present);
 
   void absorb(const Work& work, const plan::SetId& set, TimePoint now);
   void absorb(const std::vector<Deletion>& deletions, TimePoint now);

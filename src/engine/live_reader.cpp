@@ -28,9 +28,10 @@ class LiveReader {
     std::vector<Collection> collections;
     for (const auto& [kind, indices] : byKind) {
       try {
-        const auto resource = lookups[indices.front()].id.isCrd()
-                                  ? kube::Resource::crds()
-                                  : context_.discovery.findInAnyVersion(kind.first, kind.second, context_.stop);
+        const auto resource =
+            lookups[indices.front()].id.isCrd()
+                ? kube::Resource::crds()
+                : context_.discovery.findInAnyVersion(kind.first, kind.second, context_.stop);
         std::map<std::string, std::map<std::string, std::size_t>> byNamespace;
         for (const std::size_t index : indices) {
           if (!resource) sink_.found(index, {}, nullptr, kube::View::Full);
@@ -48,14 +49,16 @@ class LiveReader {
     const auto onPage = [&](Json& items) {
       for (Json& item : items) {
         const auto wanted = collection.unanswered.find(stringAt(item, "metadata", "name"));
-        if (wanted == collection.unanswered.end() || !sink_.found(wanted->second, collection.resource, item, view)) continue;
+        if (wanted == collection.unanswered.end() ||
+            !sink_.found(wanted->second, collection.resource, item, view))
+          continue;
         collection.unanswered.erase(wanted);
         progress_.advance();
       }
     };
     try {
-      context_.client.list(collection.resource.path(collection.ns), {context_.policy.set.labelSelector(), view}, onPage,
-                           context_.stop);
+      context_.client.list(collection.resource.path(collection.ns),
+                           {context_.policy.set.labelSelector(), view}, onPage, context_.stop);
     } catch (const RemoteError& error) {
       // Permission to get is enough, and just after its CRD changed a resource refuses lists but not gets.
       const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
@@ -66,7 +69,8 @@ class LiveReader {
 
   void get(const Collection& collection, const std::string& name, std::size_t index, kube::View view) {
     try {
-      const auto object = context_.client.get(collection.resource.path(collection.ns, name), context_.stop, view);
+      const auto object =
+          context_.client.get(collection.resource.path(collection.ns, name), context_.stop, view);
       static const Json absent;
       sink_.found(index, collection.resource, object ? *object : absent, view);
     } catch (const RemoteError& error) {
@@ -90,8 +94,8 @@ class LiveReader {
 
 }  // namespace
 
-void readLive(const Context& context, const std::vector<Lookup>& lookups, kube::View view, std::size_t setSize,
-              const LiveSink& sink) {
+void readLive(const Context& context, const std::vector<Lookup>& lookups, kube::View view,
+              std::size_t setSize, const LiveSink& sink) {
   LiveReader reader(context, sink, lookups.size());
   std::vector<Collection> collections = reader.group(lookups);
 
@@ -100,7 +104,8 @@ void readLive(const Context& context, const std::vector<Lookup>& lookups, kube::
   parallelFor(collections.size(), kRequestsInFlight, [&](std::size_t index) {
     Collection& collection = collections[index];
     const bool crds = collection.resource == kube::Resource::crds();
-    if (manyOfTheSet && collection.unanswered.size() > 2) reader.list(collection, crds ? kube::View::Metadata : view);
+    if (manyOfTheSet && collection.unanswered.size() > 2)
+      reader.list(collection, crds ? kube::View::Metadata : view);
   });
 
   struct Single {

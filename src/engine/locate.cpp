@@ -13,23 +13,29 @@ struct Mapping {
 Mapping mapKind(const Context& context, const Manifest& manifest, const CrdInfo* ownCrd) {
   const GroupVersion api{manifest.id.group, manifest.version};
   if (manifest.crd && api == kube::Resource::crds().api) return {kube::Resource::crds()};
-  if (ownCrd != nullptr && contains(ownCrd->servedVersions, api.version)) return {kube::Resource::of(*ownCrd, api.version)};
+  if (ownCrd != nullptr && contains(ownCrd->servedVersions, api.version))
+    return {kube::Resource::of(*ownCrd, api.version)};
   const std::string unserved = fmt::format("does not serve the kind {} in {}", manifest.id.kind, api.text());
-  if (ownCrd != nullptr) return {.failure = plan::Outcome::failed("the source's CRD " + unserved, Retry::Never)};
+  if (ownCrd != nullptr)
+    return {.failure = plan::Outcome::failed("the source's CRD " + unserved, Retry::Never)};
   try {
-    if (auto resource = context.discovery.find(api, manifest.id.kind, context.stop)) return {std::move(resource)};
+    if (auto resource = context.discovery.find(api, manifest.id.kind, context.stop))
+      return {std::move(resource)};
   } catch (const RemoteError& error) {
     return {.failure = plan::Outcome::failed(error)};
   }
-  if (plan::isBuiltInGroup(api.group)) return {.failure = plan::Outcome::failed("the cluster " + unserved, Retry::Later)};
-  return {.failure = plan::Outcome::pending(Action::Failed, "the cluster " + unserved + "; is its CRD installed?")};
+  if (plan::isBuiltInGroup(api.group))
+    return {.failure = plan::Outcome::failed("the cluster " + unserved, Retry::Later)};
+  return {.failure =
+              plan::Outcome::pending(Action::Failed, "the cluster " + unserved + "; is its CRD installed?")};
 }
 
 }  // namespace
 
 std::vector<ObjectId> Locations::prerequisitesOf(const ObjectId& id) const {
   std::vector<ObjectId> prerequisites;
-  if (const auto crd = crdOfKind.find({id.group, id.kind}); crd != crdOfKind.end()) prerequisites.push_back(crd->second);
+  if (const auto crd = crdOfKind.find({id.group, id.kind}); crd != crdOfKind.end())
+    prerequisites.push_back(crd->second);
   if (ObjectId ns{"", "Namespace", "", id.ns}; objects.contains(ns)) prerequisites.push_back(std::move(ns));
   return prerequisites;
 }
@@ -54,7 +60,8 @@ Locations locate(const Context& context, const Revision& revision) {
     } else if (mapping.resource && id.ns.empty()) {
       id.ns = context.policy.set.ns;
     }
-    const auto [first, isFirst] = locations.objects.try_emplace(id, Located{{manifest, id}, mapping.resource, mapping.failure});
+    const auto [first, isFirst] =
+        locations.objects.try_emplace(id, Located{{manifest, id}, mapping.resource, mapping.failure});
     if (!isFirst) throwDefinedTwice(id, *first->second.target.manifest, *manifest);
   }
   return locations;

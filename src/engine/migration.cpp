@@ -42,13 +42,15 @@ Json rereadCrd(const Context& context, const Json& before) {
 }
 
 void awaitStorageSwitch(const Context& context, const CrdInfo& crd) {
-  if (crd.readableVersion().empty()) throw RemoteError("its objects can't be rewritten, since it serves no version", Retry::Never);
+  if (crd.readableVersion().empty())
+    throw RemoteError("its objects can't be rewritten, since it serves no version", Retry::Never);
   const std::string hash = kube::storageVersionHash({crd.group, crd.storageVersion}, crd.kind);
   const TimePoint giveUp = context.clock.now() + kLongestSwitch;
   for (Backoff polling = Backoff::forPolling();; context.clock.sleepFor(polling.next(), context.stop)) {
     const auto served = context.discovery.load({crd.group, crd.readableVersion()}, context.stop);
     if (std::ranges::find(served, hash, &kube::ServedKind::storageVersionHash) != served.end()) break;
-    if (context.clock.now() > giveUp) throw RemoteError("discovery does not yet show the new storage version", Retry::Soon);
+    if (context.clock.now() > giveUp)
+      throw RemoteError("discovery does not yet show the new storage version", Retry::Soon);
   }
   context.clock.sleepFor(kHandlersCatchUp, context.stop);
 }
@@ -57,8 +59,12 @@ enum class Rewrite { EveryObject, StaleManagedFields };
 
 class Rewriter {
  public:
-  Rewriter(const Context& context, const CrdInfo& crd, const std::vector<std::string>& oldVersions, Rewrite scope)
-      : context_(context), crd_(crd), resource_(kube::Resource::of(crd, crd.readableVersion())), scope_(scope) {
+  Rewriter(const Context& context, const CrdInfo& crd, const std::vector<std::string>& oldVersions,
+           Rewrite scope)
+      : context_(context),
+        crd_(crd),
+        resource_(kube::Resource::of(crd, crd.readableVersion())),
+        scope_(scope) {
     for (const std::string& version : oldVersions) oldApiVersions_.push_back(crd.group + "/" + version);
   }
 
@@ -81,13 +87,18 @@ class Rewriter {
     Backoff backoff(Duration(20), std::chrono::seconds(5));
     for (int attempt = 1;; ++attempt) {
       try {
-        if (attempt > 1) metadata = at(context_.client.call({.path = resource_.path(id), .accept = kube::acceptFor(kube::View::Metadata)}, context_.stop), "metadata");
+        if (attempt > 1)
+          metadata = at(context_.client.call(
+                            {.path = resource_.path(id), .accept = kube::acceptFor(kube::View::Metadata)},
+                            context_.stop),
+                        "metadata");
         patch(id, metadata);
         return;
       } catch (const kube::ApiError& error) {
         if (error.objectNotFound() && !error.mentions("namespaces \"")) return;
         if (error.retry() != Retry::Soon || error.conversionFailed() || attempt == kAttemptsPerObject) {
-          throw RemoteError(fmt::format("can't rewrite {}: {}", id.qualifiedName(), error.what()), error.retry(), error.retryAfter());
+          throw RemoteError(fmt::format("can't rewrite {}: {}", id.qualifiedName(), error.what()),
+                            error.retry(), error.retryAfter());
         }
         context_.clock.sleepFor(backoff.next(error.retryAfter()), context_.stop);
       }
@@ -98,13 +109,16 @@ class Rewriter {
   // version which is gone makes every later server-side apply fail, so those are rewritten too.
   void patch(const ObjectId& id, const Json& metadata) {
     const Json& entries = at(metadata, "managedFields");
-    const bool stale = std::any_of(entries.begin(), entries.end(),
-                                   [&](const Json& entry) { return contains(oldApiVersions_, stringAt(entry, "apiVersion")); });
+    const bool stale = std::any_of(entries.begin(), entries.end(), [&](const Json& entry) {
+      return contains(oldApiVersions_, stringAt(entry, "apiVersion"));
+    });
     if (!stale && scope_ == Rewrite::StaleManagedFields) return;
     Json change = Json::object();
     if (stale) {
-      change["metadata"] = {{"resourceVersion", at(metadata, "resourceVersion")},
-                            {"managedFields", plan::renameApiVersions(entries, oldApiVersions_, crd_.group + "/" + crd_.storageVersion)}};
+      change["metadata"] = {
+          {"resourceVersion", at(metadata, "resourceVersion")},
+          {"managedFields",
+           plan::renameApiVersions(entries, oldApiVersions_, crd_.group + "/" + crd_.storageVersion)}};
     }
     context_.client.mergePatch(resource_.path(id), change, keys::kMigrationManager, context_.stop);
     ++rewritten_;
@@ -119,15 +133,17 @@ class Rewriter {
 };
 
 /// The list is trimmed only after a complete pass over the objects, and only if the CRD is still the same.
-std::size_t rewriteAndTrim(const Context& context, const Json& live, const std::vector<std::string>& oldVersions) {
+std::size_t rewriteAndTrim(const Context& context, const Json& live,
+                           const std::vector<std::string>& oldVersions) {
   const CrdInfo crd = CrdInfo::of(live);
   const Json trimmed = Json::array({crd.storageVersion});
   awaitStorageSwitch(context, crd);
   const std::size_t count = Rewriter(context, crd, oldVersions, Rewrite::EveryObject).run();
   const Json now = rereadCrd(context, live);
-  const Json patch = {{"metadata", {{"resourceVersion", at(now, "metadata", "resourceVersion")}}}, {"status", {{"storedVersions", trimmed}}}};
-  context.client.mergePatch(kube::Resource::crds().path("", stringAt(live, "metadata", "name")) + "/status", patch,
-                            keys::kMigrationManager, context.stop);
+  const Json patch = {{"metadata", {{"resourceVersion", at(now, "metadata", "resourceVersion")}}},
+                      {"status", {{"storedVersions", trimmed}}}};
+  context.client.mergePatch(kube::Resource::crds().path("", stringAt(live, "metadata", "name")) + "/status",
+                            patch, keys::kMigrationManager, context.stop);
   return count;
 }
 
@@ -155,7 +171,8 @@ void retireVersions(const Context& context, Work& work, const std::string& commi
   if (firstPhase(step, live) == Phase::OldVersionsServed) {
     log::info("{}: migrating its objects to {}", work.id().name, CrdInfo::of(live).storageVersion);
     const std::size_t count = rewriteAndTrim(context, live, step.retiredVersions);
-    step.outcome.message = fmt::format("migrated {} to {}", countOf(count, "object"), CrdInfo::of(live).storageVersion);
+    step.outcome.message =
+        fmt::format("migrated {} to {}", countOf(count, "object"), CrdInfo::of(live).storageVersion);
     applyOver(context, work, readOwnCrd(context, work), commit, Phase::OldVersionsHidden);
     live = readOwnCrd(context, work);
   }
@@ -180,9 +197,11 @@ ObjectReport migrate(const Context& context, const std::string& crdName) {
     outcome = plan::Outcome::skipped(fmt::format("paused by its {} annotation", keys::kPaused));
   } else if (storedOld.empty()) {
     const bool readable = !oldVersions.empty() && !crd.readableVersion().empty();
-    const std::size_t count = readable ? Rewriter(context, crd, oldVersions, Rewrite::StaleManagedFields).run() : 0;
+    const std::size_t count =
+        readable ? Rewriter(context, crd, oldVersions, Rewrite::StaleManagedFields).run() : 0;
     outcome.action = count == 0 ? Action::Unchanged : Action::Configured;
-    outcome.message = count == 0 ? "all objects are stored as " + crd.storageVersion : "rewrote the managedFields of " + countOf(count, "object");
+    outcome.message = count == 0 ? "all objects are stored as " + crd.storageVersion
+                                 : "rewrote the managedFields of " + countOf(count, "object");
   } else {
     Judgement judgement = judgeChange(context, live, withoutVersions(live, storedOld), {{}, {}});
     if (judgement.refusal) throw kube::ApiError(*judgement.refusal);
@@ -193,7 +212,8 @@ ObjectReport migrate(const Context& context, const std::string& crdName) {
       outcome = plan::Outcome::held(why);
     } else {
       const std::size_t count = rewriteAndTrim(context, live, oldVersions);
-      outcome = {.action = Action::Configured, .message = fmt::format("migrated {} to {}", countOf(count, "object"), crd.storageVersion)};
+      outcome = {.action = Action::Configured,
+                 .message = fmt::format("migrated {} to {}", countOf(count, "object"), crd.storageVersion)};
     }
     outcome.findings = std::move(findings);
   }

@@ -5,7 +5,8 @@
 
 namespace crdsync::engine {
 
-std::vector<Work> observe(const Context& context, const std::vector<const Located*>& objects, std::size_t setSize) {
+std::vector<Work> observe(const Context& context, const std::vector<const Located*>& objects,
+                          std::size_t setSize) {
   std::vector<Work> work;
   std::vector<Lookup> lookups;
   std::vector<std::size_t> workOfLookup;
@@ -18,7 +19,8 @@ std::vector<Work> observe(const Context& context, const std::vector<const Locate
     workOfLookup.push_back(work.size() - 1);
   }
 
-  const auto found = [&](std::size_t index, const kube::Resource& resource, const Json& live, kube::View view) {
+  const auto found = [&](std::size_t index, const kube::Resource& resource, const Json& live,
+                         kube::View view) {
     plan::Step& step = work[workOfLookup[index]].step;
     if (view == kube::View::Metadata) {
       auto proven = plan::planFromMetadata(step.target, live, context.policy);

@@ -8,6 +8,7 @@
 namespace crdsync::engine {
 
 /// Reads these objects from the cluster, and plans each by itself.
-std::vector<Work> observe(const Context& context, const std::vector<const Located*>& objects, std::size_t setSize);
+std::vector<Work> observe(const Context& context, const std::vector<const Located*>& objects,
+                          std::size_t setSize);
 
 }  // namespace crdsync::engine

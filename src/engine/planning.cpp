@@ -30,7 +30,8 @@ class CurrentOutcomes {
 };
 
 Outcome waitingFor(const ObjectId& prerequisite, const Outcome& its) {
-  const std::string subject = prerequisite.isCrd() ? "its CRD " + prerequisite.name : "its " + prerequisite.text();
+  const std::string subject =
+      prerequisite.isCrd() ? "its CRD " + prerequisite.name : "its " + prerequisite.text();
   if (its.state == State::Held) {
     Outcome held = Outcome::held(subject + " is held");
     held.retry = its.retry;
@@ -87,13 +88,15 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
   Plan plan{.work = observe(context, request.due, request.source.objects.size())};
   if (context.policy.options.prune && request.record != nullptr) {
     const auto leaving = leavingObjects(*request.record, request.source, request.traits);
-    plan.deletions = planRemovals(context, leaving, PruneBound{request.record->settledSize, request.traits.isOutsidePath});
+    plan.deletions =
+        planRemovals(context, leaving, PruneBound{request.record->settledSize, request.traits.isOutsidePath});
     pruneOnlyIfAllApplied(plan, request);
   }
   const std::set<ObjectId> pruned = doomedBy(plan.deletions);
   for (Work& work : plan.work) {
     plan::Step& step = work.step;
-    if (step.writes && step.liveCrd && !step.changedPaths.empty()) holdIfHarmful(context, step, {request.source, pruned});
+    if (step.writes && step.liveCrd && !step.changedPaths.empty())
+      holdIfHarmful(context, step, {request.source, pruned});
   }
   waitForPrerequisites(plan, request);
   return plan;

@@ -19,19 +19,23 @@ class DiscoveryRound {
   explicit DiscoveryRound(const Context& context) : context_(context) {}
 
   bool serves(const CrdInfo& crd) {
-    return !crd.servedVersions.empty() && std::ranges::all_of(crd.servedVersions, [&](const std::string& version) {
-      return std::ranges::any_of(kindsIn({crd.group, version}), [&](const kube::ServedKind& served) {
-        // After a clash, an established CRD is still served under its earlier names.
-        return served.resource.plural == crd.plural && (crd.kind.empty() || served.kind == crd.kind) &&
-               std::ranges::all_of(crd.shortNames, [&](const auto& name) { return contains(served.shortNames, name); });
-      });
-    });
+    return !crd.servedVersions.empty() &&
+           std::ranges::all_of(crd.servedVersions, [&](const std::string& version) {
+             return std::ranges::any_of(kindsIn({crd.group, version}), [&](const kube::ServedKind& served) {
+               // After a clash, an established CRD is still served under its earlier names.
+               return served.resource.plural == crd.plural && (crd.kind.empty() || served.kind == crd.kind) &&
+                      std::ranges::all_of(crd.shortNames, [&](const auto& name) {
+                        return contains(served.shortNames, name);
+                      });
+             });
+           });
   }
 
  private:
   const std::vector<kube::ServedKind>& kindsIn(const GroupVersion& api) {
     const auto known = loaded_.find(api);
-    return known != loaded_.end() ? known->second : loaded_[api] = context_.discovery.load(api, context_.stop);
+    return known != loaded_.end() ? known->second
+                                  : loaded_[api] = context_.discovery.load(api, context_.stop);
   }
 
   const Context& context_;
@@ -39,11 +43,13 @@ class DiscoveryRound {
 };
 
 void diagnose(const Context& context, AwaitedCrd& crd) {
-  const Json live = context.client.get(kube::Resource::crds().path("", crd.name), context.stop).value_or(nullptr);
+  const Json live =
+      context.client.get(kube::Resource::crds().path("", crd.name), context.stop).value_or(nullptr);
   for (const Json& condition : at(live, "status", "conditions")) {
     const std::string& type = stringAt(condition, "type");
     const std::string& status = stringAt(condition, "status");
-    if (type == "NamesAccepted" && status == "False") crd.conflict = "its names conflict: " + stringAt(condition, "message");
+    if (type == "NamesAccepted" && status == "False")
+      crd.conflict = "its names conflict: " + stringAt(condition, "message");
     if (type == "Established" && status == "True" && crd.info.servedVersions.empty()) crd.served = true;
   }
 }
@@ -80,7 +86,8 @@ void awaitServed(const Context& context, std::vector<AwaitedCrd>& crds, Duration
   }
 }
 
-void waitForCrds(const Context& context, const std::vector<std::string>& names, std::vector<std::string>& missing) {
+void waitForCrds(const Context& context, const std::vector<std::string>& names,
+                 std::vector<std::string>& missing) {
   missing = names;
   log::Progress progress("waiting for CRDs", names.size());
   const auto isServed = [&](const std::string& name) {

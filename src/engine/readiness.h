@@ -20,6 +20,7 @@ void awaitServed(const Context& context, std::vector<AwaitedCrd>& crds, Duration
 
 /// Returns when the CRDs exist and are served. Throws Error on a name conflict. `missing` keeps saying
 /// what it is waiting for.
-void waitForCrds(const Context& context, const std::vector<std::string>& names, std::vector<std::string>& missing);
+void waitForCrds(const Context& context, const std::vector<std::string>& names,
+                 std::vector<std::string>& missing);
 
 }  // namespace crdsync::engine

@@ -33,7 +33,9 @@ void Reconciler::resync() {
 }
 
 void Reconciler::rewire() {
-  ledger_.expedite([](const Ledger::Entry& entry) { return entry.manifest->crd && entry.manifest->crd->convertsByWebhook; });
+  ledger_.expedite([](const Ledger::Entry& entry) {
+    return entry.manifest->crd && entry.manifest->crd->convertsByWebhook;
+  });
 }
 
 TimePoint Reconciler::nextDue() const { return std::min(ledger_.nextDue(), recordSchedule_.due()); }
@@ -45,7 +47,8 @@ void Reconciler::pass(const Context& context, const PassHooks& hooks) {
   } else {
     hooks.beforeWriting();
     finishRecord(context, [&](plan::Record& record) {
-      if (!refusal_.empty() || !fetchError_.empty()) record.setError(refusal_.empty() ? fetchError_ : refusal_);
+      if (!refusal_.empty() || !fetchError_.empty())
+        record.setError(refusal_.empty() ? fetchError_ : refusal_);
       if (!attemptedCommit_.empty()) record.attemptedRevision = attemptedCommit_;
     });
   }
@@ -105,7 +108,8 @@ void Reconciler::applyDue(const Context& context, const Locations& source, const
 bool Reconciler::recordInventory(const Context& context, const Locations& source, const Plan& plan) {
   const plan::Record* record = store_.record();
   if (record == nullptr) return false;
-  const bool needed = std::ranges::any_of(plan.work, [&](const Work& work) { return work.step.writes && !record->objects.contains(work.id()); });
+  const bool needed = std::ranges::any_of(
+      plan.work, [&](const Work& work) { return work.step.writes && !record->objects.contains(work.id()); });
   if (!needed && plan.deletions.empty()) return true;
   return store_.update(context, [&](plan::Record& changed) {
     listObjects(changed, source);
@@ -121,7 +125,8 @@ void Reconciler::listObjects(plan::Record& record, const Locations& source) cons
   }
   const auto leaving = leavingObjects(record, source, traits_);
   for (const auto& [id, entry] : leaving) record.objects[id].listed = false;
-  record.settledSize = leaving.empty() ? record.objects.size() : std::min(record.settledSize, record.objects.size());
+  record.settledSize =
+      leaving.empty() ? record.objects.size() : std::min(record.settledSize, record.objects.size());
 }
 
 void Reconciler::describeState(plan::Record& record) const {
@@ -133,15 +138,16 @@ void Reconciler::describeState(plan::Record& record) const {
   bool allServed = true;
   for (const auto& [id, entry] : ledger_.entries()) {
     if (entry.outcome && entry.outcome->state != State::Ready) {
- record.addProblem(id, {entry.manifest->version, entry.manifest->file, entry.outcome->state, entry.outcome->message});
-}
+      record.addProblem(
+          id, {entry.manifest->version, entry.manifest->file, entry.outcome->state, entry.outcome->message});
+    }
     if (entry.servedVersions) served.crds[id.name] = *entry.servedVersions;
     allServed = allServed && (!id.isCrd() || entry.servedVersions);
   }
   for (const auto& [id, removal] : ledger_.removals()) {
     if (removal.outcome.state != State::Ready) {
-record.addProblem(id, {removal.version, removal.file, removal.outcome.state, removal.outcome.message});
-}
+      record.addProblem(id, {removal.version, removal.file, removal.outcome.state, removal.outcome.message});
+    }
   }
   if (record.problems.empty()) record.appliedRevision = current_->commit;
   if (allServed) record.markServed(std::move(served));
@@ -150,7 +156,8 @@ record.addProblem(id, {removal.version, removal.file, removal.outcome.state, rem
 void Reconciler::finishRecord(const Context& context, const std::function<void(plan::Record&)>& change) {
   recordSchedule_.expedite();  // In case this throws.
   const bool saved = store_.update(context, change);
-  recordSchedule_.after(saved ? plan::Outcome() : plan::Outcome::failed("", Retry::Later), mode_, context.clock.now());
+  recordSchedule_.after(saved ? plan::Outcome() : plan::Outcome::failed("", Retry::Later), mode_,
+                        context.clock.now());
 }
 
 bool Reconciler::crdsAreServed(const Plan& plan) const {
@@ -165,9 +172,12 @@ bool Reconciler::crdsAreServed(const Plan& plan) const {
 }
 
 bool Reconciler::inSync() const {
-  const auto isReady = [](const auto& entry) { return entry.second.outcome && entry.second.outcome->state == State::Ready; };
+  const auto isReady = [](const auto& entry) {
+    return entry.second.outcome && entry.second.outcome->state == State::Ready;
+  };
   const auto isSettled = [](const auto& removal) { return removal.second.outcome.state == State::Ready; };
-  return current_ && !incoming_ && refusal_.empty() && fetchError_.empty() && std::ranges::all_of(ledger_.entries(), isReady) &&
+  return current_ && !incoming_ && refusal_.empty() && fetchError_.empty() &&
+         std::ranges::all_of(ledger_.entries(), isReady) &&
          std::ranges::all_of(ledger_.removals(), isSettled);
 }
 
@@ -175,7 +185,8 @@ Report Reconciler::report(const plan::Policy& policy) const {
   Report report{.revision = revision() != nullptr ? revision()->commit : "", .objects = ledger_.report()};
   if (current_) report.warnings = plan::unusedAccepts(report.objects, *current_, policy.options.accept);
   if (!store_.problem().empty()) {
-    report.warnings.push_back(store_.problem() + (policy.options.prune ? ". Nothing is pruned without it" : ""));
+    report.warnings.push_back(store_.problem() +
+                              (policy.options.prune ? ". Nothing is pruned without it" : ""));
   }
   return report;
 }

@@ -20,7 +20,8 @@ struct PassHooks {
 /// Brings a set to a revision, in passes that look only at what is due. One thread uses it.
 class Reconciler {
  public:
-  Reconciler(SourceTraits traits, Mode mode) : traits_(std::move(traits)), mode_(mode), ledger_(mode, events_) {}
+  Reconciler(SourceTraits traits, Mode mode)
+      : traits_(std::move(traits)), mode_(mode), ledger_(mode, events_) {}
 
   void setRevision(Revision revision);
   /// The source can't be used, at this commit if any. The last good revision stays in force.
@@ -37,7 +38,9 @@ class Reconciler {
 
   [[nodiscard]] Ledger& ledger() { return ledger_; }
   /// The revision in force, or null.
-  [[nodiscard]] const Revision* revision() const { return incoming_ ? &*incoming_ : current_ ? &*current_ : nullptr; }
+  [[nodiscard]] const Revision* revision() const {
+    return incoming_ ? &*incoming_ : current_ ? &*current_ : nullptr;
+  }
   /// Everything of the latest revision is Ready.
   [[nodiscard]] bool inSync() const;
   [[nodiscard]] Report report(const plan::Policy& policy) const;

@@ -7,10 +7,13 @@
 namespace crdsync::engine {
 namespace {
 
-// Enough for a passing fault. An admission webhook that stays down must not hold up the CRDs that it may need.
+// Enough for a passing fault. An admission webhook that stays down must not hold up the CRDs that it may
+// need.
 constexpr int kRecordAttempts = 4;
 
-std::string recordPath(const plan::SetId& set) { return kube::Resource::core("configmaps").path(set.ns, set.objectName()); }
+std::string recordPath(const plan::SetId& set) {
+  return kube::Resource::core("configmaps").path(set.ns, set.objectName());
+}
 
 }  // namespace
 
@@ -29,7 +32,8 @@ bool RecordStore::update(const Context& context, const std::function<void(plan::
 }
 
 void RecordStore::remove(const Context& context) {
-  context.client.remove(recordPath(context.policy.set), {{"uid", uid_}, {"resourceVersion", resourceVersion_}}, context.stop);
+  context.client.remove(recordPath(context.policy.set),
+                        {{"uid", uid_}, {"resourceVersion", resourceVersion_}}, context.stop);
 }
 
 void RecordStore::read(const Context& context) {
@@ -45,9 +49,10 @@ void RecordStore::write(const Context& context, plan::Record changed) {
   const plan::SetId& set = context.policy.set;
   Json configMap = changed.toConfigMap(set);
   configMap["metadata"]["resourceVersion"] = resourceVersion_;
-  const Json stored = resourceVersion_.empty()
-                          ? context.client.create(kube::Resource::core("configmaps").path(set.ns), configMap, context.stop)
-                          : context.client.replace(recordPath(set), configMap, context.stop);
+  const Json stored =
+      resourceVersion_.empty()
+          ? context.client.create(kube::Resource::core("configmaps").path(set.ns), configMap, context.stop)
+          : context.client.replace(recordPath(set), configMap, context.stop);
   record_ = std::move(changed);
   resourceVersion_ = stringAt(stored, "metadata", "resourceVersion");
   uid_ = stringAt(stored, "metadata", "uid");

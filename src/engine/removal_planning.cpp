@@ -13,7 +13,8 @@ using plan::Removal;
 
 constexpr std::size_t kNamedBystanders = 3;
 
-std::vector<Deletion> observeRemovals(const Context& context, const std::map<ObjectId, plan::Record::Entry>& leaving,
+std::vector<Deletion> observeRemovals(const Context& context,
+                                      const std::map<ObjectId, plan::Record::Entry>& leaving,
                                       std::size_t setSize) {
   std::vector<Deletion> deletions;
   std::vector<Lookup> lookups;
@@ -21,9 +22,11 @@ std::vector<Deletion> observeRemovals(const Context& context, const std::map<Obj
     deletions.push_back({{.id = id, .version = entry.version, .file = entry.file}});
     lookups.push_back({id, {id.group, entry.version}});
   }
-  const auto found = [&](std::size_t index, const kube::Resource& resource, const Json& live, kube::View /*view*/) {
+  const auto found = [&](std::size_t index, const kube::Resource& resource, const Json& live,
+                         kube::View /*view*/) {
     const ObjectId& id = lookups[index].id;
-    const auto state = live.is_null() ? std::nullopt : std::optional(plan::LiveState::of(at(live, "metadata")));
+    const auto state =
+        live.is_null() ? std::nullopt : std::optional(plan::LiveState::of(at(live, "metadata")));
     deletions[index] = {plan::planRemoval(id, leaving.at(id), state, context.policy), resource};
     return true;
   };
@@ -39,18 +42,21 @@ std::map<ObjectId, std::string> listedElsewhere(const Context& context, const st
   std::map<ObjectId, std::string> listed;
   const auto onPage = [&](const Json& records) {
     for (const Json& configMap : records) {
-      const plan::SetId set{stringAt(configMap, "metadata", "namespace"), stringAt(configMap, "metadata", "labels", keys::kRecord)};
+      const plan::SetId set{stringAt(configMap, "metadata", "namespace"),
+                            stringAt(configMap, "metadata", "labels", keys::kRecord)};
       if (set == context.policy.set || stringAt(configMap, "metadata", "name") != set.objectName()) continue;
       try {
         for (const auto& [id, entry] : plan::Record::fromConfigMap(configMap).objects) {
           if (entry.listed && wanted.contains(id)) listed.emplace(id, set.text());
         }
       } catch (const Error& error) {
-        throw RemoteError(fmt::format("the record of the set {} can't be read: {}", set.text(), error.what()), Retry::Later);
+        throw RemoteError(fmt::format("the record of the set {} can't be read: {}", set.text(), error.what()),
+                          Retry::Later);
       }
     }
   };
-  context.client.list(kube::Resource::core("configmaps").path(), {.labelSelector = keys::kRecord}, onPage, context.stop);
+  context.client.list(kube::Resource::core("configmaps").path(), {.labelSelector = keys::kRecord}, onPage,
+                      context.stop);
   return listed;
 }
 
@@ -75,7 +81,8 @@ void spareSharedObjects(const Context& context, std::vector<Deletion>& deletions
 
 /// What could not be read may be what would have pushed the count over the limit.
 void stopIfAnyUnread(std::vector<Deletion>& deletions) {
-  const auto unread = std::ranges::find_if(deletions, [](const Deletion& deletion) { return deletion.removal.outcome.state == State::Failed; });
+  const auto unread = std::ranges::find_if(
+      deletions, [](const Deletion& deletion) { return deletion.removal.outcome.state == State::Failed; });
   if (unread == deletions.end()) return;
   const std::string why = "nothing is deleted, since " + unread->removal.id.text() + " can't be read";
   for (auto& [removal, resource] : deletions) {
@@ -104,17 +111,20 @@ void requireConfirmations(const Context& context, std::vector<Deletion>& deletio
   for (auto& [removal, resource] : deletions) {
     if (removal.way != Removal::Way::Delete) continue;
     const bool counts = removal.id.isCrd() && !removal.live->terminating;
-    plan::requireConfirmation(removal, counts ? countBystanders(context, removal.id.name, doomed) : plan::Bystanders{});
+    plan::requireConfirmation(
+        removal, counts ? countBystanders(context, removal.id.name, doomed) : plan::Bystanders{});
   }
   // A CRD that stays keeps all of its objects, the set's own too.
   std::set<std::string> heldCrds;
   for (const auto& [removal, resource] : deletions) {
-    if (removal.id.isCrd() && doomed.contains(removal.id) && removal.way != Removal::Way::Delete) heldCrds.insert(removal.id.name);
+    if (removal.id.isCrd() && doomed.contains(removal.id) && removal.way != Removal::Way::Delete)
+      heldCrds.insert(removal.id.name);
   }
   for (auto& [removal, resource] : deletions) {
     const std::string crd = resource.plural + "." + resource.api.group;
     if (removal.way == Removal::Way::Delete && heldCrds.contains(crd)) {
-      plan::keep(removal, plan::Outcome::held("not deleted until the deletion of its CRD " + crd + " is confirmed"));
+      plan::keep(removal,
+                 plan::Outcome::held("not deleted until the deletion of its CRD " + crd + " is confirmed"));
     }
   }
 }
@@ -129,7 +139,8 @@ std::set<ObjectId> doomedBy(const std::vector<Deletion>& deletions) {
   return doomed;
 }
 
-plan::Bystanders countBystanders(const Context& context, const std::string& crdName, const std::set<ObjectId>& doomed) {
+plan::Bystanders countBystanders(const Context& context, const std::string& crdName,
+                                 const std::set<ObjectId>& doomed) {
   plan::Bystanders bystanders;
   try {
     const auto live = context.client.get(kube::Resource::crds().path("", crdName), context.stop);
@@ -138,22 +149,26 @@ plan::Bystanders countBystanders(const Context& context, const std::string& crdN
     if (crd.readableVersion().empty()) return {.uncountable = "it serves no version"};
     const auto onPage = [&](const Json& items) {
       for (const Json& item : items) {
-        const ObjectId id{crd.group, crd.kind, stringAt(item, "metadata", "namespace"), stringAt(item, "metadata", "name")};
+        const ObjectId id{crd.group, crd.kind, stringAt(item, "metadata", "namespace"),
+                          stringAt(item, "metadata", "name")};
         if (!doomed.contains(id) && ++bystanders.objects.count <= kNamedBystanders) {
           bystanders.objects.objects.push_back(id.qualifiedName());
         }
       }
     };
-    context.client.list(kube::Resource::of(crd, crd.readableVersion()).path(), {.view = kube::View::Metadata}, onPage, context.stop);
+    context.client.list(kube::Resource::of(crd, crd.readableVersion()).path(), {.view = kube::View::Metadata},
+                        onPage, context.stop);
   } catch (const RemoteError& error) {
     bystanders.uncountable = error.what();
   }
   return bystanders;
 }
 
-std::vector<Deletion> planRemovals(const Context& context, const std::map<ObjectId, plan::Record::Entry>& leaving,
+std::vector<Deletion> planRemovals(const Context& context,
+                                   const std::map<ObjectId, plan::Record::Entry>& leaving,
                                    const std::optional<PruneBound>& bound) {
-  std::vector<Deletion> deletions = observeRemovals(context, leaving, bound ? bound->setSize : leaving.size());
+  std::vector<Deletion> deletions =
+      observeRemovals(context, leaving, bound ? bound->setSize : leaving.size());
   stopIfAnyUnread(deletions);
   spareSharedObjects(context, deletions);
   if (bound) limitPruning(context, deletions, *bound);

@@ -17,11 +17,13 @@ struct PruneBound {
 };
 
 /// Reads the live state of these entries of the record, and applies every guard to their deletion.
-std::vector<Deletion> planRemovals(const Context& context, const std::map<ObjectId, plan::Record::Entry>& leaving,
+std::vector<Deletion> planRemovals(const Context& context,
+                                   const std::map<ObjectId, plan::Record::Entry>& leaving,
                                    const std::optional<PruneBound>& bound);
 
 /// The CRD's objects that are not among `doomed`. Failing to count them is part of the result.
-plan::Bystanders countBystanders(const Context& context, const std::string& crdName, const std::set<ObjectId>& doomed);
+plan::Bystanders countBystanders(const Context& context, const std::string& crdName,
+                                 const std::set<ObjectId>& doomed);
 
 std::set<ObjectId> doomedBy(const std::vector<Deletion>& deletions);
 

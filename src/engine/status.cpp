@@ -18,7 +18,8 @@ void describeLive(ObjectReport& report, const Json& object, const plan::SetId& s
   }
   const plan::LiveState live = plan::LiveState::of(at(object, "metadata"));
   if (live.labelledSet != set) {
-    report.message = live.labelledSet.empty() ? "exists, but this set did not apply it" : "owned by the set " + live.labelledSet.text();
+    report.message = live.labelledSet.empty() ? "exists, but this set did not apply it"
+                                              : "owned by the set " + live.labelledSet.text();
     return;
   }
   report.state = plan::stateNamed(live.state);
@@ -32,7 +33,9 @@ Report readStatus(const Context& context) {
   if (store.record() == nullptr) throw Error(store.problem());
   const plan::SetId& set = context.policy.set;
   if (!store.exists()) {
-    throw Error(fmt::format("there is no set \"{}\" in the namespace {}; choose it with --name and --namespace", set.name, set.ns));
+    throw Error(
+        fmt::format("there is no set \"{}\" in the namespace {}; choose it with --name and --namespace",
+                    set.name, set.ns));
   }
   const plan::Record& record = *store.record();
 
@@ -43,11 +46,13 @@ Report readStatus(const Context& context) {
     lookups.push_back({id, {id.group, entry.version}});
   }
   std::vector<char> absent(lookups.size());
-  const auto found = [&](std::size_t index, const kube::Resource& /*resource*/, const Json& object, kube::View /*view*/) {
+  const auto found = [&](std::size_t index, const kube::Resource& /*resource*/, const Json& object,
+                         kube::View /*view*/) {
     ObjectReport& report = objects.at(lookups[index].id);
     describeLive(report, object, set);
     absent[index] = static_cast<char>(object.is_null());
-    if (!record.objects.at(lookups[index].id).listed && report.message.empty()) report.message = "no longer in the source";
+    if (!record.objects.at(lookups[index].id).listed && report.message.empty())
+      report.message = "no longer in the source";
     return true;
   };
   const auto failed = [&](std::size_t index, const RemoteError& error) {
@@ -61,7 +66,8 @@ Report readStatus(const Context& context) {
   }
 
   for (const auto& [id, problem] : record.problems) {
-    ObjectReport& report = objects.try_emplace(id, plan::reportOn(id, problem.version, problem.file, {})).first->second;
+    ObjectReport& report =
+        objects.try_emplace(id, plan::reportOn(id, problem.version, problem.file, {})).first->second;
     if (report.state == problem.state && report.message.starts_with(problem.message)) continue;
     report.state = problem.state;
     report.message = problem.message;
@@ -69,8 +75,10 @@ Report readStatus(const Context& context) {
   Report report{.kind = Report::Kind::Status, .revision = record.appliedRevision};
   for (auto& [id, object] : objects) report.objects.push_back(std::move(object));
   if (!record.error.empty()) {
-    const bool atCommit = !record.attemptedRevision.empty() && record.attemptedRevision != record.appliedRevision;
-    report.errors.push_back(atCommit ? fmt::format("at revision {}: {}", record.attemptedRevision, record.error) : record.error);
+    const bool atCommit =
+        !record.attemptedRevision.empty() && record.attemptedRevision != record.appliedRevision;
+    report.errors.push_back(
+        atCommit ? fmt::format("at revision {}: {}", record.attemptedRevision, record.error) : record.error);
   }
   return report;
 }

@@ -9,9 +9,11 @@ namespace {
 
 /// Why `pem` is no use as a bundle, or "".
 std::string flawOf(const std::string& pem) {
-  if (pem.find("PRIVATE KEY-----") != std::string::npos) return "holds a private key, which a CRD would publish";
+  if (pem.find("PRIVATE KEY-----") != std::string::npos)
+    return "holds a private key, which a CRD would publish";
   const std::size_t lastEnd = pem.rfind("-----END CERTIFICATE-----");
-  const bool whole = plan::holdsCertificate(pem) && lastEnd != std::string::npos && lastEnd > pem.rfind("-----BEGIN ");
+  const bool whole =
+      plan::holdsCertificate(pem) && lastEnd != std::string::npos && lastEnd > pem.rfind("-----BEGIN ");
   return whole ? "" : "holds no complete PEM certificate";
 }
 
@@ -25,7 +27,8 @@ std::string readWebhookBundle(const Context& context) {
     return toBase64(pem);
   }
   const std::vector<std::string> name = split(webhook.caSecret, '/');
-  const auto secret = context.client.get(kube::Resource::core("secrets").path(name[0], name[1]), context.stop);
+  const auto secret =
+      context.client.get(kube::Resource::core("secrets").path(name[0], name[1]), context.stop);
   if (!secret) throw RemoteError("the CA Secret " + webhook.caSecret + " does not exist", Retry::Later);
   // A self-signed certificate is its own authority.
   const std::string& ca = stringAt(*secret, "data", "ca.crt");

@@ -36,7 +36,9 @@ struct Work {
   [[nodiscard]] const ObjectId& id() const { return step.id(); }
   [[nodiscard]] std::string path() const { return resource.path(step.id()); }
   /// Of a CRD. One that we leave as it is may serve other versions than its manifest.
-  [[nodiscard]] const CrdInfo& definition() const { return !wrote && step.liveCrd ? *step.liveCrd : *step.target.manifest->crd; }
+  [[nodiscard]] const CrdInfo& definition() const {
+    return !wrote && step.liveCrd ? *step.liveCrd : *step.target.manifest->crd;
+  }
 };
 
 struct Deletion {

@@ -17,7 +17,8 @@ constexpr std::size_t kMessageBytes = 4000;
 constexpr const char* kOnlyIfAbsent = "1";
 
 bool servesSameNames(const CrdInfo& left, const CrdInfo& right) {
-  return left.kind == right.kind && left.shortNames == right.shortNames && left.servedVersions == right.servedVersions;
+  return left.kind == right.kind && left.shortNames == right.shortNames &&
+         left.servedVersions == right.servedVersions;
 }
 
 /// A CRD is Ready only once discovery serves it; but each write of one is costly, so one that discovery
@@ -26,16 +27,20 @@ State stateToApply(const plan::Step& step, Phase phase) {
   const auto& crd = step.target.manifest->crd;
   if (!crd) return State::Ready;
   const bool wasReady = step.live && step.live->state == toString(State::Ready) && step.liveCrd;
-  return phase == Phase::Final && wasReady && servesSameNames(*crd, *step.liveCrd) ? State::Ready : State::Pending;
+  return phase == Phase::Final && wasReady && servesSameNames(*crd, *step.liveCrd) ? State::Ready
+                                                                                   : State::Pending;
 }
 
 /// Hands the installer's fields to us. Returns the object's resourceVersion after that.
-std::optional<std::string> transferFields(const Context& context, const Work& work, const Json& live, const Json& body) {
+std::optional<std::string> transferFields(const Context& context, const Work& work, const Json& live,
+                                          const Json& body) {
   const plan::LiveState state = plan::LiveState::of(at(live, "metadata"));
   const auto takeover = plan::takeOver(live, body, !state.appliedBy(context.policy.set));
   if (!takeover) return std::nullopt;
-  const Json patch = {{"metadata", {{"resourceVersion", state.resourceVersion}, {"managedFields", takeover->managedFields}}}};
-  return stringAt(context.client.mergePatch(work.path(), patch, keys::kStatusManager, context.stop), "metadata", "resourceVersion");
+  const Json patch = {
+      {"metadata", {{"resourceVersion", state.resourceVersion}, {"managedFields", takeover->managedFields}}}};
+  return stringAt(context.client.mergePatch(work.path(), patch, keys::kStatusManager, context.stop),
+                  "metadata", "resourceVersion");
 }
 
 Json sendApply(const Context& context, const Work& work, const Json& live, Json& body) {
@@ -52,10 +57,12 @@ Json sendApply(const Context& context, const Work& work, const Json& live, Json&
     metadata["uid"] = at(live, "metadata", "uid");
   }
   const bool needsContent = !live.is_null() && !work.id().isCrd();
-  return context.client.apply(work.path(), body, {.view = needsContent ? kube::View::Full : kube::View::Metadata}, context.stop);
+  return context.client.apply(work.path(), body,
+                              {.view = needsContent ? kube::View::Full : kube::View::Metadata}, context.stop);
 }
 
-/// Replaces the spec together with the webhook fields of others, such as an injected bundle, that contradict it.
+/// Replaces the spec together with the webhook fields of others, such as an injected bundle, that contradict
+/// it.
 Json conversionPatch(const Json& live, const Json& desired) {
   const Json& before = at(live, "spec", "conversion", "webhook", "clientConfig");
   const Json& after = at(desired, "spec", "conversion", "webhook", "clientConfig");
@@ -78,7 +85,8 @@ Json applyOrPatchAround(const Context& context, const Work& work, const Json& li
   } catch (const kube::ApiError& error) {
     const Json patch = patchAround(error, context, work, live, body);
     if (patch.is_null()) throw;
-    const Json patched = context.client.mergePatch(work.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
+    const Json patched =
+        context.client.mergePatch(work.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
     return sendApply(context, work, patched, body);
   }
 }
@@ -88,11 +96,13 @@ Json applyOrPatchAround(const Context& context, const Work& work, const Json& li
 Phase firstPhase(const plan::Step& step, const Json& live) {
   if (step.retiredVersions.empty()) return Phase::Final;
   const std::vector<std::string> stored = stringsOf(at(live, "status", "storedVersions"));
-  const bool holdsObjects = std::ranges::any_of(step.retiredVersions, [&](const auto& version) { return contains(stored, version); });
+  const bool holdsObjects = std::ranges::any_of(
+      step.retiredVersions, [&](const auto& version) { return contains(stored, version); });
   return holdsObjects ? Phase::OldVersionsServed : Phase::OldVersionsHidden;
 }
 
-Json bodyToApply(const Context& context, const plan::Step& step, const Json& live, const std::string& commit, Phase phase) {
+Json bodyToApply(const Context& context, const plan::Step& step, const Json& live, const std::string& commit,
+                 Phase phase) {
   const Manifest& manifest = *step.target.manifest;
   Json body = plan::desiredOver(live, manifest.body(), step.id(), context.policy.wiring).object;
   std::string digest = plan::digestOf(manifest, step.live ? step.live->digest : "");
@@ -100,21 +110,26 @@ Json bodyToApply(const Context& context, const plan::Step& step, const Json& liv
     body = plan::withRetiredVersions(std::move(body), live, phase == Phase::OldVersionsServed);
     digest = plan::retiringDigestOf(manifest);
   }
-  const bool keepsRevision = step.outcome.action == Action::Unchanged && step.live->appliedBy(context.policy.set) && !commit.empty() &&
+  const bool keepsRevision = step.outcome.action == Action::Unchanged &&
+                             step.live->appliedBy(context.policy.set) && !commit.empty() &&
                              !step.live->revision.empty();
-  plan::stamp(body, step.target, context.policy.set, digest, keepsRevision ? step.live->revision : commit, stateToApply(step, phase));
+  plan::stamp(body, step.target, context.policy.set, digest, keepsRevision ? step.live->revision : commit,
+              stateToApply(step, phase));
   if (phase != Phase::Final) {
-    body["metadata"]["annotations"][keys::kMessage] = "migrating its objects away from " + join(step.retiredVersions, ", ");
+    body["metadata"]["annotations"][keys::kMessage] =
+        "migrating its objects away from " + join(step.retiredVersions, ", ");
   }
   return body;
 }
 
-Json patchAround(const kube::ApiError& error, const Context& context, const Work& work, const Json& live, const Json& body) {
+Json patchAround(const kube::ApiError& error, const Context& context, const Work& work, const Json& live,
+                 const Json& body) {
   Json patch;
   if (live.is_null()) return patch;
   if (error.storedObjectMisfits()) {
     // A field's type changed, and the stored object holds the old one.
-    patch = plan::mergePatchBetween(plan::contentOf(live, work.id()), plan::contentAfterApply(work.step.target, live, context.policy));
+    patch = plan::mergePatchBetween(plan::contentOf(live, work.id()),
+                                    plan::contentAfterApply(work.step.target, live, context.policy));
   } else if (work.id().isCrd() && error.code() == 422 && error.mentions("spec.conversion.")) {
     patch = conversionPatch(live, body);
   }
@@ -136,7 +151,8 @@ void applyOver(const Context& context, Work& work, const Json& live, const std::
     step.live = plan::LiveState::of(at(reply, "metadata"));
     work.wrote = true;
     if (!live.is_null() && !step.id().isCrd()) {
-      step.changedPaths = plan::changedPaths(plan::contentOf(live, step.id()), plan::contentOf(std::move(reply), step.id()));
+      step.changedPaths =
+          plan::changedPaths(plan::contentOf(live, step.id()), plan::contentOf(std::move(reply), step.id()));
       step.outcome.action = step.changedPaths.empty() ? Action::Unchanged : Action::Configured;
     }
   } catch (const RemoteError& error) {
@@ -152,10 +168,12 @@ void annotate(const Context& context, Work& work) {
   if (!step.mayAnnotate || !step.live || outcome.retry == Retry::Soon) return;
   const std::string message = outcome.state == State::Ready ? "" : abbreviate(outcome.message, kMessageBytes);
   if (step.live->state == toString(outcome.state) && step.live->message == message) return;
-  const Json annotations = {{keys::kState, toString(outcome.state)}, {keys::kMessage, message.empty() ? Json() : Json(message)}};
+  const Json annotations = {{keys::kState, toString(outcome.state)},
+                            {keys::kMessage, message.empty() ? Json() : Json(message)}};
   try {
-    const Json reply = context.client.mergePatch(work.path(), {{"metadata", {{"uid", step.live->uid}, {"annotations", annotations}}}},
-                                                 keys::kStatusManager, context.stop);
+    const Json reply = context.client.mergePatch(
+        work.path(), {{"metadata", {{"uid", step.live->uid}, {"annotations", annotations}}}},
+        keys::kStatusManager, context.stop);
     step.live = plan::LiveState::of(at(reply, "metadata"));
     work.annotated = true;
   } catch (const RemoteError& unmasked) {
@@ -164,7 +182,8 @@ void annotate(const Context& context, Work& work) {
     if (outcome.state != State::Ready) {
       log::debug("{}: {}", step.id().text(), why);
     } else {
-      step.stopAt(error.retry() == Retry::Soon ? plan::Outcome::pending(outcome.action, why) : plan::Outcome::failed(why, error.retry()));
+      step.stopAt(error.retry() == Retry::Soon ? plan::Outcome::pending(outcome.action, why)
+                                               : plan::Outcome::failed(why, error.retry()));
     }
   }
 }

@@ -14,14 +14,16 @@ enum class Phase { OldVersionsServed, OldVersionsHidden, Final };
 Phase firstPhase(const plan::Step& step, const Json& live);
 
 /// The object as it is sent, without preconditions.
-Json bodyToApply(const Context& context, const plan::Step& step, const Json& live, const std::string& commit, Phase phase);
+Json bodyToApply(const Context& context, const plan::Step& step, const Json& live, const std::string& commit,
+                 Phase phase);
 
 /// Applies the step over `live`, which is null if there is none, and updates what the step knows of the
 /// object. Throws RemoteError, with a Secret's values masked.
 void applyOver(const Context& context, Work& work, const Json& live, const std::string& commit, Phase phase);
 
 /// For the refusals that only a plain patch can get past, that patch. Otherwise null.
-Json patchAround(const kube::ApiError& error, const Context& context, const Work& work, const Json& live, const Json& body);
+Json patchAround(const kube::ApiError& error, const Context& context, const Work& work, const Json& live,
+                 const Json& body);
 
 /// Brings the state annotations in line with the outcome, if they are ours to keep and differ.
 void annotate(const Context& context, Work& work);

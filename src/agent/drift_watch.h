@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "agent/inbox.h"
+#include "engine/ledger.h"
+
+namespace crdsync::agent {
+
+/// Watches the metadata of the set's objects, a thread for each scope, and posts what it sees.
+class DriftWatch {
+ public:
+  DriftWatch(kube::Client& client, const plan::SetId& set, Inbox& inbox)
+      : client_(client), selector_(set.labelSelector()), inbox_(inbox) {}
+  ~DriftWatch() { keepOnly({}); }
+  DriftWatch(const DriftWatch&) = delete;
+  DriftWatch& operator=(const DriftWatch&) = delete;
+
+  /// Starts and ends watches so that they cover the ledger's objects.
+  void follow(const engine::Ledger& ledger);
+  void pause() { keepOnly({}); }
+
+ private:
+  void keepOnly(const std::set<WatchScope>& scopes);
+  void watch(const WatchScope& scope, const std::stop_token& stop);
+  std::string list(const WatchScope& scope, const std::stop_token& stop);
+
+  kube::Client& client_;
+  std::string selector_;
+  Inbox& inbox_;
+  std::mutex mutex_;
+  std::set<kube::Resource> forbiddenClusterWide_;
+  std::map<WatchScope, std::jthread> threads_;
+};
+
+}  // namespace crdsync::agent

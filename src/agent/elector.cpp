@@ -1,0 +1,159 @@
+#include "agent/elector.h"
+
+#include "core/encoding.h"
+#include "core/log.h"
+
+namespace crdsync::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLookEvery = 1s;
+constexpr Duration kRenewEvery = 2500ms;
+// Well within kLeaseDuration, so that we have stopped before anyone else may begin.
+constexpr Duration kTermAfterRenewal = 9s;
+// An ousted leader finds out at its next look.
+constexpr Duration kOustedLeaderStops = 1500ms;
+constexpr Duration kReleaseTimeout = 700ms;
+
+kube::Resource leases() { return {{"coordination.k8s.io", "v1"}, "leases", true}; }
+
+std::string shortDigest(const std::string& text) { return sha256Hex(text).substr(0, 10); }
+
+}  // namespace
+
+Elector::Elector(kube::Client& client, plan::SetId set, const std::string& podName, const std::string& source,
+                 std::function<void()> onChange)
+    : client_(client),
+      set_(std::move(set)),
+      path_(leases().path(set_.ns, set_.objectName())),
+      identity_(podName + "_" + randomHex(4)),
+      succession_(identity_, {shortDigest(podName), shortDigest(source)}),
+      onChange_(std::move(onChange)),
+      thread_([this](const std::stop_token& stop) { campaign(stop); }) {}
+
+std::optional<std::stop_token> Elector::term() const {
+  const std::scoped_lock lock(mutex_);
+  return term_.stop_possible() && !term_.stop_requested() ? std::optional(term_.get_token()) : std::nullopt;
+}
+
+void Elector::confirm(const std::stop_token& stop) {
+  if (LeaseState::of(client_.get(path_, stop).value_or(nullptr)).holder == identity_) return;
+  endTerm();
+  throw Cancelled();
+}
+
+void Elector::campaign(const std::stop_token& stop) {
+  try {
+    while (true) {
+      // A credential plugin may need long for its first run; a leader's hung connection must not.
+      const Deadline deadline(term() ? 4s : 60s, stop);
+      Duration pause = kLookEvery;
+      try {
+        round(deadline.token());
+      } catch (const RemoteError& error) {
+        const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+        const bool lostARace = refusal != nullptr && refusal->code() == 409;
+        if (lostARace) pause = 50ms;
+        if (!lostARace)
+          report(fmt::format("the Lease {}/{} is out of reach: {}", set_.ns, set_.objectName(), error.what()),
+                 true);
+      } catch (const Cancelled&) {
+        throwIfStopped(stop);
+        report("the API server does not answer for the Lease", true);
+      }
+      const auto untilTerm = std::chrono::ceil<Duration>(termMayBeginAt_ - systemClock().now());
+      systemClock().sleepFor(untilTerm > 0s ? std::min(pause, untilTerm) : pause, stop);
+    }
+  } catch (const Cancelled&) {
+    endTerm();
+    release();
+  }
+}
+
+void Elector::round(const std::stop_token& stop) {
+  Json lease = client_.get(path_, stop).value_or(nullptr);
+  const TimePoint now = systemClock().now();
+  // By our own clock, since the holder's may differ.
+  if (const std::string& version = stringAt(lease, "metadata", "resourceVersion"); seenVersion_ != version) {
+    seenVersion_ = version;
+    seenAt_ = now;
+  }
+  const LeaseState found = LeaseState::of(lease);
+  const auto unchangedFor = std::chrono::ceil<Duration>(now - seenAt_);
+  const LeaseState wanted = succession_.next(found, unchangedFor);
+  if (found.holder != identity_ || wanted.holder != identity_) endTerm();
+  holding_ = wanted.holder == identity_;
+  if (!holding_) {
+    if (wanted != found) write(std::move(lease), wanted, stop);
+    report(succession_.superseded() ? "standing by: an agent with a newer source has the set"
+                                    : "standing by: " + wanted.holder + " leads");
+    return;
+  }
+  if (wanted == found && term() && now < renewedAt_ + kRenewEvery) return;
+  if (!found.holder.empty() && found.holder != identity_ && unchangedFor < kLeaseDuration)
+    termMayBeginAt_ = now + kOustedLeaderStops;
+  write(std::move(lease), wanted, stop);
+  renewedAt_ = now;
+  if (systemClock().now() < termMayBeginAt_) return;
+  report("leading the set " + set_.text());
+  extendTerm(now);
+}
+
+void Elector::write(Json lease, const LeaseState& wanted, const std::stop_token& stop) {
+  const bool exists = !lease.is_null();
+  const std::string now = formatTimestamp(std::chrono::system_clock::now(), true);
+  if (!exists)
+    lease = {
+        {"apiVersion", leases().api.text()}, {"kind", "Lease"}, {"metadata", {{"name", set_.objectName()}}}};
+  if (wanted.holder == identity_) {
+    if (stringAt(lease, "spec", "holderIdentity") != identity_) lease["spec"]["acquireTime"] = now;
+    lease["spec"]["renewTime"] = now;
+    lease["spec"]["leaseDurationSeconds"] = kLeaseDuration.count();
+  }
+  wanted.writeTo(lease);
+  const Json stored =
+      exists ? client_.replace(path_, lease, stop) : client_.create(leases().path(set_.ns), lease, stop);
+  // Our own arrival is no sign of life of the holder.
+  seenVersion_ = stringAt(stored, "metadata", "resourceVersion");
+  if (wanted.holder == identity_) seenAt_ = systemClock().now();
+}
+
+void Elector::extendTerm(TimePoint renewalBegan) {
+  const bool begins = !term();
+  {
+    const std::scoped_lock lock(mutex_);
+    if (begins) term_ = std::stop_source();
+    // On its own thread, so that it ends the term even while a request hangs.
+    expiry_ = std::jthread(
+        [term = term_, end = renewalBegan + kTermAfterRenewal](const std::stop_token& renewed) mutable {
+          if (!waitUntil(end, renewed)) return;
+          if (term.request_stop()) log::warn("the Lease could not be renewed; writing nothing until it is");
+        });
+  }
+  if (begins) onChange_();
+}
+
+void Elector::endTerm() {
+  const std::scoped_lock lock(mutex_);
+  term_.request_stop();
+}
+
+void Elector::release() {
+  if (!holding_) return;
+  const Deadline deadline(kReleaseTimeout);
+  try {
+    Json lease = client_.get(path_, deadline.token()).value_or(nullptr);
+    LeaseState state = LeaseState::of(lease);
+    if (std::exchange(state.holder, "") == identity_) write(std::move(lease), state, deadline.token());
+  } catch (const Error& error) {
+    log::warn("the Lease was not released, and will expire: {}", error.what());
+  }
+}
+
+void Elector::report(const std::string& situation, bool isProblem) {
+  if (std::exchange(situation_, situation) != situation)
+    writeLog(isProblem ? LogLevel::Warning : LogLevel::Info, situation);
+}
+
+}  // namespace crdsync::agent

@@ -1,0 +1,70 @@
+#include "agent/poller.h"
+
+#include "core/log.h"
+
+namespace crdsync::agent {
+
+constexpr std::chrono::seconds kBetweenTriggeredPolls(1);
+
+Poller::Poller(const Source& source, Duration interval, Inbox& inbox, Metrics& metrics)
+    : feed_(source),
+      interval_(interval),
+      inbox_(inbox),
+      metrics_(metrics),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Poller::trigger() {
+  const std::scoped_lock lock(mutex_);
+  triggered_ = true;
+  wake_.notify_one();
+}
+
+void Poller::run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    const TimePoint began = systemClock().now();
+    const Duration pause = poll(stop);
+    const TimePoint next = systemClock().now() + pause;
+    waitUntil(std::min<TimePoint>(next, began + kBetweenTriggeredPolls), stop);
+    std::unique_lock lock(mutex_);
+    wake_.wait_until(lock, stop, next, [&] { return triggered_; });
+    triggered_ = false;
+  }
+}
+
+Duration Poller::poll(const std::stop_token& stop) {
+  const auto refuse = [&](const UnreadableRevision& refusal) {
+    inbox_.post([&](Mail& mail) { mail.refusal = refusal; });
+  };
+  try {
+    if (auto revision = feed_.poll(stop)) {
+      inbox_.post([&](Mail& mail) {
+        mail.revision = std::move(revision);
+        mail.refusal.reset();
+      });
+    }
+  } catch (const Cancelled&) {
+    return {};
+  } catch (const RemoteError& error) {
+    metrics_.countGitError();
+    setFetchError(error.what());
+    // A missing branch or a refused token is no sign of overload, so it doesn't slow the polls.
+    const Duration wait = backoff_.next(error.retryAfter());
+    return error.retry() == Retry::Soon ? wait : std::min(wait, interval_);
+  } catch (const UnreadableRevision& refusal) {
+    refuse(refusal);
+  } catch (const std::exception& error) {
+    refuse(UnreadableRevision("", error.what()));
+  }
+  setFetchError("");
+  backoff_.reset();
+  return interval_;
+}
+
+void Poller::setFetchError(const std::string& error) {
+  if (std::exchange(fetchError_, error) == error) return;
+  writeLog(error.empty() ? LogLevel::Info : LogLevel::Warning,
+           error.empty() ? "the source can be read again" : error);
+  inbox_.post([&](Mail& mail) { mail.fetchError = error; });
+}
+
+}  // namespace crdsync::agent

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "agent/inbox.h"
+#include "agent/metrics.h"
+#include "core/backoff.h"
+#include "engine/feed.h"
+
+namespace crdsync::agent {
+
+/// Polls and parses the source on a thread of its own, so that a stalled git server delays nothing else.
+class Poller {
+ public:
+  Poller(const Source& source, Duration interval, Inbox& inbox, Metrics& metrics);
+
+  /// Asks for a poll soon. However often it is called, it causes at most one a second.
+  void trigger();
+
+ private:
+  void run(const std::stop_token& stop);
+  /// Returns how long to wait for the next.
+  Duration poll(const std::stop_token& stop);
+  void setFetchError(const std::string& error);
+
+  engine::Feed feed_;
+  Duration interval_;
+  Inbox& inbox_;
+  Metrics& metrics_;
+  Backoff backoff_ = Backoff::forFailures();
+  std::string fetchError_;
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  bool triggered_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace crdsync::agent

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/clock.h"
+#include "core/json.h"
+
+namespace crdsync::agent {
+
+constexpr std::chrono::seconds kLeaseDuration(12);
+/// After this long with no leader, an agent whose source was replaced takes the set back: the rollout was
+/// undone.
+constexpr std::chrono::minutes kAbandonedAfter(10);
+
+/// An agent, as the Lease remembers it. Both are short digests.
+struct Arrival {
+  std::string pod;
+  std::string source;
+
+  bool operator==(const Arrival&) const = default;
+};
+
+/// The part of a Lease that decides who leads.
+struct LeaseState {
+  std::string holder;
+  std::string holderSource;
+  /// In the order in which they first came. The source of the last is the set's source.
+  std::vector<Arrival> arrivals;
+
+  static LeaseState of(const Json& lease);
+  void writeTo(Json& lease) const;
+
+  bool operator==(const LeaseState&) const = default;
+};
+
+/// Decides, with no I/O, what one agent makes of the Lease.
+class Succession {
+ public:
+  Succession(std::string identity, Arrival self) : identity_(std::move(identity)), self_(std::move(self)) {}
+
+  /// The Lease as it should be. `unchangedFor` is how long we have seen nobody write it.
+  LeaseState next(LeaseState lease, Duration unchangedFor);
+
+  /// Another source has replaced ours.
+  [[nodiscard]] bool superseded() const { return superseded_; }
+
+ private:
+  void moveToEnd(LeaseState& lease) const;
+
+  std::string identity_;
+  Arrival self_;
+  bool superseded_ = false;
+  bool firstLook_ = true;
+  /// Our own pod ran the set's source last. If that process is dead, we are its replacement, not its elder.
+  bool replacesOwnPod_ = false;
+};
+
+}  // namespace crdsync::agent

@@ -1,0 +1,171 @@
+#include "agent/agent.h"
+#include "api/time_limit.h"
+#include "core/backoff.h"
+#include "crdsync/crdsync.h"
+#include "engine/commands.h"
+#include "engine/feed.h"
+#include "engine/webhook_ca.h"
+
+namespace crdsync {
+
+class Client::Connection {
+ public:
+  explicit Connection(const kube::Config& config) : ns_(config.ns), client_(config) {}
+
+  /// Discovery is cached for one call, since the cluster may change between two.
+  template <class Work>
+  auto withContext(const Options& options, const std::stop_token& stop, Work&& work) {
+    plan::Policy policy = plan::Policy::from(options, ns_);
+    kube::Discovery discovery(client_);
+    return std::forward<Work>(work)(engine::Context{client_, discovery, systemClock(), policy, stop}, policy);
+  }
+
+  template <class Work>
+  auto oneShot(const Options& options, const std::stop_token& stop, Work&& work) {
+    return within(options.timeout, stop, [&](const std::stop_token& limited) {
+      return withContext(options, limited,
+                         [&](const engine::Context& context, plan::Policy&) { return work(context); });
+    });
+  }
+
+  /// For the commands that apply manifests, which the --webhook-ca-* flags are part of.
+  Report wired(const Options& options, const std::stop_token& stop,
+               const std::function<Report(const engine::Context&)>& work) {
+    return within(options.timeout, stop, [&](const std::stop_token& limited) {
+      return withContext(options, limited, [&](const engine::Context& context, plan::Policy& policy) {
+        const std::string warning = policy.wiring.setsBundle ? loadBundle(context, policy) : "";
+        Report report = work(context);
+        if (!warning.empty()) report.warnings.push_back(warning);
+        return report;
+      });
+    });
+  }
+
+ private:
+  /// The Secret may be made by the very controller that waits for us, so its lack is only a warning.
+  static std::string loadBundle(const engine::Context& context, plan::Policy& policy) {
+    try {
+      retryTransient(context.clock, context.stop,
+                     [&] { policy.wiring.bundle = engine::readWebhookBundle(context); });
+      return "";
+    } catch (const RemoteError& error) {
+      if (error.retry() == Retry::Soon) throw;
+      return std::string("the webhook's CA bundle stays as it is: ") + error.what();
+    }
+  }
+
+  std::string ns_;
+  kube::Client client_;
+};
+
+namespace {
+
+void requireName(const Options& options) {
+  if (options.name.empty()) throw Error("deleting needs --name, the set to delete");
+}
+
+bool isServed(const engine::Context& context, const std::string& apiVersion, const std::string& kind) {
+  bool served = false;
+  retryTransient(context.clock, context.stop, [&] {
+    served = context.discovery.find(GroupVersion::parse(apiVersion), kind, context.stop).has_value();
+  });
+  return served;
+}
+
+}  // namespace
+
+Client::Client(const ClusterOptions& cluster)
+    : connection_(std::make_unique<Connection>(kube::loadConfig(cluster))) {}
+Client::~Client() = default;
+Client::Client(Client&&) noexcept = default;
+Client& Client::operator=(Client&&) noexcept = default;
+
+Report Client::apply(const Source& source, const Options& options, const std::stop_token& stop) {
+  return connection_->wired(options, stop, [&](const engine::Context& context) {
+    Revision revision;
+    try {
+      revision = engine::Feed(source).read(context.stop);
+    } catch (const UnreadableRevision& refusal) {
+      if (!refusal.revision().empty()) engine::recordRefusal(context, source::describe(source), refusal);
+      throw;
+    }
+    return engine::apply(context, engine::traitsOf(source), std::move(revision));
+  });
+}
+
+Report Client::diff(const Source& source, const Options& options, const std::stop_token& stop) {
+  return connection_->wired(options, stop, [&](const engine::Context& context) {
+    const Revision revision = engine::Feed(source).read(context.stop);
+    return engine::diff(context, engine::traitsOf(source), revision);
+  });
+}
+
+void Client::run(const Source& source, const Options& options, const AgentOptions& agent,
+                 const std::stop_token& stop) {
+  connection_->withContext(options, stop, [&](const engine::Context& context, plan::Policy&) {
+    agent::run(context, source, agent);
+  });
+}
+
+Report Client::ensureCrd(std::string manifest, const Options& options, const std::stop_token& stop) {
+  Options ifAbsent = options;
+  ifAbsent.ifAbsent = true;
+  ifAbsent.prune = false;
+  const Source source = MemorySource{{{"crd.yaml", std::move(manifest)}}};
+  return connection_->wired(ifAbsent, stop, [&](const engine::Context& context) {
+    Revision revision = engine::Feed(source).read(context.stop);
+    for (const ManifestPtr& object : revision.manifests) {
+      if (!object->crd) throw Error(object->location + ": " + object->id.text() + " is not a CRD");
+    }
+    engine::SourceTraits partOfTheSet = engine::traitsOf(source);
+    partOfTheSet.isExcluded = [](const std::string&) { return true; };
+    return engine::apply(context, partOfTheSet, std::move(revision));
+  });
+}
+
+bool Client::hasKind(const std::string& apiVersion, const std::string& kind, const std::stop_token& stop) {
+  return connection_->oneShot(
+      {.timeout = std::chrono::seconds(30)}, stop,
+      [&](const engine::Context& context) { return isServed(context, apiVersion, kind); });
+}
+
+bool Client::waitForKind(const std::string& apiVersion, const std::string& kind,
+                         std::chrono::milliseconds timeout, const std::stop_token& stop) {
+  return connection_->oneShot({.timeout = timeout}, stop, [&](const engine::Context& context) {
+    try {
+      Backoff polling = Backoff::forPolling();
+      while (!isServed(context, apiVersion, kind)) context.clock.sleepFor(polling.next(), context.stop);
+      return true;
+    } catch (const Cancelled&) {
+      return false;
+    }
+  });
+}
+
+Report Client::waitForCrds(const std::vector<std::string>& names, const Options& options,
+                           const std::stop_token& stop) {
+  return connection_->oneShot(
+      options, stop, [&](const engine::Context& context) { return engine::waitUntilServed(context, names); });
+}
+
+Report Client::status(const Options& options, const std::stop_token& stop) {
+  return connection_->oneShot(options, stop, engine::status);
+}
+
+Report Client::migrate(const std::vector<std::string>& crdNames, const Options& options,
+                       const std::stop_token& stop) {
+  return connection_->oneShot(
+      options, stop, [&](const engine::Context& context) { return engine::migrateAll(context, crdNames); });
+}
+
+Report Client::destroy(const Options& options, const std::stop_token& stop) {
+  requireName(options);
+  return connection_->oneShot(options, stop, engine::destroy);
+}
+
+Report Client::previewDestroy(const Options& options, const std::stop_token& stop) {
+  requireName(options);
+  return connection_->oneShot(options, stop, engine::previewDestroy);
+}
+
+}  // namespace crdsync

@@ -1,0 +1,50 @@
+#include "api/time_limit.h"
+#include "core/log.h"
+#include "core/secrets.h"
+#include "core/text.h"
+#include "crdsync/crdsync.h"
+#include "engine/feed.h"
+#include "plan/preview.h"
+#include "report/forms.h"
+#include "report/yaml.h"
+
+namespace crdsync {
+
+const char* version() { return CRDSYNC_VERSION; }
+
+Report diffSources(const Source& base, const Source& head, const Options& options,
+                   const std::stop_token& stop) {
+  const plan::Policy policy = plan::Policy::from(options, "default");
+  return within(options.timeout, stop, [&](const std::stop_token& limited) {
+    const Revision after = engine::Feed(head).read(limited);
+    const Revision before = engine::Feed(base, engine::Feed::Empty::Allowed).read(limited);
+    return plan::compareRevisions(before, after, policy.options);
+  });
+}
+
+std::string render(const Source& source, Syntax syntax, const Options& options, const std::stop_token& stop) {
+  const Revision revision = within(options.timeout, stop, [&](const std::stop_token& limited) {
+    return engine::Feed(source).read(limited);
+  });
+  std::vector<std::string> objects;
+  std::size_t secrets = 0;
+  for (const ManifestPtr& manifest : revision.manifests) {
+    throwIfStopped(stop);
+    Json object = manifest->body();
+    if (manifest->id.isCore("Secret")) {
+      maskSecret(object);
+      ++secrets;
+    }
+    objects.push_back(syntax == Syntax::Yaml ? report::toYaml(object) : toJsonText(object, 2));
+  }
+  if (secrets > 0) log::info("the values of {} are hidden", countOf(secrets, "Secret"));
+  return syntax == Syntax::Yaml ? join(objects, "---\n") : "[\n" + join(objects, ",\n") + "\n]\n";
+}
+
+std::string formatReport(const Report& report, Format format) {
+  if (format == Format::JsonObject) return report::asJson(report);
+  return format == Format::Markdown ? report::asMarkdown(report)
+                                    : report::asText(report, format == Format::ColoredText);
+}
+
+}  // namespace crdsync

@@ -1,0 +1,293 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/help.h"
+
+namespace crdsync::cli {
+namespace {
+
+std::string variableFor(const CLI::Option& option) {
+  std::string name = "CRDSYNC_" + option.get_lnames().front();
+  for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return name;
+}
+
+/// Declares the flags of one command.
+class Flags {
+ public:
+  Flags(CLI::App& program, Arguments& arguments, const std::string& name, const std::string& job,
+        const std::string& examples)
+      : command_(*program.add_subcommand(name, job)), arguments_(arguments) {
+    command_.footer("Examples:\n" + examples +
+                    "\n\nEach flag has a variable: --log-level is CRDSYNC_LOG_LEVEL.");
+  }
+
+  Flags& source() {
+    group_ = "Source";
+    GitSource& git = arguments_.git;
+    list("-f,--filename", "PATH", arguments_.files,
+         "A file, a folder read recursively, or - for standard input");
+    text("--repo", "URL", git.url, "A git repository: https://, ssh://, user@host:path or a local path");
+    text("--ref", "REF", git.ref, "A branch, tag or commit (default: the remote's HEAD)");
+    text("--path", "DIR", git.path, "The folder in the repository (default: all of it)");
+    list("--exclude", "GLOB", git.exclude, "Files to leave out");
+    group_ = "Git access";
+    text("--git-username", "NAME", git.credentials.username, "The user for HTTPS");
+    text("--git-token-file", "FILE", git.credentials.tokenFile,
+         "The token or password, read again on each fetch");
+    text("--git-ca-file", "FILE", git.credentials.caFile, "The CAs to trust instead of the system's");
+    text("--git-ssh-key", "FILE", git.credentials.sshKeyFile, "The private key for SSH");
+    text("--git-known-hosts", "FILE", git.credentials.knownHostsFile,
+         "The host keys (default: ~/.ssh/known_hosts)");
+    text("--cache-dir", "DIR", git.cacheDir,
+         "Where fetched commits are kept meanwhile (default: the temporary folder)");
+    return *this;
+  }
+
+  Flags& applying() {
+    group_ = "Applying";
+    Options& options = arguments_.options;
+    toggle("--if-absent", options.ifAbsent, "Create what is missing, change nothing that exists");
+    toggle("--adopt", options.adopt, "Take objects that another set owns");
+    accepting();
+    toggle("--prune", options.prune, "Delete what left the source; needs --name");
+    single(command_.add_option_function<std::size_t>(
+               "--max-prune", [&options](std::size_t count) { options.maxPrune = count; },
+               "A pass that would prune more prunes nothing (default: half the set, at least 5)"),
+           "N")
+        ->check(CLI::Range(0, 1'000'000'000).description(""));
+    deleting();
+    group_ = "Conversion webhooks";
+    text("--webhook-service", "NS/NAME[:PORT][/PATH]", options.webhook.service,
+         "Point them at a Service (default: port 443, /convert)");
+    text("--webhook-url", "URL", options.webhook.url, "Point them at a URL");
+    text("--webhook-ca-file", "FILE", options.webhook.caFile, "Their CA bundle");
+    text("--webhook-ca-secret", "NS/NAME", options.webhook.caSecret,
+         "The Secret whose ca.crt is their CA bundle");
+    return *this;
+  }
+
+  Flags& accepting() {
+    list("--accept", "CRD:PATH", arguments_.options.accept,
+         "Let a held finding through, as in widgets.example.com:.spec.color");
+    return *this;
+  }
+
+  Flags& deleting() {
+    list("--confirm-deletion", "NAME", arguments_.options.confirmDeletion,
+         "Allow deleting this CRD with its objects, Namespace or claim");
+    return *this;
+  }
+
+  Flags& agent() {
+    group_ = "Agent";
+    AgentOptions& agent = arguments_.agent;
+    duration("--interval", agent.interval, "The time between polls of the source (default: 10s)");
+    duration("--resync", agent.resync, "The time between full passes, behind the watches (default: 10m)");
+    text("--listen", "HOST:PORT", agent.listen, "Serve /healthz, /readyz, /metrics and /hook");
+    text("--hook-secret-file", "FILE", agent.hookSecretFile,
+         "The secret of GitHub's or GitLab's webhook; turns /hook on");
+    text("--pod-name", "NAME", agent.podName,
+         "Tells a restart from a new pod (default: POD_NAME, or the host name)");
+    return *this;
+  }
+
+  Flags& crds() {
+    command_.add_option("CRD", arguments_.crds, "Names such as widgets.example.com")
+        ->type_name("")
+        ->required();
+    return *this;
+  }
+
+  Flags& base() {
+    text("--base", "OLD", arguments_.base, "Compare with this ref or path instead of a cluster");
+    return *this;
+  }
+
+  Flags& dryRun() {
+    toggle("--dry-run", arguments_.dryRun, "Only show what would be deleted");
+    return *this;
+  }
+
+  /// Every command takes these, so that a script can pass the same ones to all.
+  void common(const std::vector<std::string>& formats) {
+    group_ = "Cluster";
+    text("--kubeconfig", "FILE", arguments_.cluster.kubeconfig,
+         "As in kubectl (default: KUBECONFIG, ~/.kube/config, the pod's account)");
+    text("--context", "NAME", arguments_.cluster.context, "As in kubectl");
+    text("-n,--namespace", "NAME", arguments_.cluster.ns,
+         "The set's namespace, and that of objects that name none");
+    text("--name", "SET", arguments_.options.name, "The set that owns the objects (default: default)");
+    duration("--timeout", arguments_.options.timeout,
+             "How long a one-shot command retries and waits (default: 5m)");
+    group_ = "Output";
+    choice("-o,--output", arguments_.output, formats, "The form of the output");
+    choice("--log-level", arguments_.logLevel, {"info", "debug", "warning", "error"},
+           "The least that is logged");
+    choice("--log-format", arguments_.logFormat, {"text", "json"}, "The form of the logs");
+  }
+
+ private:
+  CLI::Option* single(CLI::Option* option, const std::string& placeholder) {
+    return option->type_name(placeholder)
+        ->group(group_)
+        ->envname(variableFor(*option))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+
+  void text(const std::string& name, const std::string& placeholder, std::string& value,
+            const std::string& help) {
+    single(command_.add_option(name, value, help), placeholder);
+  }
+
+  void toggle(const std::string& name, bool& value, const std::string& help) {
+    single(command_.add_flag(name, value, help), "");
+  }
+
+  void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+              const std::string& help) {
+    single(command_.add_option(name, value, help + " (default: " + choices.front() + ")"),
+           CLI::detail::join(choices, "|"))
+        ->check(CLI::IsMember(choices).description(""));
+  }
+
+  void duration(const std::string& name, std::chrono::milliseconds& value, const std::string& help) {
+    const auto parse = [&value, name](const std::string& written) {
+      try {
+        value = parseDuration(written);
+      } catch (const Error& error) {
+        throw CLI::ValidationError(name, error.what());
+      }
+    };
+    single(command_.add_option_function<std::string>(name, parse, help), "DURATION");
+  }
+
+  /// A flag's value is taken as it is. The variable holds several, separated by commas.
+  void list(const std::string& name, const std::string& placeholder, std::vector<std::string>& values,
+            const std::string& help) {
+    CLI::Option* option = command_.add_option(name, CLI::callback_t(), help + "; repeatable");
+    option->type_name(placeholder)
+        ->group(group_)
+        ->envname(variableFor(*option))
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    option->each([command = &command_, option, &values](const std::string& value) {
+      const auto& given = command->parse_order();
+      if (std::find(given.begin(), given.end(), option) != given.end()) {
+        values.push_back(value);
+        return;
+      }
+      for (std::string& item : CLI::detail::split(value, ',')) {
+        if (!CLI::detail::trim(item).empty()) values.push_back(item);
+      }
+    });
+  }
+
+  CLI::App& command_;
+  Arguments& arguments_;
+  std::string group_ = "Options";
+};
+
+void declareCommands(CLI::App& program, Arguments& arguments) {
+  const std::vector<std::string> reports = {"text", "json", "markdown"};
+  Flags(program, arguments, "apply", "Apply a source once, and return when its CRDs are served",
+        "  crdsync apply -f crds/\n"
+        "  crdsync apply --repo https://example.com/shop.git --ref v2 --path crds --name shop --prune")
+      .source()
+      .applying()
+      .common(reports);
+  Flags(program, arguments, "run", "Keep applying a source, and repair drift",
+        "  crdsync run --repo https://example.com/shop.git --path crds --name shop --listen :8080")
+      .source()
+      .applying()
+      .agent()
+      .common({"text", "json"});
+  Flags(program, arguments, "diff", "Show what apply would do, and which objects a CRD change would harm",
+        "  crdsync diff -f crds/ -o markdown\n"
+        "  crdsync diff --repo . --path crds --base origin/main")
+      .base()
+      .source()
+      .applying()
+      .common(reports);
+  Flags(program, arguments, "render", "Print a source's objects as they are read",
+        "  crdsync render -f crds/ -o json")
+      .source()
+      .common({"yaml", "json", "text"});
+  Flags(program, arguments, "status", "Show the state of each object of a set",
+        "  crdsync status --name shop")
+      .common(reports);
+  Flags(program, arguments, "wait", "Return when CRDs exist and are served",
+        "  crdsync wait widgets.example.com --timeout 90s")
+      .crds()
+      .common(reports);
+  Flags(program, arguments, "migrate",
+        "Rewrite a CRD's objects in its storage version, and trim storedVersions",
+        "  crdsync migrate widgets.example.com")
+      .crds()
+      .accepting()
+      .common(reports);
+  Flags(program, arguments, "delete", "Delete what a set manages",
+        "  crdsync delete --name shop --dry-run\n"
+        "  crdsync delete --name shop --confirm-deletion widgets.example.com")
+      .deleting()
+      .dryRun()
+      .common(reports);
+}
+
+}  // namespace
+
+Source Arguments::source() const {
+  if (files.empty() == git.url.empty()) throw Error("give one source: -f PATH, or --repo URL");
+  if (files.empty()) return git;
+  if (!git.ref.empty() || !git.path.empty()) throw Error("--ref and --path go with --repo, not with -f");
+  return FileSource{files, git.exclude};
+}
+
+Source Arguments::baseSource() const {
+  if (!files.empty()) return FileSource{{base}, git.exclude};
+  GitSource older = git;
+  older.ref = base;
+  return older;
+}
+
+std::variant<Arguments, std::string> parseArguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App program(
+      "crdsync applies Kubernetes CRDs from git, and holds the changes that would harm live objects.",
+      "crdsync");
+  program.formatter(std::make_shared<HelpFormatter>());
+  program.set_version_flag("--version", std::string("crdsync ") + version());
+  program.footer(
+      "Examples:\n"
+      "  crdsync diff -f crds/\n"
+      "  crdsync apply -f crds/\n"
+      "  crdsync run --repo https://example.com/shop.git --path crds\n\n"
+      "Exit codes: 0 done or no changes, 1 diff found safe changes, 2 error, 3 held.\n"
+      "Run `crdsync COMMAND --help` for a command's flags.");
+  program.require_subcommand(0, 1);
+  declareCommands(program, arguments);
+  std::string shell;
+  CLI::App* completion = program.add_subcommand("completion", "Print a completion script");
+  completion->footer("Examples:\n  source <(crdsync completion bash)");
+  completion->add_option("SHELL", shell)
+      ->type_name("bash|zsh")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh"}).description(""));
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::CallForVersion& request) {
+    return std::string(request.what()) + "\n";
+  } catch (const CLI::CallForHelp&) {
+    return program.help();
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = program.get_subcommands();
+    throw Error(std::string(error.what()) + "; see `crdsync " +
+                (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help`");
+  }
+  if (program.get_subcommands().empty()) throw Error("give a command; see `crdsync --help`");
+  if (completion->parsed()) return completionScript(program, shell);
+  arguments.command = program.get_subcommands().front()->get_name();
+  return arguments;
+}
+
+}  // namespace crdsync::cli

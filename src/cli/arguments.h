@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "crdsync/crdsync.h"
+
+namespace crdsync::cli {
+
+/// A command line, with the CRDSYNC_* variables filled in.
+struct Arguments {
+  std::string command;
+  std::vector<std::string> crds;
+  std::vector<std::string> files;
+  GitSource git;
+  std::string base;
+  ClusterOptions cluster;
+  Options options;
+  AgentOptions agent;
+  std::string output;
+  std::string logLevel = "info";
+  std::string logFormat;
+  bool dryRun = false;
+
+  /// Throws Error unless exactly one source is given.
+  [[nodiscard]] Source source() const;
+  [[nodiscard]] Source baseSource() const;
+};
+
+/// The arguments; or the text to print instead of running anything: help, the version or a completion script.
+/// Throws Error on wrong usage.
+std::variant<Arguments, std::string> parseArguments(int argc, const char* const* argv);
+
+}  // namespace crdsync::cli

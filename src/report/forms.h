@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "crdsync/report.h"
+
+namespace crdsync::report {
+
+std::string asText(const Report& report, bool colored);
+std::string asJson(const Report& report);
+/// At most 65,536 bytes, which GitHub takes as one comment.
+std::string asMarkdown(const Report& report);
+
+}  // namespace crdsync::report

@@ -1,0 +1,233 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "report/forms.h"
+#include "report/phrases.h"
+#include "report/unified_diff.h"
+
+namespace crdsync::report {
+namespace {
+
+constexpr std::size_t kCommentBytes = 65'536;
+constexpr std::size_t kAlertsBytes = 14'000;
+constexpr std::size_t kTableBytes = 14'000;
+constexpr std::size_t kCutNoteBytes = 150;
+constexpr std::size_t kSmallestDetails = 1'500;
+constexpr std::size_t kLongestLine = 400;
+constexpr std::size_t kLongestAlert = 3'000;
+
+std::string fenceAround(std::string_view text, std::size_t shortest) {
+  std::size_t run = 0;
+  for (const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    shortest = std::max(shortest, run + 1);
+  }
+  std::string fence(shortest, '`');
+  return fence;
+}
+
+/// All text from manifests and servers goes into code, where it can't become markup, a link or a mention.
+std::string code(const std::string& raw, std::size_t maxBytes = kLongestLine) {
+  const std::string text = abbreviate(escapeUnprintable(raw), maxBytes);
+  const std::string fence = fenceAround(text, 1);
+  return fence.size() == 1 && !text.empty() ? fence + text + fence : fence + " " + text + " " + fence;
+}
+
+// A backslash just before an escaped pipe would undo the escape in some renderers.
+std::string cellCode(const std::string& raw) {
+  return replaceAll(code(replaceAll(raw, "\\|", "\\ |")), "|", "\\|");
+}
+
+std::string htmlCode(const std::string& raw) {
+  std::string text = abbreviate(escapeUnprintable(raw), kLongestLine);
+  for (const auto& [from, to] :
+       {std::pair("&", "&amp;"), std::pair("<", "&lt;"), std::pair(">", "&gt;"), std::pair("`", "&#96;")}) {
+    text = replaceAll(std::move(text), from, to);
+  }
+  return "<code>" + text + "</code>";
+}
+
+/// The first lines that fit, and how many do not.
+std::pair<std::string, std::size_t> fit(const std::vector<std::string>& lines, std::size_t budget) {
+  std::string kept;
+  std::size_t count = 0;
+  for (; count < lines.size() && kept.size() + lines[count].size() + 1 + kCutNoteBytes <= budget; ++count)
+    kept += lines[count] + "\n";
+  return {kept, lines.size() - count};
+}
+
+std::string cutNote(std::size_t count, std::string_view noun) {
+  return count == 0
+             ? ""
+             : fmt::format("\n_Cut to fit this comment: {}._\n", countOf(count, "more " + std::string(noun)));
+}
+
+std::string fitOrSay(const std::vector<std::string>& lines, std::size_t budget, std::string_view noun) {
+  const auto [kept, cut] = fit(lines, budget);
+  return kept + cutNote(cut, noun);
+}
+
+std::string verdictOf(const Report& report) {
+  const bool done = report.kind == Report::Kind::Done || report.kind == Report::Kind::Status;
+  switch (report.exitCode()) {
+    case 0:
+      return done ? "✅ crdsync: done" : "✅ crdsync: no changes";
+    case 1:
+      return report.kind == Report::Kind::OfflineDiff ? "✅ crdsync: no breaking changes"
+                                                      : "✅ crdsync: safe to apply";
+    case 3:
+      if (report.kind == Report::Kind::OfflineDiff) return "⚠️ crdsync: breaking changes";
+      return done ? "⛔ crdsync: held" : "⛔ crdsync: this would be held";
+    default:
+      return done ? "❌ crdsync: failed" : "❌ crdsync: this would fail";
+  }
+}
+
+std::string shortKind(const ObjectReport& object) {
+  return object.kind == "CustomResourceDefinition" ? "CRD " + object.name : subjectOf(object);
+}
+
+std::string riskOf(const ObjectReport& object) {
+  const auto count = [&](auto&& predicate) { return std::ranges::count_if(object.findings, predicate); };
+  const auto breaking = count([](const Finding& finding) { return finding.severity == Severity::Breaking; });
+  const auto holding = count([](const Finding& finding) { return finding.holds(); });
+  const auto accepted = count([](const Finding& finding) { return finding.accepted; });
+  const auto advisory = count([](const Finding& finding) {
+    return finding.severity == Severity::Breaking && finding.impact == Impact::Advisory;
+  });
+  const auto harmless = count([](const Finding& finding) {
+    return finding.severity == Severity::Breaking && finding.impact == Impact::None && !finding.accepted;
+  });
+  std::vector<std::string> parts;
+  if (holding > 0) parts.push_back(fmt::format("**{} holding it**", holding));
+  if (accepted > 0) parts.push_back(fmt::format("{} accepted", accepted));
+  if (harmless > 0) parts.push_back(fmt::format("{} affecting no object", harmless));
+  if (advisory > 0) parts.push_back(fmt::format("{} advisory", advisory));
+  return parts.empty() && breaking > 0 ? std::to_string(breaking) : join(parts, ", ");
+}
+
+std::string tableOf(const std::vector<const ObjectReport*>& objects, Report::Kind kind) {
+  std::vector<std::string> rows;
+  for (const ObjectReport* object : objects) {
+    const std::string_view word =
+        kind == Report::Kind::Status ? toString(object->state) : toString(object->action);
+    std::vector<std::string> changes;
+    if (std::string fields = fieldSummary(object->findings); !fields.empty())
+      changes.push_back(std::move(fields));
+    if (!object->steps.empty()) changes.push_back(countOf(object->steps.size(), "extra step"));
+    rows.push_back(fmt::format("| {1}{0}{1} | {2} | {3} | {4} |", word,
+                               object->state == State::Ready ? "" : "**", cellCode(shortKind(*object)),
+                               join(changes, "; "), riskOf(*object)));
+  }
+  if (rows.empty()) return "";
+  return "\n| | Object | Changes | Breaking changes |\n| --- | --- | --- | --- |\n" +
+         fitOrSay(rows, kTableBytes, "row");
+}
+
+std::string alertsOf(const Report& report, const std::vector<const ObjectReport*>& objects) {
+  std::vector<std::string> alerts;
+  alerts.reserve(report.errors.size());
+  for (const std::string& error : report.errors)
+    alerts.push_back("- **Error:** " + code(error, kLongestAlert));
+  for (const ObjectReport* object : objects) {
+    if (object->state == State::Ready) continue;
+    alerts.push_back(fmt::format("- **{}:** {}<br>{}", toString(object->state), code(shortKind(*object)),
+                                 code(object->message, kLongestAlert)));
+  }
+  for (const std::string& warning : report.warnings)
+    alerts.push_back("- **Warning:** " + code(warning, kLongestAlert));
+  const auto unchecked =
+      std::ranges::count_if(objects, [](const ObjectReport* object) { return !object->unchecked.empty(); });
+  if (unchecked > 0) {
+    alerts.push_back(fmt::format("- The API server did not check {}; the details say why.",
+                                 countOf(static_cast<std::size_t>(unchecked), "object")));
+  }
+  return alerts.empty() ? "" : "\n" + fitOrSay(alerts, kAlertsBytes, "message");
+}
+
+/// One object's collapsed section, before it is cut to size.
+struct Details {
+  std::string opening;
+  std::vector<std::string> facts;
+  std::vector<std::string> diff;
+
+  explicit Details(const ObjectReport& object)
+      : opening("\n<details><summary>" + htmlCode(shortKind(object)) + "</summary>\n\n") {
+    if (!object.source.empty()) facts.push_back("- File: " + code(object.source));
+    if (object.state == State::Ready && !object.message.empty()) facts.push_back("- " + code(object.message));
+    for (const std::string& step : object.steps) facts.push_back("- Step: " + code(step));
+    if (!object.unchecked.empty()) facts.push_back("- Not checked by the server: " + code(object.unchecked));
+    for (const Finding* finding : byImportance(object.findings)) {
+      const std::string impact = impactText(*finding);
+      facts.push_back(fmt::format("- {}{}{}", finding->severity == Severity::Breaking ? "**Breaking:** " : "",
+                                  code(findingText(*finding)), impact.empty() ? "" : " — " + code(impact)));
+    }
+    for (const std::string& line : diffOf(object)) diff.push_back(abbreviate(line, kLongestLine));
+  }
+
+  [[nodiscard]] std::string render(std::size_t budget) const {
+    constexpr std::string_view kClosing = "\n</details>\n";
+    const std::string text =
+        opening + fitOrSay(facts, budget - std::min(budget, opening.size() + kCutNoteBytes + kClosing.size()),
+                           "finding");
+    std::string fence = "```";
+    for (const std::string& line : diff) fence = fenceAround(line, fence.size());
+    const std::size_t used =
+        text.size() + kClosing.size() + 2 * fence.size() + std::string_view("\ndiff\n\n").size();
+    const auto [kept, cut] = fit(diff, budget - std::min(budget, used));
+    const std::string block = kept.empty() ? "" : fmt::format("\n{0}diff\n{1}{0}\n", fence, kept);
+    return text + block + cutNote(cut, "diff line") + std::string(kClosing);
+  }
+};
+
+/// Short sections are shown whole, and the long ones share what is left.
+std::string detailsOf(const std::vector<const ObjectReport*>& objects, std::size_t budget) {
+  budget -= kCutNoteBytes;
+  const std::size_t shown = std::min(objects.size(), budget / kSmallestDetails);
+  std::vector<Details> details;
+  std::vector<std::pair<std::size_t, std::size_t>> bySize;
+  for (std::size_t index = 0; index < shown; ++index) {
+    bySize.emplace_back(details.emplace_back(*objects[index]).render(budget).size(), index);
+  }
+  std::ranges::sort(bySize);
+  std::vector<std::string> sections(shown);
+  std::size_t left = shown;
+  std::size_t omitted = objects.size() - shown;
+  for (const auto& [size, index] : bySize) {
+    const std::size_t share = budget / left--;
+    std::string section = details[index].render(share);
+    if (section.size() > share) {
+      ++omitted;
+      continue;
+    }
+    budget -= section.size();
+    sections[index] = std::move(section);
+  }
+  return join(sections, "") + cutNote(omitted, "object");
+}
+
+}  // namespace
+
+std::string asMarkdown(const Report& report) {
+  std::vector<const ObjectReport*> objects;
+  for (const ObjectReport& object : report.objects) {
+    if (report.kind == Report::Kind::Status || isWorthShowing(object)) objects.push_back(&object);
+  }
+  // If something is cut, it must not be what needs attention.
+  std::ranges::stable_sort(objects, {}, [](const ObjectReport* object) {
+    const bool breaking = std::ranges::any_of(
+        object->findings, [](const Finding& finding) { return finding.severity == Severity::Breaking; });
+    return std::tuple(object->state != State::Failed, object->state != State::Held,
+                      object->action != Action::Deleted, !breaking);
+  });
+  std::string comment =
+      fmt::format("### {}\n\n{}{}.\n", verdictOf(report), tally(report),
+                  report.revision.empty() ? "" : " at " + code(report.revision.substr(0, 12)));
+  comment += tableOf(objects, report.kind) + alertsOf(report, objects);
+  if (report.kind == Report::Kind::Status) return comment;
+  return comment + detailsOf(objects, kCommentBytes - comment.size());
+}
+
+}  // namespace crdsync::report
