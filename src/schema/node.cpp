@@ -2,6 +2,10 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
+#include "schema/numbers.h"
+
 namespace crdsync::schema {
 namespace {
 
@@ -82,6 +86,8 @@ Node::Node(const Json& schema, Patterns& patterns)
       anyOf(nodesAt(schema, "anyOf", patterns)),
       oneOf(nodesAt(schema, "oneOf", patterns)),
       negated(nodeAt(schema, "not", patterns)) {
+  canonicalizeNumbers(defaultValue);
+  std::ranges::for_each(allowedValues, canonicalizeNumbers);
   if (stringAt(schema, "x-kubernetes-list-type") == "map") {
     listKeys = stringsAt(schema, "x-kubernetes-list-map-keys");
   }

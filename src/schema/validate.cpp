@@ -28,12 +28,16 @@ bool isMultiple(const Json& value, double factor) {
   return std::abs(quotient - std::round(quotient)) <= 1e-9 * std::abs(quotient);
 }
 
-// The server converts the value to each entry's type, so 1.5 passes for 1. Null passes for nothing.
+bool equalsEntry(const Json& value, const Json& entry) {
+  // The server converts a scalar to the entry's type, so 1.5 passes for 1. Deeper down, not even 1.0 does.
+  if (entry.is_number_integer() && value.is_number_float()) return entry == std::trunc(value.get<double>());
+  return entry == value && (!entry.is_structured() || toJsonText(entry) == toJsonText(value));
+}
+
+/// Null is in no enum, even one that lists it.
 bool isListed(const Json& value, const std::vector<Json>& entries) {
-  return !value.is_null() && std::ranges::any_of(entries, [&](const Json& entry) {
-    return entry.is_number_integer() && value.is_number_float() ? entry == std::trunc(value.get<double>())
-                                                                : entry == value;
-  });
+  return !value.is_null() &&
+         std::ranges::any_of(entries, [&](const Json& entry) { return equalsEntry(value, entry); });
 }
 
 class Validation {
@@ -133,7 +137,7 @@ class Validation {
       for (const std::string& key : node.listKeys) {
         if (item.contains(key)) identity[key] = item[key];
       }
-      if (!identities.insert(identity.dump(-1, ' ', false, Json::error_handler_t::replace)).second) {
+      if (!identities.insert(toJsonText(identity)).second) {
         fail(trail, "x-kubernetes-list-type",
              node.isSet ? "has duplicate items" : "has items with the same key");
         return;

@@ -61,8 +61,9 @@ bool hasLegalDefault(const Json& schema) {
 Json legalized(Json root) {
   std::vector<Json*> schemas;
   collectSchemas(root, schemas);
-  for (auto innermost = schemas.rbegin(); innermost != schemas.rend(); ++innermost) {
-    Json& schema = **innermost;
+  std::ranges::reverse(schemas);  // Whether a schema is legal depends on those inside it.
+  for (Json* each : schemas) {
+    Json& schema = *each;
     if (!schema.contains("type") && !schema.contains(kIntOrString)) schema[kPreserve] = true;
     if (member(schema, "properties").empty()) schema.erase("properties");
     if (schema.contains("properties") && member(schema, "additionalProperties") != true) {

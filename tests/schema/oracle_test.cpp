@@ -86,6 +86,9 @@ class Oracle : public testing::Test {
       const Json& live = installed[2 * changeOf[index]];
       const Json& proposed = manifests[2 * changeOf[index] + 1];
       checkAdmission(proposed, survivors[index], fates[index]);
+      // The server may refuse what it stored itself, as when 3.0 comes back as 3. No change is to blame.
+      if (!fates[index].object && !tryCreating({widgetFor(live, specOf(survivors[index]))})[0].object)
+        continue;
       checkImpact(live, inGroup(proposed, stringAt(live, "spec", "group")), survivors[index], fates[index]);
     }
     uninstall(manifests);
