@@ -30,3 +30,6 @@ crdsync_test_suite(source crdsync_source)
 crdsync_test_suite(schema crdsync_schema)
 
 crdsync_program_suite(apply)
+crdsync_program_suite(safety)
+crdsync_program_suite(agent)
+crdsync_program_suite(faults)

@@ -21,6 +21,13 @@ class Flags {
       : command_(*program.add_subcommand(name, job)), arguments_(arguments) {
     command_.footer("Examples:\n" + examples +
                     "\n\nEach flag has a variable: --log-level is CRDSYNC_LOG_LEVEL.");
+    // CLI11 reads the variables of every command, and those of the others would override this one's flags.
+    command_.preparse_callback([command = &command_](std::size_t /*arguments*/) {
+      for (CLI::Option* option : command->get_options()) {
+        if (option->nonpositional() && option != command->get_help_ptr())
+          option->envname(variableFor(*option));
+      }
+    });
   }
 
   Flags& source() {
@@ -132,7 +139,7 @@ class Flags {
   CLI::Option* single(CLI::Option* option, const std::string& placeholder) {
     return option->type_name(placeholder)
         ->group(group_)
-        ->envname(variableFor(*option))
+
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
 
@@ -169,7 +176,7 @@ class Flags {
     CLI::Option* option = command_.add_option(name, CLI::callback_t(), help + "; repeatable");
     option->type_name(placeholder)
         ->group(group_)
-        ->envname(variableFor(*option))
+
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     option->each([command = &command_, option, &values](const std::string& value) {
       const auto& given = command->parse_order();

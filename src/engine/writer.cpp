@@ -57,8 +57,12 @@ Json sendApply(const Context& context, const Work& work, const Json& live, Json&
     metadata["uid"] = at(live, "metadata", "uid");
   }
   const bool needsContent = !live.is_null() && !work.id().isCrd();
-  return context.client.apply(work.path(), body,
-                              {.view = needsContent ? kube::View::Full : kube::View::Metadata}, context.stop);
+  Json reply = context.client.apply(
+      work.path(), body, {.view = needsContent ? kube::View::Full : kube::View::Metadata}, context.stop);
+  // If the object had no managedFields, its fields got an owner to take them from only with this apply.
+  if (!live.is_null() && at(live, "metadata", "managedFields").empty())
+    transferFields(context, work, reply, body);
+  return reply;
 }
 
 /// Replaces the spec together with the webhook fields of others, such as an injected bundle, that contradict

@@ -19,12 +19,14 @@ Claim claimOn(const Json& entry, const Json& desired, bool firstApply) {
   const bool applied = stringAt(entry, "operation") == "Apply";
   if (!stringAt(entry, "subresource").empty()) return Claim::None;
   if (manager == keys::kFieldManager) return applied ? Claim::None : Claim::Everything;
+  // The server gives this name to whatever an object held when it had no managedFields.
+  if (manager == "before-first-apply") return Claim::WhatWeSet;
   if (!firstApply) return Claim::None;
   if (manager == "kubectl-client-side-apply" || manager == "kubectl-last-applied" || manager == "helm" ||
       (manager == "kubectl" && applied)) {
     return Claim::Everything;
   }
-  if (manager == "kubectl-create" || manager == "kubectl-replace" || manager == "before-first-apply") {
+  if (manager == "kubectl-create" || manager == "kubectl-replace") {
     return stringAt(desired, "kind") == "CustomResourceDefinition" ? Claim::Everything : Claim::WhatWeSet;
   }
   return Claim::None;

@@ -153,7 +153,12 @@ Step planObject(const Target& target, const Json& live, const Policy& policy) {
   if (wouldUpdate(target, *step.live, policy)) {
     planUpdate(step, live, differs, policy);
   } else {
-    step.outcome = outcomeOfLeaving(step, differs, policy);
+    // In a list that is replaced as a whole, the server's defaults would look like a difference.
+    const bool agrees =
+        !differs ||
+        (!target.id.isCrd() &&
+         holdsAll(live, trackedPart(desiredOver(live, target.manifest->body(), target.id, {}).object)));
+    step.outcome = outcomeOfLeaving(step, !agrees, policy);
   }
   return step;
 }

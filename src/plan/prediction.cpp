@@ -158,6 +158,26 @@ Json predictApply(Json live, const Json& desired, Owners owners) {
   return mergedMap(std::move(live), desired, owners, "");
 }
 
+void ignoreWhatServerUndoes(const Json& before, Json& after, const Json& stored) {
+  if (stored == before) {
+    after = before;
+  } else if (before.is_object() && after.is_object()) {
+    for (const auto& [key, value] : before.items()) {
+      if (after.contains(key) || at(stored, key) == value)
+        ignoreWhatServerUndoes(value, after[key], at(stored, key));
+    }
+  } else if (before.is_array() && after.is_array() && stored.is_array() && after.size() == stored.size()) {
+    for (std::size_t index = 0; index < after.size(); ++index) {
+      const auto moved = std::find(before.begin(), before.end(), stored[index]);
+      if (moved != before.end()) {
+        after[index] = *moved;
+      } else if (index < before.size()) {
+        ignoreWhatServerUndoes(before[index], after[index], stored[index]);
+      }
+    }
+  }
+}
+
 Json mergePatchBetween(const Json& before, const Json& after) {
   if (!before.is_object() || !after.is_object()) return after;
   Json patch = Json::object();

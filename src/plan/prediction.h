@@ -12,6 +12,10 @@ namespace crdsync::plan {
 /// that it needs no write permission. It adds no defaults, and keeps those that `live` has.
 Json predictApply(Json live, const Json& desired, Owners owners);
 
+/// Undoes each difference of `after` from `before` that the server would undo, as `stored` shows: a default
+/// that it fills in again, or a value that it respells. It adds no new default.
+void ignoreWhatServerUndoes(const Json& before, Json& after, const Json& stored);
+
 /// The JSON merge patch that turns one object into the other.
 Json mergePatchBetween(const Json& before, const Json& after);
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/text.h"
 #include "report/forms.h"
@@ -16,6 +17,8 @@ constexpr std::size_t kTableBytes = 14'000;
 constexpr std::size_t kCutNoteBytes = 150;
 constexpr std::size_t kSmallestDetails = 1'500;
 constexpr std::size_t kLongestLine = 400;
+constexpr std::size_t kLongestNewObject = 200;
+constexpr std::size_t kListedFields = 12;
 constexpr std::size_t kLongestAlert = 3'000;
 
 std::string fenceAround(std::string_view text, std::size_t shortest) {
@@ -147,6 +150,40 @@ std::string alertsOf(const Report& report, const std::vector<const ObjectReport*
   return alerts.empty() ? "" : "\n" + fitOrSay(alerts, kAlertsBytes, "message");
 }
 
+/// An operator's upgrade makes the same change to dozens of fields. Those that affect no object share a line.
+std::vector<std::string> findingLines(const std::vector<Finding>& findings) {
+  std::vector<std::vector<const Finding*>> groups;
+  std::map<std::tuple<Severity, std::string, std::string, std::string>, std::size_t> groupOf;
+  for (const Finding* finding : byImportance(findings)) {
+    const bool standsAlone =
+        finding->path.empty() || finding->holds() || (finding->affected && finding->affected->count > 0);
+    const std::tuple key(finding->severity, finding->version, finding->message, impactText(*finding));
+    const std::size_t index =
+        standsAlone ? groups.size() : groupOf.try_emplace(key, groups.size()).first->second;
+    if (index == groups.size()) groups.emplace_back();
+    groups[index].push_back(finding);
+  }
+  std::vector<std::string> lines;
+  for (const auto& group : groups) {
+    const Finding& first = *group.front();
+    std::string line = first.severity == Severity::Breaking ? "- **Breaking:** " : "- ";
+    if (group.size() == 1) {
+      line += code(findingText(first));
+    } else {
+      std::vector<std::string> paths;
+      paths.reserve(group.size());
+      for (const Finding* finding : group) paths.push_back(code(finding->path));
+      const std::size_t shown =
+          first.rule == "field-added" || first.rule == "field-removed" ? kListedFields : 1;
+      line += code(first.version + ": " + first.message) + " at " + listSome(paths, shown);
+    }
+    const std::string impact = impactText(first);
+    const bool namesObjects = first.affected && first.affected->count > 0;
+    lines.push_back(impact.empty() ? line : line + " — " + (namesObjects ? code(impact) : impact));
+  }
+  return lines;
+}
+
 /// One object's collapsed section, before it is cut to size.
 struct Details {
   std::string opening;
@@ -159,12 +196,13 @@ struct Details {
     if (object.state == State::Ready && !object.message.empty()) facts.push_back("- " + code(object.message));
     for (const std::string& step : object.steps) facts.push_back("- Step: " + code(step));
     if (!object.unchecked.empty()) facts.push_back("- Not checked by the server: " + code(object.unchecked));
-    for (const Finding* finding : byImportance(object.findings)) {
-      const std::string impact = impactText(*finding);
-      facts.push_back(fmt::format("- {}{}{}", finding->severity == Severity::Breaking ? "**Breaking:** " : "",
-                                  code(findingText(*finding)), impact.empty() ? "" : " — " + code(impact)));
-    }
+    for (const std::string& line : findingLines(object.findings)) facts.push_back(line);
     for (const std::string& line : diffOf(object)) diff.push_back(abbreviate(line, kLongestLine));
+    // The first lines of a long new file say nothing, and the pull request shows all of it.
+    if (object.before.empty() && diff.size() > kLongestNewObject) {
+      facts.push_back(fmt::format("- New, and too long to show here: {} lines.", diff.size() - 1));
+      diff.clear();
+    }
   }
 
   [[nodiscard]] std::string render(std::size_t budget) const {

@@ -44,4 +44,7 @@ class ImpactCheck {
 /// validation, as "path: cause", without the object's values. Empty if it would accept it, CEL rules aside.
 std::vector<std::string> problemsUnder(const Json& crd, const Json& object);
 
+/// `object` as the API server would store it under `crd`: pruned, and with its defaults.
+Json storedUnder(const Json& crd, Json object);
+
 }  // namespace crdsync::schema

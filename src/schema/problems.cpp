@@ -35,4 +35,11 @@ std::vector<std::string> problemsUnder(const Json& crd, const Json& object) {
   return {problems.begin(), problems.end()};
 }
 
+Json storedUnder(const Json& crd, Json object) {
+  const std::optional<Version> version = findVersion(crd, versionOfObject(object));
+  if (!version) return object;
+  Patterns patterns;
+  return Admission(*version, patterns).admit(std::move(object)).object;
+}
+
 }  // namespace crdsync::schema

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/encoding.h"
 #include "core/text.h"
 #include "support/environment.h"
 
@@ -25,6 +26,19 @@ Command ControlPlane::kubectl(std::vector<std::string> arguments, std::string in
 }
 
 void ControlPlane::restartApiServer() const { mustRun(script("restart")); }
+
+std::vector<Json> ControlPlane::storedObjects(const std::string& prefix) const {
+  // Through etcd's own HTTP gateway, since not every set of binaries has etcdctl.
+  const Json range = {{"key", toBase64("/registry/" + prefix)},
+                      {"range_end", toBase64("/registry/" + prefix + "\x7f")}};
+  const Json reply = Json::parse(
+      mustRun({.arguments = {"curl", "--silent", "--fail", "--noproxy", "*", "--data", range.dump(),
+                             fmt::format("http://127.0.0.1:{}/v3/kv/range", etcdPort())}}));
+  std::vector<Json> objects;
+  for (const Json& entry : at(reply, "kvs"))
+    objects.push_back(Json::parse(fromBase64(stringAt(entry, "value")).value()));
+  return objects;
+}
 
 int ControlPlane::port(std::size_t index) const {
   return std::stoi(split(readFile(file("ports")), ' ').at(index));

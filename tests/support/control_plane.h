@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/files.h"
+#include "core/json.h"
 #include "core/process.h"
 
 namespace crdsync::test {
@@ -28,6 +29,8 @@ class ControlPlane {
 
   [[nodiscard]] Command kubectl(std::vector<std::string> arguments, std::string input = {}) const;
   void restartApiServer() const;
+  /// The custom objects under "GROUP/PLURAL/", as etcd holds them.
+  [[nodiscard]] std::vector<Json> storedObjects(const std::string& prefix) const;
 
  private:
   [[nodiscard]] int port(std::size_t index) const;

@@ -59,6 +59,12 @@ Result runProgram(const Command& command) {
   return result;
 }
 
+// A child's figure starts from its parent's, so the small `time` program is the parent.
+long peakMemory(Command command) {
+  command.arguments.insert(command.arguments.begin(), {"time", "--quiet", "--format=%M"});
+  return std::stol(split(trim(run(command).err), '\n').back());
+}
+
 // Below the kernel's ephemeral range, so that no outgoing connection takes it before it is used.
 int freePort() {
   std::random_device random;

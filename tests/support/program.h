@@ -33,6 +33,16 @@ inline auto exitsWith(int code) { return testing::Field("exitCode", &Result::exi
 Command programCommand(std::vector<std::string> arguments);
 Result runProgram(const Command& command);
 
+/// The most memory that the command had resident, in KiB.
+long peakMemory(Command command);
+
+/// Figures of memory and time mean nothing under a sanitizer.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool kSanitized = true;
+#else
+constexpr bool kSanitized = false;
+#endif
+
 struct HttpReply {
   int status = 0;  ///< 0 if there was none.
   std::string body;

@@ -1,0 +1,29 @@
+#!/usr/bin/env python3
+"""The command line of scripts/bench."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import manifests
+import scale
+import side_by_side
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description="Compare crdsync with kubectl.")
+    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help="CRDs (default: 34 generated ones)")
+    parser.add_argument("--runs", type=int, default=3, help="control planes for each tool (default: 3)")
+    parser.add_argument("--scale", action="store_true", help="instead, measure large sets beside a tenth of them")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.scale:
+            scale.report(Path(scratch))
+            return
+        generated = [manifests.crd(index, fields=20 + 3 * index * index) for index in range(34)]
+        folder = arguments.folder or manifests.write(Path(scratch) / "crds", generated)
+        side_by_side.report(folder.resolve(), arguments.runs)
+
+
+if __name__ == "__main__":
+    main()

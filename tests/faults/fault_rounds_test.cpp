@@ -1,0 +1,266 @@
+#include <csignal>
+#include <fstream>
+#include <random>
+
+#include "core/text.h"
+#include "support/agent_test.h"
+#include "support/api_proxy.h"
+#include "support/git_server.h"
+
+namespace crdsync::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kWidgets = 25;
+constexpr int kSettingNames = 8;
+
+/// What one commit holds.
+struct Wanted {
+  std::string commit;
+  int version = 1;                      ///< The CRD's only version, so each change of it is a migration.
+  std::map<std::string, int> settings;  ///< ConfigMaps, and their values.
+};
+
+/// Each round commits a random change, lets one fault hit while it is applied, and then checks everything.
+class FaultRounds : public AgentTest {
+ protected:
+  FaultRounds() {
+    publish();
+    EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
+    for (int index = 0; index < kWidgets; ++index) create(widget("w" + std::to_string(index), specOf(index)));
+  }
+
+  void killedApplies() {
+    for (int kills = 1 + below(3); kills > 0; --kills) {
+      takeRequests();
+      Process applying(command("apply"));
+      // Counted in requests, since most of the time goes to waiting.
+      for (int left = below(2) == 0 ? below(12) : below(70); left > 0 && !applying.hasExited();) {
+        left -= static_cast<int>(takeRequests().size());
+        systemClock().sleepFor(1ms, {});
+      }
+    }
+    EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
+  }
+
+  void stalledReplies() {
+    proxy_.setFaults(Json::array({{{"fault", "stall"}, {"chance", 0.1}, {"round", random_()}}}));
+    EXPECT_THAT(runProgram(command("apply", {"--timeout", "2s"})).exitCode, testing::AnyOf(0, 2));
+    proxy_.setFaults(Json::array());
+    EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
+  }
+
+  void refusedAndCutReplies() {
+    Json rules = Json::array();
+    for (const char* fault : {"429", "500", "503", "cut"})
+      rules.push_back({{"fault", fault}, {"chance", 0.06}, {"times", 1}, {"round", random_()}});
+    proxy_.setFaults(rules);
+    EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
+    proxy_.setFaults(Json::array());
+  }
+
+  void restartedServer(const Agent& /*agent*/) {
+    publishChange();
+    pause(400);
+    plane.restartApiServer();
+  }
+
+  void frozenServer(const Agent& /*agent*/) {
+    publishChange();
+    pause(400);
+    const pid_t server = std::stoi(readFile(plane.file("kube-apiserver.pid")));
+    kill(server, SIGSTOP);
+    pause(below(8) == 0 ? 14'000 : 2000);  // Sometimes for longer than the Lease lasts.
+    kill(server, SIGCONT);
+  }
+
+  void stalledGit(const Agent& /*agent*/) {
+    git_.setFault(below(2) == 0 ? GitHttpServer::Fault::Stall : GitHttpServer::Fault::StallInPack);
+    publishChange();
+    pause(1000);
+    git_.setFault(GitHttpServer::Fault::None);
+  }
+
+  void vanishedGit(const Agent& /*agent*/) {
+    publishChange();
+    pause(200);
+    git_.stop();
+    pause(1000);
+    git_.start();
+  }
+
+  void rewoundGit(const Agent& /*agent*/) {
+    const Wanted earlier = wanted_;
+    publishChange();
+    pause(1500);
+    repo.git({"reset", "--hard", "--quiet", earlier.commit});
+    wanted_ = earlier;
+  }
+
+  void corruptCache(const Agent& agent) {
+    std::error_code changing;
+    for (std::filesystem::recursive_directory_iterator entry(cacheOf(agent), changing), end; entry != end;
+         entry.increment(changing)) {
+      if (!entry->is_regular_file(changing) || below(4) == 0) continue;
+      permissions(entry->path(), std::filesystem::perms::owner_all, changing);
+      std::fstream(entry->path()) << std::string(static_cast<std::size_t>(1 + below(300)), '#');
+    }
+    publishChange();
+  }
+
+  void fullCacheDisk(const Agent& agent) {
+    const std::filesystem::path filler = cacheOf(agent) / "filler";
+    EXPECT_THAT(errorOf([&] { writeFile(filler, std::string(8 << 20, 'x')); }),
+                testing::HasSubstr("No space left"));
+    publishChange();
+    EXPECT_TRUE(eventually([&] { return agent.metric("crdsync_git_errors_total") > 0; }));
+    std::filesystem::remove(filler);
+  }
+
+  using OneShotFault = void (FaultRounds::*)();
+  using AgentFault = void (FaultRounds::*)(const Agent&);
+
+  void underOneShot(OneShotFault fault) {
+    publishChange();
+    (this->*fault)();
+  }
+
+  void underAgent(AgentFault fault) {
+    Command running = command("run", {"--repo", git_.url(), "--git-ca-file", git_.caFile(), "--interval",
+                                      "100ms", "--cache-dir", cache_});
+    if (fault == &FaultRounds::fullCacheDisk) running = withSmallCacheDisk(running);
+    Agent agent(running);
+    ASSERT_TRUE(eventually([&] { return agent.metric(R"(crdsync_passes_total{result="success"})") > 0; }));
+    (this->*fault)(agent);
+    EXPECT_TRUE(eventually(
+        [&] {
+          return agent.metric("crdsync_revision_info{revision=\"" + wanted_.commit + "\"}") == 1 &&
+                 divergence().empty();
+        },
+        120s));
+    EXPECT_EQ(agent.terminate(), 0);
+  }
+
+  void runRounds(std::uint32_t rounds) {
+    std::vector<std::pair<std::string, std::function<void()>>> faults = {
+        {"SIGKILL", [&] { underOneShot(&FaultRounds::killedApplies); }},
+        {"429, 5xx and cut replies", [&] { underOneShot(&FaultRounds::refusedAndCutReplies); }},
+        {"stalled replies", [&] { underOneShot(&FaultRounds::stalledReplies); }},
+        {"API server restart", [&] { underAgent(&FaultRounds::restartedServer); }},
+        {"frozen API server", [&] { underAgent(&FaultRounds::frozenServer); }},
+        {"SIGKILL", [&] { underOneShot(&FaultRounds::killedApplies); }},
+        {"git stalls", [&] { underAgent(&FaultRounds::stalledGit); }},
+        {"git vanishes", [&] { underAgent(&FaultRounds::vanishedGit); }},
+        {"git rewinds", [&] { underAgent(&FaultRounds::rewoundGit); }},
+        {"SIGKILL", [&] { underOneShot(&FaultRounds::killedApplies); }},
+        {"corrupt cache", [&] { underAgent(&FaultRounds::corruptCache); }}};
+    if (run(withSmallCacheDisk({.arguments = {"true"}})).exitCode == 0) {
+      faults.emplace_back("full cache disk", [&] { underAgent(&FaultRounds::fullCacheDisk); });
+    } else {
+      std::cout << "This user can't mount a small disk, so the full cache disk is left out.\n";
+    }
+    for (std::uint32_t round = 0; round < rounds && !HasFailure(); ++round) {
+      const auto& [name, fault] = faults[round % faults.size()];
+      SCOPED_TRACE("round " + std::to_string(round) + ": " + name);
+      fault();
+      EXPECT_EQ(divergence(), "");
+    }
+    std::cout << rounds << " rounds, " << migrations_ << " with a migration\n";
+  }
+
+ private:
+  int below(int bound) { return static_cast<int>(random_() % static_cast<unsigned>(bound)); }
+  void pause(int mostMilliseconds) { systemClock().sleepFor(Duration(below(mostMilliseconds)), {}); }
+  static Json specOf(int index) { return {{"color", "shade " + std::to_string(index)}, {"size", index}}; }
+  [[nodiscard]] std::string versionName() const { return "v" + std::to_string(wanted_.version); }
+
+  [[nodiscard]] Command command(const std::string& name, std::vector<std::string> flags = {}) const {
+    flags.insert(flags.begin(),
+                 {name, "--repo", repo.path(), "--name", "shop", "--prune", "--max-prune", "99"});
+    if (name == "apply") flags.insert(flags.end(), {"--kubeconfig", throughProxy_});
+    return program(std::move(flags));
+  }
+
+  [[nodiscard]] Command withSmallCacheDisk(Command inner) const {
+    create_directories(cache_);
+    inner.arguments.insert(inner.arguments.begin(),
+                           {"unshare", "--map-root-user", "--mount", "sh", "-c",
+                            R"(mount -t tmpfs -o size=4m tmpfs "$0" && exec "$@")", cache_});
+    return inner;
+  }
+  [[nodiscard]] std::filesystem::path cacheOf(const Agent& agent) const {
+    return "/proc/" + std::to_string(agent.id()) + "/root" + cache_.string();
+  }
+
+  void publishChange() {
+    if (below(2) == 0) {
+      ++wanted_.version;
+      ++migrations_;
+    }
+    wanted_.settings.clear();
+    for (int index = 0; index < kSettingNames; ++index) {
+      if (below(3) != 0) wanted_.settings["setting-" + std::to_string(index)] = below(2);
+    }
+    publish();
+  }
+
+  void publish() {
+    Json crd = widgetCrd();
+    crd["spec"]["versions"][0]["name"] = versionName();
+    std::vector<Json> objects = {crd};
+    for (const auto& [name, value] : wanted_.settings)
+      objects.push_back(configMap(name, {{"value", std::to_string(value)}}));
+    wanted_.commit = commit(objects);
+  }
+
+  /// How the cluster differs from the commit, or "". It reads the widgets from etcd itself.
+  std::string divergence() {
+    const Json crd = live(widgetCrd());
+    if (stringAt(crd, "metadata", "annotations", "crdsync.io/state") != "Ready")
+      return "the CRD is not Ready";
+    if (CrdInfo::of(crd).versions != std::vector{versionName()} ||
+        at(crd, "status", "storedVersions") != Json::array({versionName()})) {
+      return "the CRD has other versions: " + at(crd, "status").dump();
+    }
+    const std::vector<Json> widgets = plane.storedObjects(group + "/widgets/");
+    if (widgets.size() != kWidgets) return "widgets are missing";
+    for (const Json& stored : widgets) {
+      const Json& apiVersion = at(stored, "apiVersion");
+      const bool whole =
+          apiVersion == group + "/" + versionName() &&
+          at(stored, "spec") == specOf(std::stoi(stringAt(stored, "metadata", "name").substr(1))) &&
+          at(stored, "metadata", "managedFields").size() == 1 &&
+          at(at(stored, "metadata", "managedFields")[0], "apiVersion") == apiVersion;
+      if (!whole) return "a widget is not whole: " + stored.dump();
+    }
+    std::map<std::string, int> settings;
+    const Json list = admin.call({.path = kube::Resource::core("configmaps").path(ns)}, {});
+    for (const Json& item : at(list, "items")) {
+      const std::string& name = stringAt(item, "metadata", "name");
+      if (name == "crdsync-shop") {
+        if (stringAt(item, "data", "appliedRevision") != wanted_.commit ||
+            stringAt(item, "data", "problems") != "[]")
+          return "the record lags";
+      } else if (stringAt(item, "metadata", "annotations", "crdsync.io/state") == "Ready") {
+        settings[name] = std::stoi(stringAt(item, "data", "value"));
+      } else {
+        return name + " is not Ready";
+      }
+    }
+    return settings == wanted_.settings ? "" : "the ConfigMaps are " + Json(settings).dump();
+  }
+
+  std::mt19937 random_{setting("CRDSYNC_SEED", 1)};
+  ApiProxy proxy_{plane};
+  std::string throughProxy_ = kubeconfigWith(nullptr, {{"server", proxy_.url()}});
+  GitHttpServer git_{repo.path()};
+  std::filesystem::path cache_ = scratch.path() / "cache";
+  Wanted wanted_;
+  int migrations_ = 0;
+};
+
+TEST_F(FaultRounds, ConvergeOnGitAndLoseNothing) { runRounds(setting("CRDSYNC_FAULT_ROUNDS", 12)); }
+
+}  // namespace
+}  // namespace crdsync::test

@@ -1,0 +1,55 @@
+#include "plan/record.h"
+
+#include <gmock/gmock.h>
+
+#include "core/encoding.h"
+#include "support/environment.h"
+
+namespace crdsync::test {
+namespace {
+
+using plan::Record;
+
+Record sampleRecord() {
+  Record record{.source = "https://example.com/shop.git",
+                .attemptedRevision = "bbb",
+                .appliedRevision = "aaa",
+                .error = "a.yaml:1: broken",
+                .settledSize = 2};
+  record.objects[ObjectId::ofCrd("widgets.example.com")] = {"v1", "crds/widgets.yaml", true, true};
+  record.objects[{"", "ConfigMap", "shop", "old"}] = {"v1", "odd \"name\"\n.yaml", false, false};
+  record.addProblem(ObjectId::ofCrd("widgets.example.com"), {"v1", "crds/widgets.yaml", State::Held, "held"});
+  record.markServed({"https://example.com/shop.git", {{"widgets.example.com", {"v1"}}}});
+  return record;
+}
+
+// The file is what a release stored, so it must never be regenerated.
+TEST(Records, OfFormatOneOpenWhole) {
+  EXPECT_EQ(Record::fromConfigMap(Json::parse(readFile(sourceDir() / "tests/data/record-format-1.json"))),
+            sampleRecord());
+}
+
+TEST(Records, OfTenThousandObjectsWithLongNamesFitAConfigMap) {
+  Record record = sampleRecord();
+  for (int index = 0; index < 10'000; ++index) {
+    const std::string name = randomHex(30);
+    const ObjectId id{"monitoring.example.com", "ServiceMonitor", "team-" + randomHex(4), name};
+    record.objects[id] = {"v1", "clusters/production/" + name + ".yaml"};
+    record.addProblem(id, {"v1", "", State::Failed, std::string(100'000, '\xff')});
+  }
+  const Json stored = record.toConfigMap({"shop", "shop"});
+  EXPECT_LT(toJsonText(stored["data"]).size() + stored["binaryData"].dump().size() * 3 / 4, 1024 * 1024);
+  EXPECT_TRUE(Record::fromConfigMap(stored) == record);
+}
+
+TEST(Records, ThatAreDamagedAreNotTakenForEmptyOnes) {
+  for (const char* pointer : {"/binaryData/objects.jsonl.gz", "/binaryData/served.json.gz", "/data/problems",
+                              "/data/settledSize"}) {
+    Json stored = sampleRecord().toConfigMap({"shop", "shop"});
+    stored[Json::json_pointer(pointer)] = "";
+    EXPECT_THAT(errorOf([&] { Record::fromConfigMap(stored); }), testing::HasSubstr("damaged")) << pointer;
+  }
+}
+
+}  // namespace
+}  // namespace crdsync::test
