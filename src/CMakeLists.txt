@@ -19,6 +19,11 @@ crdsync_module(plan PUBLIC crdsync_core crdsync_schema PRIVATE PkgConfig::re2)
 crdsync_module(engine PUBLIC crdsync_kube crdsync_manifest crdsync_plan crdsync_source)
 crdsync_module(report PUBLIC crdsync_core PRIVATE crdsync_manifest PkgConfig::yaml_cpp)
 target_include_directories(crdsync_report SYSTEM PRIVATE "${DTL_INCLUDE_DIR}")
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # dtl 1.20 has an invalid template, which we don't use.
+  target_compile_options(crdsync_report PRIVATE -fdelayed-template-parsing -Wno-unknown-warning-option
+                         -Wno-delayed-template-parsing-in-cxx20)
+endif()
 crdsync_module(agent PUBLIC crdsync_engine PRIVATE ${PROMETHEUS_LIBRARY} ${CIVETWEB_LIBRARY} PkgConfig::re2)
 
 # Shared, so that a program that links it needs none of the above.

@@ -105,8 +105,8 @@ void Ledger::absorb(const Work& work, const plan::SetId& set, TimePoint now) {
   Outcome outcome = step.outcome;
   if (mode_ == Mode::Agent) backOffIfContested(work, entry, outcome, now);
   if (!isContested(entry) || outcome.state != State::Pending) announce(work, entry);
-  if (work.wrote && isChange(outcome.action) && !(entry.change && entry.change->action == Action::Created))
-    entry.change = outcome;
+  const bool createdEarlier = entry.change && entry.change->action == Action::Created;
+  if (work.wrote && isChange(outcome.action) && !createdEarlier) entry.change = outcome;
   entry.schedule.after(outcome, mode_, now);
   entry.outcome = std::move(outcome);
   entry.resource = work.resource;
@@ -119,7 +119,8 @@ void Ledger::absorb(const Work& work, const plan::SetId& set, TimePoint now) {
 
 void Ledger::backOffIfContested(const Work& work, Entry& entry, Outcome& outcome, TimePoint now) {
   const bool wasContested = isContested(entry);
-  if (!work.wrote || !(work.step.drifted || outcome.action == Action::Created)) {
+  const bool repaired = work.wrote && (work.step.drifted || outcome.action == Action::Created);
+  if (!repaired) {
     if (wasContested) entry.lastRepair = now;
     return;
   }

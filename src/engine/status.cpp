@@ -68,7 +68,10 @@ Report readStatus(const Context& context) {
   for (const auto& [id, problem] : record.problems) {
     ObjectReport& report =
         objects.try_emplace(id, plan::reportOn(id, problem.version, problem.file, {})).first->second;
-    if (report.state == problem.state && report.message.starts_with(problem.message)) continue;
+    // The annotation holds more of a long message.
+    if (report.state == problem.state &&
+        report.message.starts_with(problem.message.substr(0, problem.message.rfind("..."))))
+      continue;
     report.state = problem.state;
     report.message = problem.message;
   }

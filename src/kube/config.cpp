@@ -123,7 +123,8 @@ ExecPlugin execPluginOf(const ConfigEntry& user, const ConfigEntry& cluster, con
 User userOf(const ConfigEntry& entry, const ConfigEntry& cluster, const Endpoint& endpoint) {
   // Ignoring one of these would mean acting as someone other than the file says.
   for (const char* key : {"auth-provider", "username", "as-groups", "as-uid", "as-user-extra"}) {
-    if (const Json& value = at(entry.fields, key); !value.empty() && value != "") {
+    if (const Json& value = at(entry.fields, key);
+        value.is_string() ? !asString(value).empty() : !value.empty()) {
       entry.fail(
           fmt::format("{} is not supported; use a token, a client certificate or an exec plugin", key));
     }

@@ -45,7 +45,8 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop) {
       log::debug("parsing {}", file.displayPath);
       files[index] = {file.fingerprint, readManifests(std::move(content), file.path, file.displayPath)};
     }
-    if ((objects += files[index].manifests.size()) > limits::kObjects) {
+    objects += files[index].manifests.size();
+    if (objects > limits::kObjects) {
       throw Error(fmt::format("{}: the source has more than the limit of {} objects", file.displayPath,
                               limits::kObjects));
     }

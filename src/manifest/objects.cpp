@@ -39,7 +39,8 @@ ObjectId identify(const Json& object, std::size_t line) {
   ObjectId id{.group = group,
               .kind = requiredText(at(object, "kind"), "kind", line),
               .name = requiredText(at(object, "metadata", "name"), "metadata.name", line)};
-  if (const Json& ns = at(object, "metadata", "namespace"); !ns.is_null() && ns != "") {
+  if (const Json& ns = at(object, "metadata", "namespace");
+      ns.is_string() ? !asString(ns).empty() : !ns.is_null()) {
     id.ns = requiredText(ns, "metadata.namespace", line);
   }
   if (!isPathSegment(id.name) || (!id.ns.empty() && !isPathSegment(id.ns))) {

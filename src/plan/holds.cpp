@@ -13,7 +13,7 @@ constexpr std::size_t kExplainedFindings = 5;
 constexpr std::size_t kNamedObjects = 3;
 
 std::string explainHold(const Finding& finding) {
-  const std::string subject = finding.path.empty() ? finding.message : finding.path + ": " + finding.message;
+  std::string subject = finding.path.empty() ? finding.message : finding.path + ": " + finding.message;
   if (finding.impact == Impact::Unlistable || !finding.affected) return subject;
   const Affected& affected = *finding.affected;
   return fmt::format("{}, which affects {} ({})", subject, countOf(affected.count, "object"),

@@ -16,11 +16,11 @@ constexpr const char* kObjectsKey = "objects.jsonl.gz";
 constexpr const char* kServedKey = "served.json.gz";
 constexpr std::size_t kRememberedSources = 5;
 constexpr std::size_t kReadableProblems = 50;
-constexpr std::size_t kProblemBytes = 4000;
+constexpr std::size_t kProblemBytes = 2000;
 
 /// The text as it will be read back: short, and valid UTF-8.
 std::string storable(std::string_view text) {
-  return asString(Json::parse(toJsonText(abbreviate(text, kProblemBytes))));
+  return abbreviate(asString(Json::parse(toJsonText(abbreviate(text, kProblemBytes)))), kProblemBytes);
 }
 
 std::string unpack(const Json& configMap, const char* key) {
