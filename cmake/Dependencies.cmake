@@ -15,9 +15,10 @@ pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
 # scripts/setup puts a libgit2 into .tools where the distribution's is too old.
-set(CRDSYNC_TOOLS "${PROJECT_SOURCE_DIR}/.tools")
-if(DEFINED ENV{CRDSYNC_TOOLS})
+if(NOT CRDSYNC_TOOLS AND DEFINED ENV{CRDSYNC_TOOLS})
   set(CRDSYNC_TOOLS "$ENV{CRDSYNC_TOOLS}")
+elseif(NOT CRDSYNC_TOOLS)
+  set(CRDSYNC_TOOLS "${PROJECT_SOURCE_DIR}/.tools")
 endif()
 find_path(LIBGIT2_INCLUDE_DIR git2/version.h HINTS "${CRDSYNC_TOOLS}/libgit2/include" NO_CACHE)
 find_library(LIBGIT2_LIBRARY git2 HINTS "${CRDSYNC_TOOLS}/libgit2/lib" NO_CACHE)
