@@ -1,0 +1,18 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../agent
+components:
+  - ../../components/api-groups
+configMapGenerator:
+  - name: crdsync-settings
+    behavior: merge
+    literals:
+      - CRDSYNC_REPO=https://git.example.com/shop.git
+      - CRDSYNC_REF=main
+      - CRDSYNC_PATH=crds
+      - CRDSYNC_NAME=shop
+images:
+  - name: crdsync
+    newName: registry.example.com/crdsync
+    newTag: 0.1.0
