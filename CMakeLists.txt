@@ -21,6 +21,9 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # GCC 12 reports it inside std::string.
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # It takes a reference into a document for one into the temporary key that found it.
+  add_compile_options(-Wno-dangling-reference)
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_compile_options(-Werror)
