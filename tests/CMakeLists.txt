@@ -41,3 +41,10 @@ crdsync_program_suite(apply)
 crdsync_program_suite(safety)
 crdsync_program_suite(agent)
 crdsync_program_suite(faults)
+
+if(CRDSYNC_INSTALL)
+  crdsync_program_suite(ship crdsync crdsync_manifest)
+  add_dependencies(ship_test crdsync_completion)
+  target_compile_definitions(ship_test PRIVATE CRDSYNC_CMAKE="${CMAKE_COMMAND}"
+    CRDSYNC_CPACK="${CMAKE_CPACK_COMMAND}" CRDSYNC_CXX_FLAGS="${CMAKE_CXX_FLAGS}" CRDSYNC_TOOLS_DIR="${CRDSYNC_TOOLS}")
+endif()

@@ -1,0 +1,90 @@
+#include "ship/deployed.h"
+
+namespace crdsync::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+
+class Manifests : public DeployedTest {
+ protected:
+  /// The path that the kubelet would ask for. Its port must be the one that crdsync listens on.
+  [[nodiscard]] std::string probePath(const std::string& probe) const {
+    const Json spec = container();
+    const Json& port = at(spec, "ports").at(0);
+    EXPECT_EQ(at(spec, probe, "httpGet", "port"), at(port, "name"));
+    EXPECT_THAT(at(spec, "args").get<std::vector<std::string>>(),
+                Contains("--listen=:" + at(port, "containerPort").dump()));
+    return stringAt(spec, probe, "httpGet", "path");
+  }
+};
+
+TEST_F(Manifests, MakePodsThatTheRestrictedLevelAdmits) {
+  for (const char* folder : {"agent", "examples/agent", "examples/sidecar", "examples/init-container"}) {
+    SCOPED_TRACE(folder);
+    deploy(sourceDir() / "deploy" / folder);
+    EXPECT_THAT(kubectl({"create", "--dry-run=server"}, pod()), HasSubstr("created"));
+
+    Json lax = pod();
+    lax["spec"]["containers"][0].erase("securityContext");
+    EXPECT_THAT(errorOf([&] { kubectl({"create", "--dry-run=server"}, lax); }),
+                HasSubstr("violates PodSecurity \"restricted"));
+  }
+}
+
+TEST_F(Manifests, RunAnAgentThatAppliesAndRepairsCrdsWithNoRequestRefused) {
+  repo.commit({{"widgets.json", widgetCrd().dump()}});
+  deployOverlay("agent");
+  Agent agent(command());
+  ASSERT_TRUE(agent.becomesReady());
+  EXPECT_EQ(agent.request(probePath("readinessProbe")).status, 200);
+  EXPECT_EQ(agent.request(probePath("livenessProbe")).status, 200);
+
+  patch(widgetCrd(), {{"spec", {{"versions", Json::array({versionOf("v1", true, Json::object())})}}}});
+  EXPECT_TRUE(
+      eventually([&] { return live(widgetCrd())["spec"]["versions"] == widgetCrd()["spec"]["versions"]; }));
+  EXPECT_THAT(kubectl({"get", "events", "-n", "default"}), HasSubstr(crdName));
+  EXPECT_THAT(kubectl({"get", "lease", "crdsync-shop", "-n", ns}),
+              HasSubstr(stringAt(pod(), "metadata", "name")));
+  EXPECT_EQ(agent.terminate(), 0);
+  EXPECT_THAT(agent.log(), Not(HasSubstr("forbidden")));
+}
+
+TEST_F(Manifests, RunASidecarWhoseStartupProbePassesOnlyOnceTheCrdsAreServed) {
+  repo.commit({{"widgets.json", "{"}});
+  deployOverlay("examples/controller", {"sidecar"}, {"CRDSYNC_INTERVAL=100ms"});
+  EXPECT_EQ(container()["restartPolicy"], "Always");
+  const Agent sidecar(command());
+  ASSERT_TRUE(sidecar.logs("widgets.json"));
+  const std::string startup = probePath("startupProbe");
+  EXPECT_EQ(sidecar.request(startup).status, 503);
+  EXPECT_EQ(sidecar.request(probePath("livenessProbe")).status, 200);
+
+  repo.commit({{"widgets.json", widgetCrd().dump()}});
+  ASSERT_TRUE(eventually([&] { return sidecar.request(startup).status == 200; }));
+  EXPECT_THAT(kubectl({"get", "--raw", "/apis/" + group + "/v1"}), HasSubstr("widgets"));
+  EXPECT_THAT(sidecar.log(), Not(HasSubstr("forbidden")));
+}
+
+TEST_F(Manifests, RunAnInitContainerThatExitsOnceTheCrdsAreServed) {
+  repo.commit({{"widgets.json", widgetCrd().dump()}});
+  deployOverlay("examples/controller", {"init-container"});
+  EXPECT_FALSE(container().contains("restartPolicy"));
+  const Result result = runProgram(command());
+  EXPECT_THAT(result, exitsWith(0));
+  EXPECT_THAT(result.err, Not(HasSubstr("forbidden")));
+  EXPECT_THAT(kubectl({"get", "--raw", "/apis/" + group + "/v1"}), HasSubstr("widgets"));
+}
+
+TEST_F(Manifests, StartTheSidecarBeforeTheControllersOwnInitContainers) {
+  edit("examples/controller/controller.yaml", "      containers:\n",
+       "      initContainers: [{name: own, image: own}]\n      containers:\n");
+  edit("examples/controller/controller.yaml", "enforce: restricted", "enforce: baseline");
+  deployOverlay("examples/controller", {"sidecar"});
+  EXPECT_EQ(pod()["spec"]["initContainers"].size(), 2);
+  EXPECT_EQ(container()["name"], "crdsync");
+}
+
+}  // namespace
+}  // namespace crdsync::test
