@@ -29,7 +29,8 @@ class ExampleController : public ClusterTest {
 TEST_F(ExampleController, BuildsAgainstTheInstalledPackageAndDeploysAndDestroysItsCrds) {
   const std::filesystem::path build = scratch.path() / "build";
   copy(sourceDir() / "examples/controller", source, std::filesystem::copy_options::recursive);
-  mustRun({.arguments = {CRDSYNC_CMAKE, "-S", source, "-B", build, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+  mustRun({.arguments = {CRDSYNC_CMAKE, "-GNinja", "-S", source, "-B", build,
+                         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
                          "-DCMAKE_PREFIX_PATH=" + installedPrefix().string()},
            .environment = {{"CXXFLAGS", CRDSYNC_CXX_FLAGS}}});
   mustRun({.arguments = {CRDSYNC_CMAKE, "--build", build}});
