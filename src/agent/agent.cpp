@@ -1,17 +1,14 @@
 #include "agent/agent.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
-#include <array>
-#include <climits>
-
+#include "agent/candidacy.h"
 #include "agent/drift_watch.h"
 #include "agent/elector.h"
 #include "agent/poller.h"
 #include "agent/probe_server.h"
-#include "agent/startup.h"
-#include "core/log.h"
+#include "agent/readiness_gate.h"
+#include "agent/repair_lane.h"
 #include "engine/reconciler.h"
 #include "engine/webhook_ca.h"
 
@@ -20,32 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The source as it is now gets this long to be served, before an earlier revision of it counts.
-constexpr Duration kStartupGrace = 3s;
-constexpr Duration kReadinessCheckEvery = 500ms;
-constexpr Duration kSideRequestTimeout = 30s;
-
-std::string podNameOf(const AgentOptions& options) {
-  for (std::string name :
-       {options.podName, environmentVariable("POD_NAME"), environmentVariable("HOSTNAME")}) {
-    if (!name.empty()) return name;
-  }
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  return host.data();
-}
-
-/// Logs a lasting problem once.
-class Complaint {
- public:
-  void raise(const std::string& problem) {
-    if (std::exchange(current_, problem) != problem) log::warn("{}", problem);
-  }
-  void clear() { current_.clear(); }
-
- private:
-  std::string current_;
-};
+constexpr Duration kBundleTimeout = 10s;
 
 class Agent {
  public:
@@ -54,8 +26,9 @@ class Agent {
         context_{context.client, context.discovery, context.clock, policy_, context.stop},
         options_(options),
         traits_(engine::traitsOf(source)),
+        settings_(settingsOf(source, policy_.options)),
         reconciler_(traits_, engine::Mode::Agent),
-        watch_(context.client, policy_.set, inbox_),
+        watch_(context.client, policy_.set, inbox_, repairs_),
         poller_(source, options.interval, inbox_, metrics_) {
     if (!options.listen.empty()) server_.emplace(options, metrics_, [this] { poller_.trigger(); });
   }
@@ -68,6 +41,9 @@ class Agent {
         wake = turn();
       } catch (const Cancelled&) {
         wake = now() + 100ms;  // The term or the agent has ended.
+      } catch (const RemoteError& error) {
+        passProblem_.raise(error.what());
+        wake = now() + 1s;
       }
       metrics_.setApiErrors(context_.client.failures());
     }
@@ -82,10 +58,12 @@ class Agent {
       metrics_.setRevision(mail.revision->commit);
       reconciler_.setRevision(std::move(*mail.revision));
       passSchedule_.restart();
+      if (elector_) elector_->setLatestSource(identity());
     }
     if (mail.refusal) reconciler_.refuse(mail.refusal->revision(), mail.refusal->what());
     if (mail.fetchError) reconciler_.setFetchError(*mail.fetchError);
-    sourceFailed_ = sourceFailed_ || mail.refusal || mail.fetchError;
+    if (mail.refusal || mail.fetchError) gate_.noteSourceFailure();
+    polledAt_ = mail.polledAt.value_or(polledAt_);
     for (const auto& [scope, present] : mail.listings)
       reconciler_.ledger().noticeListing(scope.resource, scope.ns, present);
     for (const auto& [id, fingerprint] : mail.sightings) reconciler_.ledger().notice(id, fingerprint);
@@ -95,8 +73,10 @@ class Agent {
   TimePoint turn() {
     // Only a source that can be read may take the set from another: a mistyped ref must not oust a leader.
     if (!elector_ && (reconciler_.revision() != nullptr || (metrics_.ready() && traits_.isGit))) {
+      if (reconciler_.revision() != nullptr) ensureOwnNamespace(context_, *reconciler_.revision());
       elector_.emplace(context_.client, policy_.set, podNameOf(options_), identity(),
                        [this] { inbox_.post(); });
+      if (metrics_.ready()) elector_->markServed();
     }
     if (policy_.wiring.setsBundle && now() >= bundleDue_) refreshBundle();
     TimePoint wake = now() + 1s;
@@ -108,21 +88,32 @@ class Agent {
       watch_.pause();
       metrics_.setObjects({});
     }
-    if (!metrics_.ready() && now() >= readinessDue_) checkReadiness(term.has_value());
-    if (!metrics_.ready()) wake = std::min(wake, readinessDue_);
+    if (!metrics_.ready() && now() >= gate_.due() && gate_.check(context_, reconciler_.revision(), role()))
+      becomeReady();
+    if (!metrics_.ready()) wake = std::min(wake, gate_.due());
     return policy_.wiring.setsBundle ? std::min(wake, bundleDue_) : wake;
   }
 
   [[nodiscard]] std::string identity() const {
-    return engine::sourceIdentity(traits_,
-                                  reconciler_.revision() != nullptr ? *reconciler_.revision() : Revision());
+    return settings_ + engine::sourceIdentity(
+                           traits_, reconciler_.revision() != nullptr ? *reconciler_.revision() : Revision());
+  }
+
+  [[nodiscard]] Role role() const {
+    if (term_) return Role::Leader;
+    return elector_ && elector_->superseded() ? Role::Superseded : Role::Standby;
   }
 
   TimePoint lead(const std::stop_token& term) {
     if (std::exchange(term_, term) != term) {
       resyncDue_ = engine::kAtOnce;
       passSchedule_.restart();
+      termBegan_ = now();
+      caughtUp_ = false;
+      poller_.pollNow();
     }
+    caughtUp_ = caughtUp_ || hasCaughtUp();
+    if (!caughtUp_) return now() + (now() < termBegan_ + 1s ? 20ms : 1s);
     if (now() >= resyncDue_) {
       reconciler_.resync();
       resyncDue_ = now() + options_.resync;
@@ -135,6 +126,24 @@ class Agent {
     return std::min(due(), resyncDue_);
   }
 
+  /// The last leader may have seen commits that we have not. Applying ours would undo them.
+  bool hasCaughtUp() {
+    const Revision* revision = reconciler_.revision();
+    if (!traits_.isGit || revision == nullptr || (polledAt_ >= termBegan_ && !reconciler_.isRefusing()))
+      return true;
+    engine::RecordStore store;
+    store.load(context_);
+    const plan::Record* record = store.record();
+    if (record != nullptr &&
+        (record->source != traits_.description || record->enforcedRevision == revision->commit))
+      return true;
+    if (now() > termBegan_ + 3s)
+      passProblem_.raise(
+          "writing nothing until the source can be read: the set is at a revision that this agent has not "
+          "seen");
+    return false;
+  }
+
   void pass(const std::stop_token& term) {
     std::stop_source stop;
     const std::stop_callback onLoss(term, [&] { stop.request_stop(); });
@@ -142,9 +151,11 @@ class Agent {
     const TimePoint began = now();
     plan::Outcome outcome;
     try {
-      reconciler_.pass(context_.until(stop.get_token()),
-                       {.beforeWriting = [&] { elector_->confirm(stop.get_token()); },
-                        .onCrdsServed = [&] { becomeReady(); }});
+      reconciler_.pass(
+          context_.until(stop.get_token()),
+          {.beforeWriting = [&] { elector_->confirm(stop.get_token()); },
+           .onCrdsServed = [&] { becomeReady(); },
+           .duringPass = [&](const engine::Locations& source) { return openRepairLane(source); }});
       passProblem_.clear();
     } catch (const Cancelled&) {
       throw;
@@ -166,6 +177,12 @@ class Agent {
     malloc_trim(0);  // A pass over large CRDs frees megabytes that glibc would keep.
   }
 
+  std::shared_ptr<RepairLane> openRepairLane(const engine::Locations& source) {
+    return std::make_shared<RepairLane>(context_, source, reconciler_.ledger(),
+                                        reconciler_.revision()->commit, repairs_,
+                                        [this](const std::stop_token& stop) { elector_->confirm(stop); });
+  }
+
   void publish() {
     const Report report = reconciler_.report(policy_);
     std::map<State, std::size_t> counts;
@@ -178,7 +195,7 @@ class Agent {
   }
 
   void refreshBundle() {
-    const Deadline deadline(kSideRequestTimeout, context_.stop);
+    const Deadline deadline(kBundleTimeout, context_.stop);
     try {
       const std::string bundle = engine::readWebhookBundle(context_.until(deadline.token()));
       if (std::exchange(policy_.wiring.bundle, bundle) != bundle) reconciler_.rewire();
@@ -191,51 +208,34 @@ class Agent {
     }
   }
 
-  void checkReadiness(bool leading) {
-    const Deadline deadline(kSideRequestTimeout, context_.stop);
-    const engine::Context context = context_.until(deadline.token());
-    const Revision* revision = reconciler_.revision();
-    const bool mayFallBack =
-        (traits_.isGit || revision != nullptr) && (sourceFailed_ || now() >= started_ + kStartupGrace);
-    try {
-      // A leader learns it from its own passes.
-      if ((!leading && revision != nullptr && revisionIsServed(context, *revision)) ||
-          (mayFallBack && wasServedBefore(context, identity()))) {
-        becomeReady();
-      }
-    } catch (const Error& error) {
-      throwIfStopped(context_.stop);
-      readinessProblem_.raise(std::string("not ready: ") + error.what());
-    }
-    readinessDue_ = now() + readinessPolling_.next();
-  }
-
   void becomeReady() {
     if (!metrics_.ready()) log::info("ready: the source's CRDs are served");
     metrics_.setReady();
+    if (elector_) elector_->markServed();
   }
 
   plan::Policy policy_;
   engine::Context context_;
   const AgentOptions& options_;
   engine::SourceTraits traits_;
+  std::string settings_;
   engine::Reconciler reconciler_;
-  TimePoint started_ = now();
+  ReadinessGate gate_{traits_, now()};
   TimePoint resyncDue_ = engine::kAtOnce;
   TimePoint bundleDue_ = engine::kAtOnce;
-  TimePoint readinessDue_ = started_ + kReadinessCheckEvery;
-  Backoff readinessPolling_{kReadinessCheckEvery, 5s};
   engine::RetrySchedule passSchedule_;
   std::optional<std::stop_token> term_;
-  bool sourceFailed_ = false;
+  TimePoint termBegan_;
+  TimePoint polledAt_;
+  bool caughtUp_ = false;
   std::vector<std::string> warnings_;
   Complaint passProblem_;
   Complaint bundleProblem_;
-  Complaint readinessProblem_;
 
   // The threads come last, so that they end first. The Lease is released before anything slow.
   Metrics metrics_;
   Inbox inbox_;
+  Inbox repairs_;
   DriftWatch watch_;
   Poller poller_;
   std::optional<ProbeServer> server_;

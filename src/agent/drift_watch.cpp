@@ -59,7 +59,8 @@ void DriftWatch::watch(const WatchScope& scope, const std::stop_token& stop) {
   const auto onEvent = [&](const kube::WatchEvent& event) {
     const auto fingerprint =
         event.deleted ? std::nullopt : std::optional(plan::LiveState::of(event.metadata).fingerprint);
-    inbox_.post([&](Mail& mail) { mail.sightings[idIn(scope, event.metadata)] = fingerprint; });
+    for (Inbox* reader : {&inbox_, &repairs_})
+      reader->post([&](Mail& mail) { mail.sightings[idIn(scope, event.metadata)] = fingerprint; });
   };
   // Drift goes unseen meanwhile, so the wait stays short.
   Backoff backoff(Duration(100), std::chrono::seconds(2));

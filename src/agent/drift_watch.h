@@ -13,8 +13,8 @@ namespace crdsync::agent {
 /// Watches the metadata of the set's objects, a thread for each scope, and posts what it sees.
 class DriftWatch {
  public:
-  DriftWatch(kube::Client& client, const plan::SetId& set, Inbox& inbox)
-      : client_(client), selector_(set.labelSelector()), inbox_(inbox) {}
+  DriftWatch(kube::Client& client, const plan::SetId& set, Inbox& inbox, Inbox& repairs)
+      : client_(client), selector_(set.labelSelector()), inbox_(inbox), repairs_(repairs) {}
   ~DriftWatch() { keepOnly({}); }
   DriftWatch(const DriftWatch&) = delete;
   DriftWatch& operator=(const DriftWatch&) = delete;
@@ -31,6 +31,7 @@ class DriftWatch {
   kube::Client& client_;
   std::string selector_;
   Inbox& inbox_;
+  Inbox& repairs_;  ///< Gets the sightings too.
   std::mutex mutex_;
   std::set<kube::Resource> forbiddenClusterWide_;
   std::map<WatchScope, std::jthread> threads_;

@@ -14,6 +14,8 @@ constexpr Duration kRenewEvery = 2500ms;
 constexpr Duration kTermAfterRenewal = 9s;
 // An ousted leader finds out at its next look.
 constexpr Duration kOustedLeaderStops = 1500ms;
+// Short enough to try again, on another connection, within the term.
+constexpr Duration kLeadersPatience = 4s;
 constexpr Duration kReleaseTimeout = 700ms;
 
 kube::Resource leases() { return {{"coordination.k8s.io", "v1"}, "leases", true}; }
@@ -37,6 +39,11 @@ std::optional<std::stop_token> Elector::term() const {
   return term_.stop_possible() && !term_.stop_requested() ? std::optional(term_.get_token()) : std::nullopt;
 }
 
+void Elector::setLatestSource(const std::string& source) {
+  const std::scoped_lock lock(mutex_);
+  latestSource_ = shortDigest(source);
+}
+
 void Elector::confirm(const std::stop_token& stop) {
   if (LeaseState::of(client_.get(path_, stop).value_or(nullptr)).holder == identity_) return;
   endTerm();
@@ -46,11 +53,10 @@ void Elector::confirm(const std::stop_token& stop) {
 void Elector::campaign(const std::stop_token& stop) {
   try {
     while (true) {
-      // A credential plugin may need long for its first run; a leader's hung connection must not.
-      const Deadline deadline(term() ? 4s : 60s, stop);
       Duration pause = kLookEvery;
       try {
-        round(deadline.token());
+        client_.refreshCredentials(stop);
+        round(Deadline(term() ? kLeadersPatience : kLeaseDuration, stop).token());
       } catch (const RemoteError& error) {
         const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
         const bool lostARace = refusal != nullptr && refusal->code() == 409;
@@ -81,13 +87,26 @@ void Elector::round(const std::stop_token& stop) {
   }
   const LeaseState found = LeaseState::of(lease);
   const auto unchangedFor = std::chrono::ceil<Duration>(now - seenAt_);
+  {
+    const std::scoped_lock lock(mutex_);
+    succession_.setLatestSource(latestSource_);
+  }
   const LeaseState wanted = succession_.next(found, unchangedFor);
   if (found.holder != identity_ || wanted.holder != identity_) endTerm();
+  superseded_ = succession_.superseded();
   holding_ = wanted.holder == identity_;
   if (!holding_) {
     if (wanted != found) write(std::move(lease), wanted, stop);
-    report(succession_.superseded() ? "standing by: an agent with a newer source has the set"
-                                    : "standing by: " + wanted.holder + " leads");
+    if (!superseded_) {
+      report("standing by: " + wanted.holder + " leads");
+    } else if (unchangedFor < kLeaseDuration) {
+      report("standing by: an agent with a newer source has the set");
+    } else {
+      report(
+          "standing by, but the agent with the newer source is gone; nothing repairs drift until one takes "
+          "over",
+          true);
+    }
     return;
   }
   if (wanted == found && term() && now < renewedAt_ + kRenewEvery) return;
@@ -145,6 +164,7 @@ void Elector::release() {
   try {
     Json lease = client_.get(path_, deadline.token()).value_or(nullptr);
     LeaseState state = LeaseState::of(lease);
+    if (!served_) state.holderSource.clear();
     if (std::exchange(state.holder, "") == identity_) write(std::move(lease), state, deadline.token());
   } catch (const Error& error) {
     log::warn("the Lease was not released, and will expire: {}", error.what());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -21,6 +22,13 @@ class Elector {
 
   /// While we lead, a token that is triggered the moment we may no longer write.
   [[nodiscard]] std::optional<std::stop_token> term() const;
+
+  /// An agent with another source came after us.
+  [[nodiscard]] bool superseded() const { return superseded_; }
+
+  void setLatestSource(const std::string& source);
+  /// Our source's CRDs are served, so the older agents should not take the set back soon.
+  void markServed() { served_ = true; }
 
   /// Asks the server whether we still lead. If not, ends the term and throws Cancelled.
   void confirm(const std::stop_token& stop);
@@ -48,6 +56,9 @@ class Elector {
   std::string situation_;
 
   mutable std::mutex mutex_;
+  std::atomic<bool> superseded_ = false;
+  std::atomic<bool> served_ = false;
+  std::string latestSource_;
   std::stop_source term_{std::nostopstate};
   std::jthread expiry_;
   std::jthread thread_;

@@ -27,6 +27,7 @@ struct Mail {
   std::optional<Revision> revision;
   std::optional<UnreadableRevision> refusal;  ///< Later than `revision`.
   std::optional<std::string> fetchError;      ///< "" once git is back.
+  std::optional<TimePoint> polledAt;          ///< When the last poll that reached the source began.
   std::map<WatchScope, std::map<ObjectId, std::size_t>> listings;
   std::map<ObjectId, std::optional<std::size_t>> sightings;  ///< Fingerprints. Nothing if the object went.
 };
@@ -38,6 +39,12 @@ class Inbox {
     write(mail_);
     posted_ = true;
     arrived_.notify_one();
+  }
+
+  /// For news that can wait until the reader looks anyway.
+  void postQuietly(const std::function<void(Mail&)>& write) {
+    const std::scoped_lock lock(mutex_);
+    write(mail_);
   }
 
   /// Waits for a post, for `until`, or for `stop`.

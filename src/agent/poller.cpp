@@ -15,19 +15,30 @@ Poller::Poller(const Source& source, Duration interval, Inbox& inbox, Metrics& m
 
 void Poller::trigger() {
   const std::scoped_lock lock(mutex_);
-  triggered_ = true;
+  pollBy(began_ + kBetweenTriggeredPolls);
+}
+
+void Poller::pollNow() {
+  const std::scoped_lock lock(mutex_);
+  pollBy(began_);
+}
+
+void Poller::pollBy(TimePoint latest) {
+  due_ = std::min(due_, latest);
   wake_.notify_one();
 }
 
 void Poller::run(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    const TimePoint began = systemClock().now();
+    began_ = systemClock().now();
+    due_ = TimePoint::max();
+    lock.unlock();
     const Duration pause = poll(stop);
-    const TimePoint next = systemClock().now() + pause;
-    waitUntil(std::min<TimePoint>(next, began + kBetweenTriggeredPolls), stop);
-    std::unique_lock lock(mutex_);
-    wake_.wait_until(lock, stop, next, [&] { return triggered_; });
-    triggered_ = false;
+    lock.lock();
+    pollBy(systemClock().now() + pause);
+    for (TimePoint until = due_; wake_.wait_until(lock, stop, until, [&] { return due_ < until; });)
+      until = due_;
   }
 }
 
@@ -35,6 +46,7 @@ Duration Poller::poll(const std::stop_token& stop) {
   const auto refuse = [&](const UnreadableRevision& refusal) {
     inbox_.post([&](Mail& mail) { mail.refusal = refusal; });
   };
+  const TimePoint began = systemClock().now();
   try {
     if (auto revision = feed_.poll(stop)) {
       inbox_.post([&](Mail& mail) {
@@ -55,6 +67,7 @@ Duration Poller::poll(const std::stop_token& stop) {
   } catch (const std::exception& error) {
     refuse(UnreadableRevision("", error.what()));
   }
+  inbox_.postQuietly([&](Mail& mail) { mail.polledAt = began; });
   setFetchError("");
   backoff_.reset();
   return interval_;

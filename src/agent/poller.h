@@ -18,8 +18,10 @@ class Poller {
 
   /// Asks for a poll soon. However often it is called, it causes at most one a second.
   void trigger();
+  void pollNow();
 
  private:
+  void pollBy(TimePoint latest);
   void run(const std::stop_token& stop);
   /// Returns how long to wait for the next.
   Duration poll(const std::stop_token& stop);
@@ -33,7 +35,8 @@ class Poller {
   std::string fetchError_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
-  bool triggered_ = false;
+  TimePoint began_;
+  TimePoint due_ = TimePoint::max();
   std::jthread thread_;
 };
 

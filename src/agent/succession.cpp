@@ -38,7 +38,10 @@ LeaseState Succession::next(LeaseState lease, Duration unchangedFor) {
   if (!firstLook && unchangedFor == Duration()) replacesOwnPod_ = false;  // It still writes.
 
   const bool isNew = !superseded_ && !contains(lease.arrivals, self_);
-  if (isNew || (vacant && (replacesOwnPod_ || unchangedFor >= kAbandonedAfter))) moveToEnd(lease);
+  const bool rolloutFailed = lease.holderSource.empty() && !lease.arrivals.empty();
+  const bool abandoned = unchangedFor >= (rolloutFailed ? kFailedRolloutAbandonedAfter : kAbandonedAfter);
+  if (isNew || (vacant && (replacesOwnPod_ || abandoned))) moveToEnd(lease);
+  noteLatestSource(lease);
   superseded_ = lease.arrivals.empty() || lease.arrivals.back().source != self_.source;
   if (superseded_) {
     if (lease.holder == identity_) lease.holder.clear();
@@ -47,6 +50,13 @@ LeaseState Succession::next(LeaseState lease, Duration unchangedFor) {
     lease.holderSource = self_.source;
   }
   return lease;
+}
+
+void Succession::noteLatestSource(LeaseState& lease) {
+  const Arrival latest{self_.pod, latestSource_};
+  if (latestSource_.empty() || contains(lease.arrivals, latest) || !contains(lease.arrivals, self_)) return;
+  std::erase(lease.arrivals, Arrival{self_.pod, std::exchange(notedSource_, latestSource_)});
+  lease.arrivals.insert(std::ranges::find(lease.arrivals, self_), latest);
 }
 
 void Succession::moveToEnd(LeaseState& lease) const {

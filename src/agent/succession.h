@@ -13,6 +13,9 @@ constexpr std::chrono::seconds kLeaseDuration(12);
 /// undone.
 constexpr std::chrono::minutes kAbandonedAfter(10);
 
+/// The same if the last leader left before it had ever served its source, as when its change was held.
+constexpr std::chrono::seconds kFailedRolloutAbandonedAfter(20);
+
 /// An agent, as the Lease remembers it. Both are short digests.
 struct Arrival {
   std::string pod;
@@ -24,7 +27,7 @@ struct Arrival {
 /// The part of a Lease that decides who leads.
 struct LeaseState {
   std::string holder;
-  std::string holderSource;
+  std::string holderSource;  ///< Stays after a release, unless that source was never served.
   /// In the order in which they first came. The source of the last is the set's source.
   std::vector<Arrival> arrivals;
 
@@ -42,14 +45,20 @@ class Succession {
   /// The Lease as it should be. `unchangedFor` is how long we have seen nobody write it.
   LeaseState next(LeaseState lease, Duration unchangedFor);
 
+  /// Our files have changed under us. A restart will find this content, and must not count as a new pod.
+  void setLatestSource(std::string source) { latestSource_ = std::move(source); }
+
   /// Another source has replaced ours.
   [[nodiscard]] bool superseded() const { return superseded_; }
 
  private:
+  void noteLatestSource(LeaseState& lease);
   void moveToEnd(LeaseState& lease) const;
 
   std::string identity_;
   Arrival self_;
+  std::string latestSource_;
+  std::string notedSource_;
   bool superseded_ = false;
   bool firstLook_ = true;
   /// Our own pod ran the set's source last. If that process is dead, we are its replacement, not its elder.

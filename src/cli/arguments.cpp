@@ -246,6 +246,10 @@ void declareCommands(CLI::App& program, Arguments& arguments) {
 Source Arguments::source() const {
   if (files.empty() == git.url.empty()) throw Error("give one source: -f PATH, or --repo URL");
   if (files.empty()) return git;
+  const auto isUrl = [](const std::string& path) { return path.find("://") != std::string::npos; };
+  if (std::ranges::any_of(files, isUrl) || isUrl(base)) {
+    throw Error("-f takes no URL: use --repo for git, or `curl URL | crdsync " + command + " -f -`");
+  }
   if (!git.ref.empty() || !git.path.empty()) throw Error("--ref and --path go with --repo, not with -f");
   return FileSource{files, git.exclude};
 }

@@ -41,6 +41,8 @@ std::string toJsonText(const Json& value, int indent) {
   return escapeUnprintable(value.dump(indent, ' ', false, Json::error_handler_t::replace), "\n");
 }
 
+std::string asValidUtf8(std::string_view text) { return asString(Json::parse(toJsonText(text))); }
+
 Json parseJson(std::string_view text) {
   Json value = Json::parse(text, nullptr, false);
   if (value.is_discarded()) throw Error("not valid JSON");

@@ -50,6 +50,9 @@ void eraseAt(Json& value, std::string_view key, const Keys&... rest) {
 /// A negative `indent` gives one line.
 std::string toJsonText(const Json& value, int indent = -1);
 
+/// The text as it comes back from JSON: with each byte that is not UTF-8 replaced.
+std::string asValidUtf8(std::string_view text);
+
 /// Parses JSON from outside. Throws Error, without quoting the text, if it is malformed or nested too deeply.
 Json parseJson(std::string_view text);
 

@@ -56,6 +56,7 @@ void configureLogging(LogLevel level, LogFormat format) {
 void writeLog(LogLevel level, std::string message) {
   LogState& state = logState();
   if (level < state.level) return;
+  message = withoutLogins(std::move(message));
   constexpr std::array kLevelNames = {"debug", "info", "warning", "error"};
   const char* name = kLevelNames.at(static_cast<std::size_t>(level));
   const std::string time = formatTimestamp(std::chrono::system_clock::now());

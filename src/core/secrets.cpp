@@ -1,6 +1,7 @@
 #include "core/secrets.h"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "core/encoding.h"
@@ -8,6 +9,16 @@
 
 namespace crdsync {
 namespace {
+
+// Shorter values occur inside ordinary words, where masking them would give them away.
+constexpr std::size_t kShortValue = 4;
+
+bool isWholeWord(const std::string& text, std::size_t start, std::size_t length) {
+  const auto isLetterAt = [&](std::size_t index) {
+    return index < text.size() && std::isalnum(static_cast<unsigned char>(text[index])) != 0;
+  };
+  return (start == 0 || !isLetterAt(start - 1)) && !isLetterAt(start + length);
+}
 
 void collectSpellings(const Json& value, std::vector<std::string>& spellings) {
   if (value.is_structured()) {
@@ -26,9 +37,29 @@ void collectSpellings(const Json& value, std::vector<std::string>& spellings) {
 }  // namespace
 
 void maskSecret(Json& secret) {
-  for (const char* field : {"data", "stringData"}) {
-    if (at(secret, field).is_null()) continue;
-    for (Json& value : secret[field]) value = kHidden;
+  if (!secret.is_object()) return;
+  std::vector<std::string> spellings;
+  // Whatever else it has may be values under a misspelt or misplaced key.
+  for (auto& [key, value] : secret.get_ref<Json::object_t&>()) {
+    if (key == "apiVersion" || key == "kind" || key == "metadata" || key == "type" || key == "immutable")
+      continue;
+    collectSpellings(value, spellings);
+    for (Json& item : value) item = kHidden;
+  }
+  Json& metadata = secret["metadata"];
+  if (!metadata.is_object()) return;
+  for (auto& [key, value] : metadata.get_ref<Json::object_t&>()) {
+    static const std::set<std::string> harmless = {"finalizers", "labels", "name", "namespace",
+                                                   "ownerReferences"};
+    if (harmless.contains(key)) continue;
+    for (Json& item : value) {
+      // Other tools keep a copy of the whole object in an annotation.
+      const std::string& text = asString(item);
+      const bool quotesAValue = std::ranges::any_of(spellings, [&](const std::string& spelling) {
+        return spelling.size() >= kShortValue && text.find(spelling) != std::string::npos;
+      });
+      if (key != "annotations" || text.starts_with('{') || quotesAValue) item = kHidden;
+    }
   }
 }
 
@@ -49,6 +80,7 @@ std::string withoutSecretValues(std::string message, const Json& secret) {
     if (spelling.empty()) continue;
     for (std::size_t found = message.find(spelling); found != std::string::npos;
          found = message.find(spelling, found + 1)) {
+      if (spelling.size() < kShortValue && !isWholeWord(message, found, spelling.size())) continue;
       std::fill_n(secretAt.begin() + static_cast<std::ptrdiff_t>(found), spelling.size(), true);
     }
   }

@@ -120,4 +120,16 @@ std::string withoutCredentials(std::string_view url) {
   return std::string(url.substr(0, scheme + 3)).append(rest.substr(0, rest.find('?')));
 }
 
+std::string withoutLogins(std::string text) {
+  for (std::size_t scheme = text.find("://"); scheme != std::string::npos;
+       scheme = text.find("://", scheme + 3)) {
+    const std::size_t start = scheme + 3;
+    const std::string_view authority =
+        std::string_view(text).substr(start, text.find_first_of(" \n/", start) - start);
+    if (const std::size_t end = authority.rfind('@'); end != std::string_view::npos)
+      text.erase(start, end + 1);
+  }
+  return text;
+}
+
 }  // namespace crdsync

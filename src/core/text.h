@@ -33,4 +33,7 @@ std::string shellQuote(std::string_view word);
 /// The URL without the user name, password and query, any of which may be a token.
 std::string withoutCredentials(std::string_view url);
 
+/// The text with the user name and password taken out of each URL in it.
+std::string withoutLogins(std::string text);
+
 }  // namespace crdsync

@@ -79,13 +79,23 @@ void annotateAll(const Context& context, const std::vector<Work*>& work, std::si
   });
 }
 
-void finishRetirement(const Context& context, Work& work, const std::string& commit) {
+void finishRetirement(const Context& context, Work& work, const Plan& plan, const std::string& commit) {
   try {
+    // The change may be harmless only because this object was to be rewritten first.
+    for (const Work& other : plan.work) {
+      const Outcome& its = other.step.outcome;
+      if (work.definition().defines(other.id()) && other.step.live && its.state == State::Failed) {
+        throw RemoteError(other.id().text() + " must be applied first: " + its.message,
+                          its.retry.value_or(Retry::Later));
+      }
+    }
     retireVersions(context, work, commit);
-    setState(work.step.outcome, State::Ready);
+    if (work.step.outcome.state != State::Held) setState(work.step.outcome, State::Ready);
   } catch (const RemoteError& error) {
     Outcome stopped = Outcome::failed(error);
     stopped.message = "the migration is not finished: " + stopped.message;
+    // What refuses an object today, such as an admission policy, may not tomorrow.
+    if (stopped.retry == Retry::Never) stopped.retry = Retry::Later;
     work.step.stopAt(std::move(stopped));
   }
   annotate(context, work);
@@ -111,7 +121,7 @@ void Executor::execute(const Context& context, Plan& plan, const PlanRequest& re
     applyStage(context, plan, stage, commit);
   annotateAll(context, select(plan, [](const Work& work) { return !work.id().isCrd(); }), kRequestsInFlight);
   for (Work* work : select(plan, [](const Work& one) { return isMigrating(one) && one.served; })) {
-    finishRetirement(context, *work, commit);
+    finishRetirement(context, *work, plan, commit);
   }
 
   pruneOnlyIfAllApplied(plan, request);
@@ -141,11 +151,13 @@ void Executor::applyOne(const Context& context, Work& work, const std::string& c
       redefined != redefined_.end() && context.clock.now() < redefined->second + kSchemaLag;
   try {
     const Json live = step.liveObject();
-    applyOver(context, work, live, commit, firstPhase(step, live));
+    work.wrote = isRetiringAlready(context, step, live);
+    if (!work.wrote) applyOver(context, work, live, commit, firstPhase(step, live));
     if (work.id().isCrd()) setState(step.outcome, State::Pending);
   } catch (const RemoteError& error) {
     step.stopAt(Outcome::failed(error));
     if (schemaMayLag) step.outcome.retry = Retry::Soon;
+    if (redefined != redefined_.end()) step.hidesValues = true;
   }
 }
 

@@ -33,7 +33,7 @@ Revision Feed::read(const std::stop_token& stop) {
 
 SourceTraits traitsOf(const Source& source) {
   if (std::holds_alternative<MemorySource>(source)) return {.description = source::describe(source)};
-  return {.description = source::describe(source),
+  return {.description = asValidUtf8(source::describe(source)),
           .isGit = std::holds_alternative<GitSource>(source),
           .isExcluded = [source](const std::string& file) { return source::isExcluded(source, file); },
           .isOutsidePath = [source](const std::string& file) { return source::isOutsidePath(source, file); }};

@@ -1,6 +1,7 @@
 #include "engine/impact.h"
 
 #include "core/log.h"
+#include "plan/conversion_gaps.h"
 #include "plan/holds.h"
 #include "plan/planner.h"
 #include "schema/crd_change.h"
@@ -12,21 +13,47 @@ void examine(const Context& context, schema::ImpactCheck& check, const CrdInfo& 
              const std::string& version, const Json& object, const Fates& fates) {
   const Json& metadata = at(object, "metadata");
   const ObjectId id{crd.group, crd.kind, stringAt(metadata, "namespace"), stringAt(metadata, "name")};
-  if (fates.pruned.contains(id)) return;
-  const auto inSource = fates.source.objects.find(id);
-  const plan::Target* target = inSource != fates.source.objects.end() && inSource->second.resource
-                                   ? &inSource->second.target
-                                   : nullptr;
+  if (fates.isPruned(id)) return;
+  const plan::Target* target = fates.rewrite(id);
   // Only the webhook knows what a manifest in another version comes to in this one.
-  const bool comparable =
-      target != nullptr && (!crd.convertsByWebhook || target->manifest->version == version);
-  if (!comparable || !plan::wouldUpdate(*target, plan::LiveState::of(metadata), context.policy)) {
+  if (target == nullptr || (crd.convertsByWebhook && target->manifest->version != version)) {
     check.examine(version, object);
     return;
   }
   Json rewritten = plan::contentAfterApply(*target, object, context.policy);
+  rewritten["metadata"]["managedFields"] = at(metadata, "managedFields");
   if (object.contains("status")) rewritten["status"] = at(object, "status");
   check.examine(version, object, &rewritten);
+}
+
+Judgement judgeObjects(const Context& context, const Json& live, const Json& proposed, const Fates& fates) {
+  const CrdInfo crd = CrdInfo::of(live);
+  schema::ImpactCheck check(live, proposed);
+  Judgement judgement;
+  for (const std::string& version : check.versionsToList()) {
+    log::Progress progress("checking the objects of " + stringAt(live, "metadata", "name"));
+    const auto onPage = [&](const Json& items) {
+      for (const Json& object : items) examine(context, check, crd, version, object, fates);
+      progress.advance(items.size());
+    };
+    try {
+      context.client.list(kube::Resource::of(crd, version).path(), {}, onPage, context.stop);
+    } catch (const kube::ApiError& error) {
+      check.couldNotList(version, error.what());
+      judgement.refusal = error;
+    }
+  }
+  judgement.findings = check.findings();
+  return judgement;
+}
+
+void noteUnreachableObjects(std::vector<Finding>& findings) {
+  for (Finding& finding : findings) {
+    if (finding.rule != "version-unserved" && finding.rule != "version-removed") continue;
+    finding.message += "; no version is served any more, so every object stays stored but is out of reach";
+    finding.impact = Impact::Advisory;
+    finding.affected.reset();
+  }
 }
 
 /// The CRD as its objects meet it: while a last old version is retired, the live webhook still converts.
@@ -52,23 +79,14 @@ void keepOnlyNewLosses(std::vector<Finding>& findings, const Judgement& judgemen
 }  // namespace
 
 Judgement judgeChange(const Context& context, const Json& live, const Json& proposed, const Fates& fates) {
-  const CrdInfo crd = CrdInfo::of(live);
-  schema::ImpactCheck check(live, proposed);
-  Judgement judgement;
-  for (const std::string& version : check.versionsToList()) {
-    log::Progress progress("checking the objects of " + stringAt(live, "metadata", "name"));
-    const auto onPage = [&](const Json& items) {
-      for (const Json& object : items) examine(context, check, crd, version, object, fates);
-      progress.advance(items.size());
-    };
-    try {
-      context.client.list(kube::Resource::of(crd, version).path(), {}, onPage, context.stop);
-    } catch (const kube::ApiError& error) {
-      check.couldNotList(version, error.what());
-      judgement.refusal = error;
-    }
+  Judgement judgement = judgeObjects(context, live, proposed, fates);
+  if (CrdInfo::of(proposed).servedVersions.empty()) noteUnreachableObjects(judgement.findings);
+  for (const plan::ConversionGap& gap : plan::conversionGaps(live, proposed)) {
+    Judgement across = judgeObjects(context, gap.before, gap.after, fates);
+    if (across.refusal) judgement.refusal = across.refusal;
+    for (Finding& finding : gap.losses(std::move(across.findings)))
+      judgement.findings.push_back(std::move(finding));
   }
-  judgement.findings = check.findings();
   return judgement;
 }
 

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <set>
+#include <functional>
 
 #include "engine/context.h"
 #include "engine/work.h"
 
 namespace crdsync::engine {
 
-/// What else the same revision does to a CRD's objects.
+/// What else the same revision does to a CRD's objects. It counts only if it will really happen.
 struct Fates {
-  const Locations& source;
-  const std::set<ObjectId>& pruned;
+  /// The target that will be applied over the object, or null.
+  std::function<const plan::Target*(const ObjectId&)> rewrite = [](const ObjectId&) { return nullptr; };
+  std::function<bool(const ObjectId&)> isPruned = [](const ObjectId&) { return false; };
 };
 
 struct Judgement {

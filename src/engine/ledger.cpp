@@ -42,14 +42,15 @@ const Outcome* Ledger::outcomeOf(const ObjectId& id) const {
   return found != entries_.end() && found->second.outcome ? &*found->second.outcome : nullptr;
 }
 
-std::vector<const Located*> Ledger::dueIn(const Locations& source, TimePoint now) {
+std::vector<const Located*> Ledger::dueIn(Locations& source, TimePoint now) {
   std::erase_if(entries_, [&](const auto& entry) { return !source.objects.contains(entry.first); });
   std::erase_if(removals_, [&](const auto& removal) { return source.objects.contains(removal.first); });
-  for (const auto& [id, located] : source.objects) {
+  for (auto& [id, located] : source.objects) {
     Entry& entry = entries_[id];
     if (!entry.manifest || entry.manifest->digest != located.target.manifest->digest)
       entry = {.outcome = entry.outcome};
     entry.manifest = located.target.manifest;
+    located.target.mayAdopt = !entry.wasOurs;
   }
   const auto isDue = [&](const ObjectId& id) {
     return entries_.contains(id) && entries_.at(id).schedule.due() <= now;
@@ -107,11 +108,14 @@ void Ledger::absorb(const Work& work, const plan::SetId& set, TimePoint now) {
   if (!isContested(entry) || outcome.state != State::Pending) announce(work, entry);
   const bool createdEarlier = entry.change && entry.change->action == Action::Created;
   if (work.wrote && isChange(outcome.action) && !createdEarlier) entry.change = outcome;
-  entry.schedule.after(outcome, mode_, now);
+  const bool ours = step.live && step.live->labelledSet == set;
+  // No watch sees an object that lacks the set's labels.
+  const bool unwatched = mode_ == Mode::Agent && !ours && !outcome.retry;
+  entry.schedule.after(unwatched ? Outcome::pending(outcome.action, "") : outcome, mode_, now);
+  entry.wasOurs = entry.wasOurs || ours;
   entry.outcome = std::move(outcome);
   entry.resource = work.resource;
-  entry.fingerprint =
-      step.live && step.live->labelledSet == set ? std::optional(step.live->fingerprint) : std::nullopt;
+  entry.fingerprint = ours ? std::optional(step.live->fingerprint) : std::nullopt;
   entry.awaitsWebhook = step.awaitsWebhook;
   entry.servedVersions.reset();
   if (work.served) entry.servedVersions = work.definition().servedVersions;

@@ -25,6 +25,7 @@ class Ledger {
     std::optional<std::size_t> fingerprint;  ///< Of the live object, if it has the set's labels.
     std::optional<std::vector<std::string>> servedVersions;  ///< Of a CRD that is served.
     bool awaitsWebhook = false;
+    bool wasOurs = false;
     int recentRepairs = 0;
     TimePoint lastRepair;
   };
@@ -35,8 +36,8 @@ class Ledger {
   [[nodiscard]] const std::map<ObjectId, plan::Removal>& removals() const { return removals_; }
   [[nodiscard]] const plan::Outcome* outcomeOf(const ObjectId& id) const;
 
-  /// Follows the source, and returns the objects that are due.
-  std::vector<const Located*> dueIn(const Locations& source, TimePoint now);
+  /// Follows the source, bars it from adopting what it has lost, and returns the objects that are due.
+  std::vector<const Located*> dueIn(Locations& source, TimePoint now);
   [[nodiscard]] TimePoint nextDue() const;
 
   void expedite(const std::function<bool(const Entry&)>& chosen);

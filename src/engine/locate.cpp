@@ -55,7 +55,7 @@ Locations locate(const Context& context, const Revision& revision) {
     const auto [known, isNew] = mappings.try_emplace({manifest->apiVersion(), id.kind});
     Mapping& mapping = known->second;
     if (isNew) mapping = mapKind(context, *manifest, ownCrds[{id.group, id.kind}]);
-    if (manifest->crd || (mapping.resource && !mapping.resource->namespaced)) {
+    if (mapping.resource && !mapping.resource->namespaced) {
       id.ns.clear();
     } else if (mapping.resource && id.ns.empty()) {
       id.ns = context.policy.set.ns;

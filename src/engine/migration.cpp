@@ -10,6 +10,7 @@
 #include "core/parallel.h"
 #include "core/text.h"
 #include "engine/impact.h"
+#include "engine/round_trip.h"
 #include "engine/writer.h"
 #include "plan/holds.h"
 #include "plan/ownership.h"
@@ -28,6 +29,12 @@ Json readCrd(const Context& context, const std::string& name) {
   auto crd = context.client.get(kube::Resource::crds().path("", name), context.stop);
   if (!crd) throw RemoteError("there is no CRD " + name, Retry::Later);
   return std::move(*crd);
+}
+
+std::vector<std::string> oldStoredVersions(const Json& live) {
+  std::vector<std::string> versions = stringsOf(at(live, "status", "storedVersions"));
+  std::erase(versions, CrdInfo::of(live).storageVersion);
+  return versions;
 }
 
 /// The CRD as it is now, which must have the spec that it had when the migration began.
@@ -137,7 +144,6 @@ std::size_t rewriteAndTrim(const Context& context, const Json& live,
                            const std::vector<std::string>& oldVersions) {
   const CrdInfo crd = CrdInfo::of(live);
   const Json trimmed = Json::array({crd.storageVersion});
-  awaitStorageSwitch(context, crd);
   const std::size_t count = Rewriter(context, crd, oldVersions, Rewrite::EveryObject).run();
   const Json now = rereadCrd(context, live);
   const Json patch = {{"metadata", {{"resourceVersion", at(now, "metadata", "resourceVersion")}}},
@@ -145,6 +151,21 @@ std::size_t rewriteAndTrim(const Context& context, const Json& live,
   context.client.mergePatch(kube::Resource::crds().path("", stringAt(live, "metadata", "name")) + "/status",
                             patch, keys::kMigrationManager, context.stop);
   return count;
+}
+
+/// The last check before objects are rewritten. Returns the hold, if there is one.
+std::optional<plan::Outcome> holdForConversion(const Context& context, const Json& live,
+                                               const std::vector<std::string>& annotated) {
+  const CrdInfo crd = CrdInfo::of(live);
+  const std::string& name = stringAt(live, "metadata", "name");
+  awaitStorageSwitch(context, crd);
+  std::vector<Finding> findings = lostInConversion(context, crd, oldStoredVersions(live));
+  plan::markAccepted(findings, name, context.policy.options.accept, annotated);
+  const std::string why = plan::holdMessage(findings, name);
+  if (why.empty()) return std::nullopt;
+  plan::Outcome held = plan::Outcome::held("no object is migrated: " + why);
+  held.findings = std::move(findings);
+  return held;
 }
 
 /// The CRD, which must be as the step last applied it.
@@ -169,7 +190,10 @@ void retireVersions(const Context& context, Work& work, const std::string& commi
   plan::Step& step = work.step;
   Json live = readOwnCrd(context, work);
   if (firstPhase(step, live) == Phase::OldVersionsServed) {
-    log::info("{}: migrating its objects to {}", work.id().name, CrdInfo::of(live).storageVersion);
+    if (auto held = holdForConversion(context, live, step.target.manifest->accepted)) {
+      step.outcome = std::move(*held);
+      return;
+    }
     const std::size_t count = rewriteAndTrim(context, live, step.retiredVersions);
     step.outcome.message =
         fmt::format("migrated {} to {}", countOf(count, "object"), CrdInfo::of(live).storageVersion);
@@ -189,8 +213,7 @@ ObjectReport migrate(const Context& context, const std::string& crdName) {
   const CrdInfo crd = CrdInfo::of(live);
   std::vector<std::string> oldVersions = crd.versions;
   std::erase(oldVersions, crd.storageVersion);
-  std::vector<std::string> storedOld = stringsOf(at(live, "status", "storedVersions"));
-  std::erase(storedOld, crd.storageVersion);
+  const std::vector<std::string> storedOld = oldStoredVersions(live);
 
   plan::Outcome outcome;
   if (plan::LiveState::of(at(live, "metadata")).paused) {
@@ -203,13 +226,16 @@ ObjectReport migrate(const Context& context, const std::string& crdName) {
     outcome.message = count == 0 ? "all objects are stored as " + crd.storageVersion
                                  : "rewrote the managedFields of " + countOf(count, "object");
   } else {
-    Judgement judgement = judgeChange(context, live, withoutVersions(live, storedOld), {{}, {}});
+    Judgement judgement = judgeChange(context, live, withoutVersions(live, storedOld), {});
     if (judgement.refusal) throw kube::ApiError(*judgement.refusal);
     std::vector<Finding> findings = std::move(judgement.findings);
     std::erase_if(findings, [](const Finding& finding) { return !finding.holds(); });
     plan::markAccepted(findings, crdName, context.policy.options.accept);
     if (const std::string why = plan::holdMessage(findings, crdName); !why.empty()) {
       outcome = plan::Outcome::held(why);
+    } else if (auto held = holdForConversion(context, live, {})) {
+      findings = held->findings;
+      outcome = std::move(*held);
     } else {
       const std::size_t count = rewriteAndTrim(context, live, oldVersions);
       outcome = {.action = Action::Configured,

@@ -1,7 +1,9 @@
 #include "engine/planning.h"
 
+#include "core/parallel.h"
 #include "engine/impact.h"
 #include "engine/observe.h"
+#include "engine/previewer.h"
 #include "engine/removal_planning.h"
 
 namespace crdsync::engine {
@@ -39,6 +41,61 @@ Outcome waitingFor(const ObjectId& prerequisite, const Outcome& its) {
   }
   if (its.retry == Retry::Soon) return Outcome::pending(Action::Failed, "waiting for " + subject);
   return Outcome::failed(subject + " failed", Retry::Later);
+}
+
+/// What the plan will really do to objects. It is asked only if a CRD's change is risky and the revision
+/// touches its objects; then the other writes are tried out first, since a failure would undo the cure.
+class Foresight {
+ public:
+  Foresight(const Context& context, const Plan& plan, const Locations& source)
+      : context_(context), plan_(plan), source_(source), pruned_(doomedBy(plan.deletions)) {
+    for (const Work& work : plan.work) {
+      if (work.step.writes && !work.id().isCrd()) writes_.emplace(work.id(), &work);
+    }
+  }
+
+  Fates fates() {
+    return {.rewrite =
+                [this](const ObjectId& id) {
+                  return writes_.contains(id) && !failing().contains(id) ? &writes_.at(id)->step.target
+                                                                         : nullptr;
+                },
+            .isPruned = [this](const ObjectId& id) { return pruned_.contains(id) && failing().empty(); }};
+  }
+
+ private:
+  const std::set<ObjectId>& failing() {
+    if (failing_) return *failing_;
+    Previewer previewer(context_, source_, plan_, "");
+    std::vector<char> fails(plan_.work.size());
+    parallelFor(fails.size(), kCrdWritesInFlight, [&](std::size_t index) {
+      fails[index] =
+          static_cast<char>(plan_.work[index].step.writes && previewer.wouldFail(plan_.work[index]));
+    });
+    failing_.emplace();
+    for (std::size_t index = 0; index < fails.size(); ++index) {
+      if (fails[index] != 0) failing_->insert(plan_.work[index].id());
+    }
+    return *failing_;
+  }
+
+  const Context& context_;
+  const Plan& plan_;
+  const Locations& source_;
+  std::set<ObjectId> pruned_;
+  std::map<ObjectId, const Work*> writes_;
+  std::optional<std::set<ObjectId>> failing_;
+};
+
+/// An object that leaves may have been renamed, and its successor is held with the CRD.
+void spareObjectsOfHeldCrds(Plan& plan, const PlanRequest& request) {
+  const CurrentOutcomes outcomes(plan, request);
+  for (auto& [removal, resource] : plan.deletions) {
+    const auto crd = request.source.crdOfKind.find({removal.id.group, removal.id.kind});
+    const Outcome* its = crd == request.source.crdOfKind.end() ? nullptr : outcomes.of(crd->second);
+    if (removal.way == plan::Removal::Way::Delete && its != nullptr && its->state == State::Held)
+      plan::keep(removal, waitingFor(crd->second, *its));
+  }
 }
 
 }  // namespace
@@ -88,17 +145,21 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
   Plan plan{.work = observe(context, request.due, request.source.objects.size())};
   if (context.policy.options.prune && request.record != nullptr) {
     const auto leaving = leavingObjects(*request.record, request.source, request.traits);
-    plan.deletions =
-        planRemovals(context, leaving, PruneBound{request.record->settledSize, request.traits.isOutsidePath});
+    plan.deletions = planRemovals(context, leaving,
+                                  PruneBound{request.record->settledSize,
+                                             request.record->settledSource != request.traits.description &&
+                                                 leaving.size() >= request.record->settledSize,
+                                             request.traits.isOutsidePath});
     pruneOnlyIfAllApplied(plan, request);
   }
-  const std::set<ObjectId> pruned = doomedBy(plan.deletions);
+  Foresight foresight(context, plan, request.source);
   for (Work& work : plan.work) {
     plan::Step& step = work.step;
     if (step.writes && step.liveCrd && !step.changedPaths.empty())
-      holdIfHarmful(context, step, {request.source, pruned});
+      holdIfHarmful(context, step, foresight.fates());
   }
   waitForPrerequisites(plan, request);
+  spareObjectsOfHeldCrds(plan, request);
   return plan;
 }
 

@@ -11,14 +11,42 @@
 
 namespace crdsync::engine {
 
+namespace {
+
 constexpr std::size_t kProblemsShown = 5;
+
+/// Whether the server, which has the old CRD, may judge its objects otherwise than it will.
+bool changesValidation(const plan::Step& crd) {
+  const auto isCosmetic = [](const Finding& finding) {
+    return finding.rule == "description-changed" || finding.rule == "printer-columns-changed" ||
+           finding.rule == "aliases-changed";
+  };
+  const auto& findings = crd.outcome.findings;
+  const bool specChanges = std::ranges::any_of(
+      crd.changedPaths, [](const std::string& path) { return path.starts_with(".spec"); });
+  return !crd.live || (specChanges && (findings.empty() || !std::ranges::all_of(findings, isCosmetic)));
+}
+
+/// The server accepts such a CRD, and then never serves it.
+std::string clashOf(const Context& context, const CrdInfo& crd) {
+  for (const kube::ServedKind& served : context.discovery.loadGroup(crd.group, context.stop)) {
+    if (served.resource.plural == crd.plural) continue;
+    if (served.kind == crd.kind) return crd.kind;
+    const auto shared = std::ranges::find_first_of(crd.shortNames, served.shortNames);
+    if (shared != crd.shortNames.end()) return *shared;
+  }
+  return "";
+}
+
+}  // namespace
 
 Previewer::Previewer(const Context& context, const Locations& source, const Plan& plan, std::string commit)
     : context_(context), source_(source), commit_(std::move(commit)) {
   for (const Work& work : plan.work) {
     const Action action = work.step.outcome.action;
     if (action == Action::Created) created_.insert(work.id().name);
-    if (work.id().isCrd() && work.step.writes && action != Action::Unchanged) changingCrds_.insert(work.id());
+    if (work.id().isCrd() && work.step.writes && changesValidation(work.step))
+      changingCrds_.insert(work.id());
   }
 }
 
@@ -47,7 +75,33 @@ ObjectReport Previewer::preview(Work& work) {
   return report;
 }
 
+bool Previewer::wouldFail(Work work) {
+  const Json live = work.step.liveObject();
+  check(work, live, plan::contentAfterApply(work.step.target, live, context_.policy));
+  return work.step.outcome.state == State::Failed;
+}
+
+Previewer::Check Previewer::checkCrd(Work& work, const Json& live, const Json& after) {
+  plan::Step& step = work.step;
+  const CrdInfo& crd = *step.target.manifest->crd;
+  Check result = dryRun(work, live, after);
+  if (!step.writes) return result;
+  try {
+    if (step.liveCrd && (step.liveCrd->namespaced != crd.namespaced || step.liveCrd->kind != crd.kind) &&
+        !result.unchecked.empty()) {
+      step.stopAt(plan::Outcome::failed("the scope and kind of a CRD can't be changed", Retry::Never));
+    } else if (const std::string name = clashOf(context_, crd); !name.empty()) {
+      step.stopAt(
+          plan::Outcome::failed("its names conflict: \"" + name + "\" is already in use", Retry::Later));
+    }
+  } catch (const RemoteError& error) {
+    step.stopAt(plan::Outcome::failed(error));
+  }
+  return result;
+}
+
 Previewer::Check Previewer::check(Work& work, const Json& live, const Json& after) {
+  if (work.id().isCrd()) return checkCrd(work, live, after);
   const auto ownCrd = source_.crdOfKind.find({work.id().group, work.id().kind});
   const bool crdChanges = ownCrd != source_.crdOfKind.end() && changingCrds_.contains(ownCrd->second);
   Check result = crdChanges ? Check{"its CRD changes too"} : dryRun(work, live, after);
@@ -95,12 +149,8 @@ Json Previewer::sendDryRun(const Work& work, const Json& live, const Json& body,
   if (!compares) return nullptr;
   if (!step.takesOverFrom.empty()) {
     // A dry apply removes none of the fields that we have yet to take over. A patch to the same end does.
-    stored = context_.client.call(
-        {.method = "PATCH",
-         .path = work.path() + "?dryRun=All",
-         .body = toJsonText(plan::mergePatchBetween(plan::contentOf(live, step.id()), after)),
-         .contentType = "application/merge-patch+json"},
-        context_.stop);
+    stored = context_.client.dryMergePatch(
+        work.path(), plan::mergePatchBetween(plan::contentOf(live, step.id()), after), context_.stop);
   }
   const Json removals = plan::desiredOver(live, step.target.manifest->outline(), step.id(), {}).removals;
   if (!removals.is_null()) stored.merge_patch(removals);

@@ -17,6 +17,7 @@ class Previewer {
 
   /// Fails the step if it would be refused.
   ObjectReport preview(Work& work);
+  bool wouldFail(Work work);
 
  private:
   struct Check {
@@ -25,6 +26,7 @@ class Previewer {
   };
 
   Check check(Work& work, const Json& live, const Json& after);
+  Check checkCrd(Work& work, const Json& live, const Json& after);
   Check dryRun(Work& work, const Json& live, const Json& after);
   Json sendDryRun(const Work& work, const Json& live, const Json& body, const Json& after);
   [[nodiscard]] std::string newObjectNamedIn(const std::string& message) const;

@@ -42,7 +42,7 @@ TimePoint Reconciler::nextDue() const { return std::min(ledger_.nextDue(), recor
 
 void Reconciler::pass(const Context& context, const PassHooks& hooks) {
   store_.load(context);
-  if (const auto source = locateRevision(context)) {
+  if (auto source = locateRevision(context)) {
     applyDue(context, *source, hooks);
   } else {
     hooks.beforeWriting();
@@ -71,12 +71,13 @@ std::optional<Locations> Reconciler::locateRevision(const Context& context) {
   return current_ ? std::optional(locate(context, *current_)) : std::nullopt;
 }
 
-void Reconciler::applyDue(const Context& context, const Locations& source, const PassHooks& hooks) {
+void Reconciler::applyDue(const Context& context, Locations& source, const PassHooks& hooks) {
   const PlanRequest request{.source = source,
                             .traits = traits_,
                             .due = ledger_.dueIn(source, context.clock.now()),
                             .record = store_.record(),
                             .earlier = [&](const ObjectId& id) { return ledger_.outcomeOf(id); }};
+  std::shared_ptr<void> meanwhile = hooks.duringPass(source);
   Plan plan = makePlan(context, request);
   hooks.beforeWriting();
   const bool recorded = recordInventory(context, source, plan);
@@ -93,6 +94,7 @@ void Reconciler::applyDue(const Context& context, const Locations& source, const
     }
     throw;
   }
+  meanwhile.reset();
   for (const Work& work : plan.work) ledger_.absorb(work, context.policy.set, context.clock.now());
   ledger_.absorb(plan.deletions, context.clock.now());
   finishRecord(context, [&](plan::Record& record) {
@@ -111,27 +113,25 @@ bool Reconciler::recordInventory(const Context& context, const Locations& source
   const bool needed = std::ranges::any_of(
       plan.work, [&](const Work& work) { return work.step.writes && !record->objects.contains(work.id()); });
   if (!needed && plan.deletions.empty()) return true;
-  return store_.update(context, [&](plan::Record& changed) {
-    listObjects(changed, source);
-    changed.source = traits_.description;
-    changed.attemptedRevision = attemptedCommit_;
-  });
+  return store_.update(context, [&](plan::Record& changed) { listObjects(changed, source); });
 }
 
 void Reconciler::listObjects(plan::Record& record, const Locations& source) const {
+  record.source = traits_.description;
+  record.attemptedRevision = attemptedCommit_;
+  record.enforcedRevision = current_->commit;
   for (const auto& [id, located] : source.objects) {
     const Manifest& manifest = *located.target.manifest;
     if (located.resource) record.objects[id] = {manifest.version, manifest.file, true, manifest.neverPrune};
   }
   const auto leaving = leavingObjects(record, source, traits_);
   for (const auto& [id, entry] : leaving) record.objects[id].listed = false;
+  if (leaving.empty()) record.settledSource = traits_.description;
   record.settledSize =
       leaving.empty() ? record.objects.size() : std::min(record.settledSize, record.objects.size());
 }
 
 void Reconciler::describeState(plan::Record& record) const {
-  record.source = traits_.description;
-  record.attemptedRevision = attemptedCommit_;
   record.setError(refusal_.empty() ? fetchError_ : refusal_);
   record.problems.clear();
   plan::Record::Served served{.source = sourceIdentity(traits_, *current_)};

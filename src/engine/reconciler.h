@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -15,6 +16,10 @@ struct PassHooks {
   std::function<void()> beforeWriting = [] {};
   /// Called as soon as the source's CRDs no longer keep a controller from starting.
   std::function<void()> onCrdsServed = [] {};
+  /// Called before the cluster is read. What it returns is kept until the pass is over.
+  std::function<std::shared_ptr<void>(const Locations& source)> duringPass = [](const Locations&) {
+    return nullptr;
+  };
 };
 
 /// Brings a set to a revision, in passes that look only at what is due. One thread uses it.
@@ -41,13 +46,15 @@ class Reconciler {
   [[nodiscard]] const Revision* revision() const {
     return incoming_ ? &*incoming_ : current_ ? &*current_ : nullptr;
   }
+  /// The source has a later commit than that, which is refused.
+  [[nodiscard]] bool isRefusing() const { return !refusal_.empty(); }
   /// Everything of the latest revision is Ready.
   [[nodiscard]] bool inSync() const;
   [[nodiscard]] Report report(const plan::Policy& policy) const;
 
  private:
   std::optional<Locations> locateRevision(const Context& context);
-  void applyDue(const Context& context, const Locations& source, const PassHooks& hooks);
+  void applyDue(const Context& context, Locations& source, const PassHooks& hooks);
   bool recordInventory(const Context& context, const Locations& source, const Plan& plan);
   void listObjects(plan::Record& record, const Locations& source) const;
   void describeState(plan::Record& record) const;

@@ -27,7 +27,7 @@ bool RecordStore::update(const Context& context, const std::function<void(plan::
            if (std::exchange(stale, true)) read(context);
            plan::Record changed = record_;
            change(changed);
-           if (changed != record_) write(context, std::move(changed));
+           if (changed != (exists() ? record_ : plan::Record())) write(context, std::move(changed));
          });
 }
 
@@ -40,7 +40,8 @@ void RecordStore::read(const Context& context) {
   const Json stored = context.client.get(recordPath(context.policy.set), context.stop).value_or(nullptr);
   const std::string& version = stringAt(stored, "metadata", "resourceVersion");
   if (version == resourceVersion_) return;
-  record_ = stored.is_null() ? plan::Record() : plan::Record::fromConfigMap(stored);
+  // If someone deleted it, what we remember is written again, so that nothing is orphaned.
+  if (!stored.is_null()) record_ = plan::Record::fromConfigMap(stored);
   resourceVersion_ = version;
   uid_ = stringAt(stored, "metadata", "uid");
 }

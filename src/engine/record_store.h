@@ -14,7 +14,7 @@ class RecordStore {
  public:
   void load(const Context& context);
 
-  /// Null if it could not be read. An empty record if there is none.
+  /// Null if it could not be read. If there is none, the last that was read, or an empty one.
   [[nodiscard]] const plan::Record* record() const { return readable_ ? &record_ : nullptr; }
   [[nodiscard]] bool exists() const { return readable_ && !resourceVersion_.empty(); }
   [[nodiscard]] const std::string& problem() const { return problem_; }

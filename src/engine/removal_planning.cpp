@@ -13,6 +13,52 @@ using plan::Removal;
 
 constexpr std::size_t kNamedBystanders = 3;
 
+/// Whether a CRD defines the kind, and so may hold objects of it although discovery does not list it.
+bool isDefined(const Context& context, const ObjectId& id) {
+  std::vector<std::string> names;
+  const auto onPage = [&](const Json& crds) {
+    for (const Json& crd : crds) {
+      const std::string& name = stringAt(crd, "metadata", "name");
+      if (name.substr(name.find('.') + 1) == id.group) names.push_back(name);
+    }
+  };
+  context.client.list(kube::Resource::crds().path(), {.view = kube::View::Metadata}, onPage, context.stop);
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    const auto crd = context.client.get(kube::Resource::crds().path("", name), context.stop);
+    return crd && CrdInfo::of(*crd).defines(id);
+  });
+}
+
+void doubtUnservedKinds(const Context& context, std::vector<Deletion>& deletions) {
+  std::map<std::pair<std::string, std::string>, std::optional<plan::Outcome>> doubts;
+  for (auto& [removal, resource] : deletions) {
+    if (removal.way != Removal::Way::Forget || !resource.plural.empty() ||
+        plan::isBuiltInGroup(removal.id.group))
+      continue;
+    const auto [doubt, isNew] = doubts.try_emplace({removal.id.group, removal.id.kind});
+    try {
+      if (isNew && isDefined(context, removal.id))
+        throw RemoteError("it can't be read, since its CRD is not served", Retry::Later);
+    } catch (const RemoteError& error) {
+      doubt->second = plan::Outcome::failed(error);
+    }
+    if (doubt->second) plan::keep(removal, *doubt->second);
+  }
+}
+
+/// The name that confirms a Namespace must not also confirm each claim that happens to have it.
+void distrustAmbiguousNames(const Context& context, std::vector<Deletion>& deletions) {
+  std::map<std::string, int> uses;
+  for (const auto& [removal, resource] : deletions) {
+    if (removal.id.isCore("Namespace") || removal.id.isCore("PersistentVolumeClaim")) ++uses[removal.id.name];
+  }
+  for (auto& [removal, resource] : deletions) {
+    if (!removal.confirmed || removal.id.ns.empty() || uses[removal.id.name] < 2) continue;
+    removal.confirmed = removal.live->deletionConfirmed ||
+                        contains(context.policy.options.confirmDeletion, removal.id.qualifiedName());
+  }
+}
+
 std::vector<Deletion> observeRemovals(const Context& context,
                                       const std::map<ObjectId, plan::Record::Entry>& leaving,
                                       std::size_t setSize) {
@@ -98,7 +144,10 @@ void limitPruning(const Context& context, std::vector<Deletion>& deletions, cons
     ++count;
     if (bound.isOutsidePath(removal.file)) ++outsidePath;
   }
-  const std::string refusal = plan::pruneRefusal(count, outsidePath, bound.setSize, context.policy);
+  std::string suspicion;
+  if (bound.replacedWhole) suspicion = "all that the set had from its earlier source";
+  if (outsidePath > 0) suspicion = fmt::format("{} of them from files outside --path", outsidePath);
+  const std::string refusal = plan::pruneRefusal(count, suspicion, bound.setSize, context.policy);
   if (refusal.empty()) return;
   for (auto& [removal, resource] : deletions) {
     if (removal.way == Removal::Way::Release) plan::keep(removal, removal.outcome);
@@ -169,9 +218,11 @@ std::vector<Deletion> planRemovals(const Context& context,
                                    const std::optional<PruneBound>& bound) {
   std::vector<Deletion> deletions =
       observeRemovals(context, leaving, bound ? bound->setSize : leaving.size());
+  doubtUnservedKinds(context, deletions);
   stopIfAnyUnread(deletions);
   spareSharedObjects(context, deletions);
   if (bound) limitPruning(context, deletions, *bound);
+  distrustAmbiguousNames(context, deletions);
   requireConfirmations(context, deletions);
   return deletions;
 }

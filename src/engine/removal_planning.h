@@ -13,6 +13,7 @@ namespace crdsync::engine {
 /// What bounds a prune. `delete` has no such bound.
 struct PruneBound {
   std::size_t setSize = 0;
+  bool replacedWhole = false;  ///< The source is another one, and has nothing of the set.
   std::function<bool(const std::string& file)> isOutsidePath;
 };
 

@@ -105,6 +105,15 @@ Phase firstPhase(const plan::Step& step, const Json& live) {
   return holdsObjects ? Phase::OldVersionsServed : Phase::OldVersionsHidden;
 }
 
+bool isRetiringAlready(const Context& context, const plan::Step& step, const Json& live) {
+  if (step.retiredVersions.empty() || !step.live->appliedBy(context.policy.set) ||
+      step.live->digest != plan::retiringDigestOf(*step.target.manifest))
+    return false;
+  const Json body = bodyToApply(context, step, live, "", firstPhase(step, live));
+  return plan::holdsAll(at(plan::contentOf(live, step.id()), "spec"),
+                        at(plan::contentOf(body, step.id()), "spec"));
+}
+
 Json bodyToApply(const Context& context, const plan::Step& step, const Json& live, const std::string& commit,
                  Phase phase) {
   const Manifest& manifest = *step.target.manifest;
@@ -170,6 +179,8 @@ void annotate(const Context& context, Work& work) {
   const plan::Outcome& outcome = step.outcome;
   // A passing fault says nothing about the object, and would likely hit this write too.
   if (!step.mayAnnotate || !step.live || outcome.retry == Retry::Soon) return;
+  // The record has its state. The values come back if the CRD is reverted, unless something writes to it.
+  if (step.hidesValues && !work.wrote) return;
   const std::string message = outcome.state == State::Ready ? "" : abbreviate(outcome.message, kMessageBytes);
   if (step.live->state == toString(outcome.state) && step.live->message == message) return;
   const Json annotations = {{keys::kState, toString(outcome.state)},

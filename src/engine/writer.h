@@ -13,6 +13,9 @@ enum class Phase { OldVersionsServed, OldVersionsHidden, Final };
 /// The form that the step's first write takes.
 Phase firstPhase(const plan::Step& step, const Json& live);
 
+/// Whether an earlier pass has made that write, for a retirement that it did not finish.
+bool isRetiringAlready(const Context& context, const plan::Step& step, const Json& live);
+
 /// The object as it is sent, without preconditions.
 Json bodyToApply(const Context& context, const plan::Step& step, const Json& live, const std::string& commit,
                  Phase phase);

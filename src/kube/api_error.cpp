@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "core/text.h"
+
 namespace crdsync::kube {
 namespace {
 
@@ -25,7 +27,8 @@ std::string missingRule(const std::string& message) {
 }
 
 std::string describeRefusal(int code, const Json& status) {
-  const std::string& message = stringAt(status, "message");
+  const std::string message =
+      replaceAll(replaceAll(replaceAll(stringAt(status, "message"), ":\n  ", ": "), "\n  ", "; "), "\n", " ");
   if (code == 401) return "the API server does not accept these credentials (HTTP 401 Unauthorized)";
   if (message.empty()) return fmt::format("the API server answered HTTP {}", code);
   return code == 403 ? message + missingRule(message) : message;

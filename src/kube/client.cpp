@@ -136,6 +136,10 @@ Json Client::mergePatch(const std::string& path, const Json& patch, const std::s
               stop);
 }
 
+Json Client::dryMergePatch(const std::string& path, const Json& patch, const std::stop_token& stop) {
+  return mergePatch(withQuery(path, {{"dryRun", "All"}}), patch, keys::kFieldManager, stop, View::Full);
+}
+
 Json Client::create(const std::string& collectionPath, const Json& object, const std::stop_token& stop) {
   return call({.method = "POST", .path = collectionPath, .body = toJsonText(object)}, stop);
 }

@@ -48,6 +48,7 @@ class Client {
   Json apply(const std::string& path, const Json& object, ApplyOptions options, const std::stop_token& stop);
   Json mergePatch(const std::string& path, const Json& patch, const std::string& manager,
                   const std::stop_token& stop, View view = View::Metadata);
+  Json dryMergePatch(const std::string& path, const Json& patch, const std::stop_token& stop);
   Json create(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
   Json replace(const std::string& path, const Json& object, const std::stop_token& stop);
   /// Deletes the object only if it still is what `preconditions` says. True if it is known to be gone;
@@ -57,6 +58,9 @@ class Client {
   /// Any request. The reply has a 2xx status.
   Response send(const Request& request, const std::stop_token& stop);
   Json call(const Request& request, const std::stop_token& stop);
+
+  /// Runs the credential plugin if that is due, so that a request with a short deadline need not.
+  void refreshCredentials(const std::stop_token& stop) { credentials_.current(stop); }
 
   /// How many requests got no reply, or a refusal other than "not found".
   [[nodiscard]] std::uint64_t failures() const { return failures_; }

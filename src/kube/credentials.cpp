@@ -42,15 +42,17 @@ Json runPlugin(const ExecPlugin& plugin, const std::stop_token& stop) {
 std::shared_ptr<const Credentials> CredentialCache::current(const std::stop_token& stop,
                                                             const Credentials* refused) {
   const std::scoped_lock lock(mutex_);
-  if (!cached_ || cached_.get() == refused || std::chrono::system_clock::now() >= validUntil_) {
-    try {
-      throwIfStopped(stop);
-      refresh(stop);
-    } catch (const Cancelled&) {
-      throw;
-    } catch (const Error& error) {
-      throw RemoteError(error.what(), Retry::Later);
-    }
+  const auto now = std::chrono::system_clock::now();
+  const bool usable = cached_ && cached_.get() != refused && now < expiry_;
+  if (usable && now < refreshAt_) return cached_;
+  try {
+    throwIfStopped(stop);
+    refresh(stop);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    if (!usable) throw RemoteError(error.what(), Retry::Later);
+    refreshAt_ = now + kExpiryMargin / 2;
   }
   return cached_;
 }
@@ -58,25 +60,25 @@ std::shared_ptr<const Credentials> CredentialCache::current(const std::stop_toke
 void CredentialCache::refresh(const std::stop_token& stop) {
   Credentials fresh{trim(user_.token.read()), user_.certificate.read(), user_.key.read(), user_.impersonate};
   const auto now = std::chrono::system_clock::now();
-  auto validUntil = now + kFileLifetime;
+  auto expiry = std::chrono::system_clock::time_point::max();
+  auto refreshAt = now + kFileLifetime;
   if (user_.exec && fresh.token.empty() && fresh.certificatePem.empty()) {
     const Json status = runPlugin(*user_.exec, stop);
     fresh.token = stringAt(status, "token");
     fresh.certificatePem = stringAt(status, "clientCertificateData");
     fresh.keyPem = stringAt(status, "clientKeyData");
-    validUntil = decltype(validUntil)::max();
-    if (const std::string& expiry = stringAt(status, "expirationTimestamp"); !expiry.empty()) {
-      // A plugin with its own cache returns the same token until it expires, so then use it to the end.
-      validUntil = parseTimestamp(expiry);
-      if (validUntil - kExpiryMargin > now) validUntil -= kExpiryMargin;
-    }
+    if (const std::string& text = stringAt(status, "expirationTimestamp"); !text.empty())
+      expiry = parseTimestamp(text);
+    // A plugin with its own cache returns the same token until it expires, so then use it to the end.
+    refreshAt = expiry - kExpiryMargin > now ? expiry - kExpiryMargin : expiry;
   }
   for (const std::string& header : {fresh.token, fresh.impersonate}) {
     if (escapeUnprintable(header) != header)
       throw Error("the cluster token or user name holds a control character");
   }
   cached_ = std::make_shared<const Credentials>(std::move(fresh));
-  validUntil_ = validUntil;
+  refreshAt_ = refreshAt;
+  expiry_ = expiry;
 }
 
 }  // namespace crdsync::kube

@@ -35,7 +35,8 @@ class CredentialCache {
   User user_;
   std::mutex mutex_;
   std::shared_ptr<const Credentials> cached_;
-  std::chrono::system_clock::time_point validUntil_;
+  std::chrono::system_clock::time_point refreshAt_;
+  std::chrono::system_clock::time_point expiry_;
 };
 
 }  // namespace crdsync::kube

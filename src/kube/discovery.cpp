@@ -27,11 +27,17 @@ std::optional<Resource> Discovery::findInAnyVersion(const GroupVersion& api, con
     if (auto found = find(api, kind, stop)) return found;
   }
   if (api.group.empty()) return find({"", "v1"}, kind, stop);
-  const Json group = document("/apis/" + urlEscape(api.group), stop);
-  for (const Json& version : at(group, "versions")) {
-    if (auto found = find({api.group, stringAt(version, "version")}, kind, stop)) return found;
+  return resourceOfKind(loadGroup(api.group, stop), kind);
+}
+
+std::vector<ServedKind> Discovery::loadGroup(const std::string& group, const std::stop_token& stop) {
+  const Json listing = document("/apis/" + urlEscape(group), stop);
+  std::vector<ServedKind> served;
+  for (const Json& version : at(listing, "versions")) {
+    for (ServedKind& kind : load({group, stringAt(version, "version")}, stop))
+      served.push_back(std::move(kind));
   }
-  return std::nullopt;
+  return served;
 }
 
 std::vector<ServedKind> Discovery::load(const GroupVersion& api, const std::stop_token& stop) {

@@ -31,6 +31,7 @@ class Discovery {
 
   /// What the server serves now.
   std::vector<ServedKind> load(const GroupVersion& api, const std::stop_token& stop);
+  std::vector<ServedKind> loadGroup(const std::string& group, const std::stop_token& stop);
   void forget();
 
  private:

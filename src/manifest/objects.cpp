@@ -76,6 +76,12 @@ void foldStringData(Json& secret, std::size_t line) {
     secret["data"][key] = value.is_string() || value.is_null() ? Json(toBase64(asString(value))) : value;
   }
   secret.erase("stringData");
+  if (!at(secret, "data").is_object()) return;
+  // As the server stores it: without the line breaks that `base64` puts in.
+  for (Json& value : secret["data"]) {
+    if (value.is_string())
+      std::erase_if(value.get_ref<std::string&>(), [](char c) { return c == '\n' || c == '\r'; });
+  }
 }
 
 Manifest makeManifest(Json object, std::size_t line) {
@@ -88,6 +94,10 @@ Manifest makeManifest(Json object, std::size_t line) {
   }
   dropBookkeeping(object);
   if (manifest.id.isCore("Secret")) foldStringData(object, line);
+  if (manifest.id.isCrd()) {
+    manifest.id.ns.clear();  // Charts put one on everything.
+    eraseAt(object, "metadata", "namespace");
+  }
   manifest.text = toJsonText(object);
   manifest.text.shrink_to_fit();
   manifest.digest = sha256Hex(manifest.text);
@@ -124,12 +134,13 @@ void unpack(Json object, std::size_t line, const std::vector<std::size_t>& itemL
 std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& path,
                                        const std::string& displayPath) {
   std::vector<ManifestPtr> manifests;
+  const std::string file = asValidUtf8(path);
   const auto add = [&](Json object, std::size_t line) {
     if (manifests.size() == limits::kObjects) {
       throw LineError(line, fmt::format("more than the limit of {} objects", limits::kObjects));
     }
     Manifest manifest = makeManifest(std::move(object), line);
-    manifest.file = path;
+    manifest.file = file;
     manifest.location = fmt::format("{}:{}", displayPath, line);
     manifests.push_back(std::make_shared<const Manifest>(std::move(manifest)));
   };

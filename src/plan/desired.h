@@ -12,6 +12,7 @@ namespace crdsync::plan {
 struct Target {
   ManifestPtr manifest;
   ObjectId id;
+  bool mayAdopt = true;  ///< False once an agent has lost it to another set, or two would fight over it.
 };
 
 struct Desired {

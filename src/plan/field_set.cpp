@@ -9,23 +9,32 @@ bool isItemKey(const std::string& key) { return key.starts_with("k:") || key.sta
 
 Json decodeKey(const std::string& key) { return Json::parse(key.begin() + 2, key.end(), nullptr, false); }
 
-// An empty node is also what is left of a map entry once others have taken all of its children.
-bool ownsAsAWhole(Owners owners, const Json& desired, const Json* live) {
-  if (live == nullptr) return true;
-  if (desired.is_object()) return holdsAll(*live, desired);
-  return live->size() == desired.size() && !tracksItems(owners.others);
+// An empty node is also what is left of a map entry once others have taken all of its children. Built-in
+// kinds have no such entries, and their values are often respelled or added to, so there the node is proof.
+bool ownsAsAWhole(Owners owners, const Json& desired, const Json& live, Kind kind) {
+  if (kind == Kind::BuiltIn) return owners.others.empty();
+  if (desired.is_object()) return holdsAll(live, desired);
+  return live.size() == desired.size() && !tracksItems(owners.others);
 }
 
-bool ownsItems(Owners owners, const Json& desired, const Json* live) {
-  static const Json missing;
+bool ownsItems(Owners owners, const Json& desired, const Json& live, Kind kind) {
+  if (!live.is_array()) return false;
+  // Reordering takes no field from anyone, so the order is checked here.
+  auto next = live.begin();
   return std::all_of(desired.begin(), desired.end(), [&](const Json& item) {
     const std::string key = keyOfItem(owners.ours, item);
-    if (key.empty()) return false;
-    if (live == nullptr) return stillOwnsAll(owners.child(key), item, nullptr);
-    const auto found =
-        std::find_if(live->begin(), live->end(), [&](const Json& other) { return namesItem(key, other); });
-    return stillOwnsAll(owners.child(key), item, found == live->end() ? &missing : &*found);
+    next = std::find_if(next, live.end(), [&](const Json& other) { return namesItem(key, other); });
+    return next != live.end() && stillOwnsAll(owners.child(key), item, *next++, kind);
   });
+}
+
+/// Whether the entry of a list item shows that its manifest had a key field which `item` leaves out.
+bool setsAnOmittedKey(const std::string& key, const Json& entry, const Json& item) {
+  const Json keyFields = decodeKey(key);
+  return keyFields.is_object() &&
+         std::ranges::any_of(keyFields.get_ref<const Json::object_t&>(), [&](const auto& field) {
+           return !item.contains(field.first) && entry.contains("f:" + field.first);
+         });
 }
 
 }  // namespace
@@ -60,8 +69,10 @@ std::string keyOfItem(const Json& fields, const Json& item) {
   }
   std::string best;
   for (const auto& [key, child] : fields.items()) {
+    if (!namesItem(key, item)) continue;
     // Of 53/TCP and 53/UDP, an item without a protocol is the one whose entry lists none.
-    if (namesItem(key, item) && (best.empty() || child.size() < at(fields, best).size())) best = key;
+    if (!setsAnOmittedKey(key, child, item)) return key;
+    if (best.empty()) best = key;
   }
   return best;
 }
@@ -97,19 +108,30 @@ bool holdsAll(const Json& live, const Json& desired) {
   return std::equal(live.begin(), live.end(), desired.begin(), desired.end(), holdsAll);
 }
 
-bool stillOwnsAll(Owners owners, const Json& desired, const Json* live) {
+bool stillOwnsAll(Owners owners, const Json& desired, const Json& live, Kind kind) {
   if (desired.is_null()) return true;
-  // An empty map or keyed list claims nothing, but an empty list that is owned as a whole does.
   if (desired.is_structured() && desired.empty()) {
-    return desired.is_object() || !owners.ours.is_null() || owners.others.is_null() ||
-           tracksItems(owners.others);
+    // Others may fill it field by field, but not replace it as a whole. An empty keyed list has no entry.
+    return !owners.ours.is_null() || !owners.others.empty() ||
+           (desired.is_array() && owners.others.is_null());
   }
   if (desired.is_primitive()) return !owners.ours.is_null();
-  if (owners.ours.is_object() && owners.ours.empty()) return ownsAsAWhole(owners, desired, live);
-  if (desired.is_array()) return ownsItems(owners, desired, live);
+  if (owners.ours.is_object() && owners.ours.empty()) return ownsAsAWhole(owners, desired, live, kind);
+  if (desired.is_array()) return ownsItems(owners, desired, live, kind);
   return std::ranges::all_of(desired.get_ref<const Json::object_t&>(), [&](const auto& field) {
-    return stillOwnsAll(owners.child("f:" + field.first), field.second,
-                        live == nullptr ? nullptr : &at(*live, field.first));
+    return stillOwnsAll(owners.child("f:" + field.first), field.second, at(live, field.first), kind);
+  });
+}
+
+bool namesMissingFields(const Json& fields, const Json& object) {
+  if (!fields.is_object()) return false;
+  return std::ranges::any_of(fields.get_ref<const Json::object_t&>(), [&](const auto& child) {
+    const std::string& key = child.first;
+    if (key.starts_with("f:"))
+      return !object.contains(key.substr(2)) || namesMissingFields(child.second, at(object, key.substr(2)));
+    return std::any_of(object.begin(), object.end(), [&](const Json& item) {
+      return namesItem(key, item) && namesMissingFields(child.second, item);
+    });
   });
 }
 

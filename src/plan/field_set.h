@@ -8,6 +8,9 @@
 // list items, and an empty node for something that is owned as a whole.
 namespace crdsync::plan {
 
+/// The server respells and leaves out values of built-in kinds. Of custom ones it only adds defaults.
+enum class Kind { BuiltIn, Custom };
+
 /// Who owns the fields of an object, or of a part of it.
 struct Owners {
   const Json& ours;
@@ -38,8 +41,11 @@ Json extractFields(Json& fields, const Json& object);
 bool holdsAll(const Json& live, const Json& desired);
 
 /// Whether nobody has changed anything that `desired` sets since we applied it: an edit takes the field out
-/// of our set. `live` is null if only the metadata was read, which is enough for a CRD.
-bool stillOwnsAll(Owners owners, const Json& desired, const Json* live);
+/// of our set. For a CRD, `live` need hold only the metadata.
+bool stillOwnsAll(Owners owners, const Json& desired, const Json& live, Kind kind);
+
+/// Whether the set has a field that the object lacks, as after its CRD dropped that field.
+bool namesMissingFields(const Json& fields, const Json& object);
 
 /// False, zero, or empty.
 bool isZeroValue(const Json& value);

@@ -11,8 +11,8 @@ LiveState LiveState::of(const Json& metadata) {
   const auto ourEntry = std::find_if(entries.begin(), entries.end(), isOurEntry);
   const Json& ours = ourEntry == entries.end() ? at(metadata, "") : at(*ourEntry, "fieldsV1");
   const bool terminating = metadata.contains("deletionTimestamp");
-  const Json watched =
-      Json::array({at(metadata, "uid"), at(metadata, "labels"), annotations, ours, terminating});
+  const Json watched = Json::array({at(metadata, "uid"), at(metadata, "labels"), annotations, ours,
+                                    terminating, at(metadata, "generation")});
   return {.uid = stringAt(metadata, "uid"),
           .resourceVersion = stringAt(metadata, "resourceVersion"),
           .labelledSet = SetId::labelledOn(metadata),

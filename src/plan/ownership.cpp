@@ -22,6 +22,8 @@ Claim claimOn(const Json& entry, const Json& desired, bool firstApply) {
   // The server gives this name to whatever an object held when it had no managedFields.
   if (manager == "before-first-apply") return Claim::WhatWeSet;
   if (!firstApply) return Claim::None;
+  // A chart generates passwords, which no manifest in git holds.
+  if (manager == "helm" && stringAt(desired, "kind") == "Secret") return Claim::WhatWeSet;
   if (manager == "kubectl-client-side-apply" || manager == "kubectl-last-applied" || manager == "helm" ||
       (manager == "kubectl" && applied)) {
     return Claim::Everything;

@@ -20,14 +20,16 @@ Json trackedPart(Json object) {
   return object;
 }
 
-bool isAsApplied(const Step& step, const Json& live, bool whole, const Policy& policy) {
+Kind kindOf(const ObjectId& id) { return isBuiltInGroup(id.group) ? Kind::BuiltIn : Kind::Custom; }
+
+/// Whether some set applied this very manifest, and nobody has changed what it sets.
+bool isAsApplied(const Step& step, const Json& live, const Policy& policy) {
   const Manifest& manifest = *step.target.manifest;
-  if (!step.live->appliedBy(policy.set) || step.live->digest != digestOf(manifest, step.live->digest))
-    return false;
+  if (!step.live->labelsApplied || step.live->digest != digestOf(manifest, step.live->digest)) return false;
   const Desired desired = desiredOver(live, manifest.outline(), step.id(), policy.wiring);
   const Ownership ownership = Ownership::of(at(live, "metadata", "managedFields"));
-  return desired.removals.is_null() && stillOwnsAll(ownership.owners(), trackedPart(desired.object),
-                                                    whole && !manifest.crd ? &live : nullptr);
+  return desired.removals.is_null() &&
+         stillOwnsAll(ownership.owners(), trackedPart(desired.object), live, kindOf(step.id()));
 }
 
 Step stepOver(const Target& target, const Json& live, const Policy& policy) {
@@ -48,8 +50,10 @@ Outcome outcomeOfLeaving(const Step& step, bool differs, const Policy& policy) {
   if (isIfAbsent(step.target, policy))
     return differs ? Outcome::skipped("exists, and is applied only if absent") : Outcome{};
   if (!differs) return {.message = "owned by the set " + live.labelledSet.text()};
-  return Outcome::held(
-      fmt::format("the set {} owns it, with other content. To take it: --adopt", live.labelledSet.text()));
+  return Outcome::held(fmt::format("the set {} owns it, with other content. {}", live.labelledSet.text(),
+                                   policy.options.adopt
+                                       ? "It took it from us; only one of the two may have --adopt"
+                                       : "To take it: --adopt"));
 }
 
 void planUpdate(Step& step, const Json& live, bool differs, const Policy& policy) {
@@ -67,6 +71,11 @@ void planUpdate(Step& step, const Json& live, bool differs, const Policy& policy
     step.outcome.message =
         step.takesOverFrom.empty() ? "taken over" : "taken over from " + join(step.takesOverFrom, ", ");
   }
+  if (kindOf(step.id()) == Kind::Custom) {
+    const Ownership ownership = Ownership::of(at(live, "metadata", "managedFields"));
+    step.hidesValues = namesMissingFields(at(ownership.ours, "f:spec"), at(live, "spec")) ||
+                       namesMissingFields(at(ownership.others, "f:spec"), at(live, "spec"));
+  }
   if (!step.liveCrd) return;
   for (const std::string& version : step.liveCrd->versions) {
     if (!contains(manifest.crd->versions, version)) step.retiredVersions.push_back(version);
@@ -83,7 +92,7 @@ void Step::stopAt(Outcome stopped) {
 
 bool wouldUpdate(const Target& target, const LiveState& live, const Policy& policy) {
   return !live.paused && !isIfAbsent(target, policy) &&
-         (policy.options.adopt || !live.ownedByAnother(policy.set));
+         ((policy.options.adopt && target.mayAdopt) || !live.ownedByAnother(policy.set));
 }
 
 Json contentOf(Json object, const ObjectId& id) {
@@ -99,7 +108,7 @@ Json contentAfterApply(const Target& target, const Json& live, const Policy& pol
   Ownership ownership =
       Ownership::of(takeover ? takeover->managedFields : at(live, "metadata", "managedFields"));
   // Both sets apply as one manager. What only the owner's manifest has is no disagreement.
-  if (state.ownedByAnother(policy.set) && !policy.options.adopt)
+  if (state.ownedByAnother(policy.set) && !wouldUpdate(target, state, policy))
     uniteFields(ownership.others, ownership.ours);
 
   Json before = live;
@@ -110,7 +119,7 @@ Json contentAfterApply(const Target& target, const Json& live, const Policy& pol
     eraseAt(before, "spec", "versions");
   }
   eraseAt(before, "metadata", "managedFields");
-  Json after = predictApply(std::move(before), desired.object, ownership.owners());
+  Json after = predictApply(std::move(before), desired.object, ownership.owners(), kindOf(target.id));
   after["metadata"]["name"] = target.id.name;
   if (!target.id.ns.empty()) after["metadata"]["namespace"] = target.id.ns;
   if (!desired.removals.is_null()) after.merge_patch(desired.removals);
@@ -128,7 +137,8 @@ std::optional<Step> planFromMetadata(const Target& target, const Json& liveCrd, 
   // The flags, and whoever injects its CA bundle, have a say in a CRD that has a webhook.
   if (target.manifest->crd->convertsByWebhook) return std::nullopt;
   Step step = stepOver(target, liveCrd, policy);
-  if (step.live->terminating || !isAsApplied(step, liveCrd, false, policy)) return std::nullopt;
+  if (step.live->terminating || !step.live->appliedBy(policy.set) || !isAsApplied(step, liveCrd, policy))
+    return std::nullopt;
   return step;
 }
 
@@ -142,23 +152,18 @@ Step planObject(const Target& target, const Json& live, const Policy& policy) {
     return step;
   }
   const bool converts = target.manifest->crd && target.manifest->crd->convertsByWebhook;
-  const bool asApplied = isAsApplied(step, live, true, policy);
-  if (asApplied && !converts) return step;
-  step.changedPaths = changedPaths(contentOf(live, target.id), contentAfterApply(target, live, policy));
+  const bool asApplied = isAsApplied(step, live, policy);
+  if (!asApplied || converts)
+    step.changedPaths = changedPaths(contentOf(live, target.id), contentAfterApply(target, live, policy));
   const bool differs = !step.changedPaths.empty();
-  if (asApplied && !differs) return step;
+  if (asApplied && !differs && step.live->appliedBy(policy.set)) return step;
 
   step.liveText = toJsonText(live);
   if (target.id.isCrd()) step.liveCrd = CrdInfo::of(live);
   if (wouldUpdate(target, *step.live, policy)) {
     planUpdate(step, live, differs, policy);
   } else {
-    // In a list that is replaced as a whole, the server's defaults would look like a difference.
-    const bool agrees =
-        !differs ||
-        (!target.id.isCrd() &&
-         holdsAll(live, trackedPart(desiredOver(live, target.manifest->body(), target.id, {}).object)));
-    step.outcome = outcomeOfLeaving(step, !agrees, policy);
+    step.outcome = outcomeOfLeaving(step, differs, policy);
   }
   return step;
 }

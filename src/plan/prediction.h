@@ -10,7 +10,7 @@ namespace crdsync::plan {
 
 /// What a forced server-side apply of `desired` makes of `live`, worked out from its managedFields alone, so
 /// that it needs no write permission. It adds no defaults, and keeps those that `live` has.
-Json predictApply(Json live, const Json& desired, Owners owners);
+Json predictApply(Json live, const Json& desired, Owners owners, Kind kind);
 
 /// Undoes each difference of `after` from `before` that the server would undo, as `stored` shows: a default
 /// that it fills in again, or a value that it respells. It adds no new default.

@@ -69,13 +69,12 @@ void requireConfirmation(Removal& removal, const Bystanders& bystanders) {
                                 danger, shellQuote(removal.id.qualifiedName()), keys::kConfirmDeletion)));
 }
 
-std::string pruneRefusal(std::size_t count, std::size_t outsidePath, std::size_t setSize,
+std::string pruneRefusal(std::size_t count, const std::string& suspicion, std::size_t setSize,
                          const Policy& policy) {
   const std::size_t limit = policy.options.maxPrune.value_or(std::max(kAlwaysPrunable, setSize / 2));
-  const bool suspiciousPath = outsidePath > 0 && !policy.options.maxPrune;
-  if (count <= limit && !suspiciousPath) return "";
-  const std::string why = count > limit ? fmt::format("more than the limit of {}", limit)
-                                        : fmt::format("{} of them from files outside --path", outsidePath);
+  const bool suspicious = count > 0 && !suspicion.empty() && !policy.options.maxPrune;
+  if (count <= limit && !suspicious) return "";
+  const std::string why = count > limit ? fmt::format("more than the limit of {}", limit) : suspicion;
   return fmt::format("nothing is pruned: {} would go, {}. If that is right, confirm with --max-prune {}",
                      countOf(count, "object"), why, count);
 }

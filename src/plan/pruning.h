@@ -22,9 +22,9 @@ struct Bystanders {
 /// Holds the deletion unless it is confirmed or needs no confirmation. `bystanders` matters for a CRD alone.
 void requireConfirmation(Removal& removal, const Bystanders& bystanders);
 
-/// Why `count` objects may not be pruned at once, or "" if they may. `outsidePath` of them are of files that
-/// --path does not reach, which is what a mistyped --path looks like.
-std::string pruneRefusal(std::size_t count, std::size_t outsidePath, std::size_t setSize,
+/// Why `count` objects may not be pruned at once, or "" if they may. With a `suspicion` that the source is
+/// mistyped, only a --max-prune that is spelled out allows any.
+std::string pruneRefusal(std::size_t count, const std::string& suspicion, std::size_t setSize,
                          const Policy& policy);
 
 /// Turns a deletion into something else.

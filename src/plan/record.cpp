@@ -20,7 +20,7 @@ constexpr std::size_t kProblemBytes = 2000;
 
 /// The text as it will be read back: short, and valid UTF-8.
 std::string storable(std::string_view text) {
-  return abbreviate(asString(Json::parse(toJsonText(abbreviate(text, kProblemBytes)))), kProblemBytes);
+  return abbreviate(asValidUtf8(abbreviate(text, kProblemBytes)), kProblemBytes);
 }
 
 std::string unpack(const Json& configMap, const char* key) {
@@ -110,10 +110,12 @@ Json Record::toConfigMap(const SetId& set) const {
            {{"format", kFormat},
             {"source", source},
             {"attemptedRevision", attemptedRevision},
+            {"enforcedRevision", enforcedRevision},
             {"appliedRevision", appliedRevision},
             {"error", error},
             {"problems", toJsonText(encodeProblems(*this), 1)},
-            {"settledSize", std::to_string(settledSize)}}},
+            {"settledSize", std::to_string(settledSize)},
+            {"settledSource", settledSource}}},
           {"binaryData",
            {{kObjectsKey, toBase64(gzip(encodeObjects(*this)))},
             {kServedKey, toBase64(gzip(toJsonText(servedJson)))}}}};
@@ -126,8 +128,10 @@ Record Record::fromConfigMap(const Json& configMap) {
   if (format != kFormat) throw Error(fmt::format("it is in format {}, which needs a later crdsync", format));
   Record record{.source = stringAt(data, "source"),
                 .attemptedRevision = stringAt(data, "attemptedRevision"),
+                .enforcedRevision = stringAt(data, "enforcedRevision"),
                 .appliedRevision = stringAt(data, "appliedRevision"),
-                .error = stringAt(data, "error")};
+                .error = stringAt(data, "error"),
+                .settledSource = stringAt(data, "settledSource")};
   try {
     decodeObjects(unpack(configMap, kObjectsKey), record);
     decodeProblems(parseJson(stringAt(data, "problems")), record);

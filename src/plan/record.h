@@ -45,6 +45,7 @@ struct Record {
 
   std::string source;
   std::string attemptedRevision;
+  std::string enforcedRevision;  ///< The last that could be read.
   std::string appliedRevision;
   std::string error;
   std::map<ObjectId, Problem> problems;
@@ -52,6 +53,7 @@ struct Record {
   std::map<ObjectId, Entry> objects;
   /// The set's size before objects began to leave it. New objects must not raise the limit on pruning.
   std::size_t settledSize = 0;
+  std::string settledSource;  ///< Likewise.
 
   void markServed(Served latest);
   /// These cut long texts, and keep the first 50 problems, so that the record always fits a ConfigMap.

@@ -53,7 +53,8 @@ struct Step {
   std::vector<std::string> retiredVersions;  ///< Of a CRD: those that the cluster has and the manifest drops.
   std::vector<std::string> rivals;           ///< If it drifted: who set our fields.
   bool drifted = false;                      ///< The manifest is the one that we applied last.
-  bool awaitsWebhook = false;                ///< Only the controller's conversion webhook is in its way.
+  bool hidesValues = false;  ///< It may store values that its CRD no longer has, which any write would erase.
+  bool awaitsWebhook = false;  ///< Only the controller's conversion webhook is in its way.
 
   [[nodiscard]] const ObjectId& id() const { return target.id; }
   [[nodiscard]] Json liveObject() const { return liveText.empty() ? Json() : Json::parse(liveText); }

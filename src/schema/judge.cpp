@@ -29,6 +29,21 @@ const Json* valueAt(const Json& object, const Location& location) {
   return value;
 }
 
+/// Whether the object's managedFields show that no client set the value. Inside a list they can't.
+bool nobodySet(const Json& object, const Location& location) {
+  const Json& entries = at(object, "metadata", "managedFields");
+  const auto claims = [&](const Json& entry) {
+    const Json* fields = &at(entry, "fieldsV1");
+    for (const auto& step : location) {
+      const auto* key = std::get_if<std::string>(&step);
+      if (key == nullptr || fields->empty()) break;
+      fields = &member(*fields, "f:" + *key);
+    }
+    return !fields->is_null();
+  };
+  return !entries.empty() && std::none_of(entries.begin(), entries.end(), claims);
+}
+
 }  // namespace
 
 Judge::Judge(const Passage& passage, Patterns& patterns)
@@ -45,7 +60,8 @@ Judge::Harms Judge::harmsTo(const Json& object) const {
   std::erase_if(proposed.losses, [&](const Harm& loss) {
     return valueAt(object, loss.location) == nullptr || valueAt(today.object, loss.location) == nullptr ||
            lostToday.contains({loss.location, "nullable"}) ||
-           (crossesVersions_ && isMereDefault(today.object, loss.location));
+           ((crossesVersions_ || nobodySet(object, loss.location)) &&
+            isMereDefault(today.object, loss.location));
   });
   const HarmKeys failsToday = keysOf(today.failures);
   std::erase_if(proposed.failures,

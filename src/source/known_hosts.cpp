@@ -1,5 +1,6 @@
 #include "source/known_hosts.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <pwd.h>
 #include <unistd.h>
@@ -60,6 +61,18 @@ std::string readKnownHosts(const std::string& file) {
   }
 }
 
+// An abandoned connection may still be reading libgit2's setting, so that is set once, to a descriptor.
+void pointHomeFolderAt(const std::filesystem::path& folder) {
+  const FileDescriptor opened(open(folder.c_str(), O_PATH | O_CLOEXEC));
+  if (opened.get() < 0) throwSystemError(folder);
+  static const FileDescriptor home = [&] {
+    FileDescriptor fixed(fcntl(opened.get(), F_DUPFD_CLOEXEC, 0));
+    checkGit(git_libgit2_opts(GIT_OPT_SET_HOMEDIR, fmt::format("/proc/self/fd/{}", fixed.get()).c_str()));
+    return fixed;
+  }();
+  if (dup3(opened.get(), home.get(), O_CLOEXEC) < 0) throwSystemError(folder);
+}
+
 }  // namespace
 
 KnownHostsTurn::KnownHostsTurn(const std::string& file, const std::filesystem::path& home,
@@ -68,9 +81,11 @@ KnownHostsTurn::KnownHostsTurn(const std::string& file, const std::filesystem::p
   writeFile(home / ".ssh/known_hosts", withoutRevokedKeys(readKnownHosts(file_)));
   while (!homeFolderTurn.try_acquire_for(std::chrono::milliseconds(20))) throwIfStopped(abandonment);
   held_ = true;
-  if (const int code = git_libgit2_opts(GIT_OPT_SET_HOMEDIR, home.c_str()); code < 0) {
+  try {
+    pointHomeFolderAt(home);
+  } catch (...) {
     release();
-    throw GitFailure(code);
+    throw;
   }
   releaseIfAbandoned_.emplace(abandonment, [this] { release(); });
 }

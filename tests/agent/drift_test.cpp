@@ -37,6 +37,30 @@ TEST_F(Drift, IsRepairedWithinSecondsWhateverTheInterval) {
   }));
 }
 
+TEST_F(Drift, IsRepairedWhileAPassHangsOnAnotherObject) {
+  commit({configMap("a"), configMap("hung")});
+  ApiProxy proxy(plane);
+  Agent agent(following({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})}));
+  settle(agent);
+  proxy.setFaults(R"([{"match": "^PATCH .*/hung", "fault": "stall"}])"_json);
+  commit({configMap("a"), configMap("hung", {{"key", "new"}})});
+  ASSERT_TRUE(eventually([&] { return proxy.seen("/hung?").size() == 2; }));
+  EXPECT_TRUE(repairsAnEditOf(configMap("a")));
+  EXPECT_EQ(agent.terminate(), 0);
+}
+
+TEST_F(Drift, IsNoFightBetweenTwoSetsThatBothAdopt) {
+  commit({configMap("a")});
+  const Agent first(following({"--name", "first", "--adopt"}));
+  settle(first);
+  const Agent second(following({"--name", "second", "--adopt"}));
+  settle(second);
+  takeWrites();
+  systemClock().sleepFor(1500ms, {});
+  EXPECT_THAT(takeWrites(), testing::Not(testing::Contains(HasSubstr("/configmaps/a"))));
+  EXPECT_EQ(live(configMap("a"))["metadata"]["labels"]["crdsync.io/set"], "second");
+}
+
 TEST_F(Drift, IsLeftAloneWhilePaused) {
   commit({configMap("a")});
   const Agent agent(following());

@@ -101,10 +101,11 @@ TEST_F(Following, IsReadyWhileOtherObjectsFailAndANewCommitCutsTheirWaitShort) {
   EXPECT_TRUE(eventually([&] { return !live(foreign).is_null(); }, kRepairTime));
 }
 
-TEST_F(Following, PrunesWhatLeavesTheSource) {
+TEST_F(Following, PrunesWhatLeavesTheSourceEvenIfItsRecordWasDeleted) {
   commit({configMap("kept"), configMap("old")});
   const Agent agent(following({"--name", "shop", "--prune"}));
   settle(agent);
+  remove(configMap("crdsync-shop"));
   commit({configMap("kept")});
   EXPECT_TRUE(agent.logs("/old: deleted"));
   EXPECT_EQ(live(configMap("old")), nullptr);

@@ -66,6 +66,32 @@ TEST_F(Leadership, PassesBetweenEqualReplicasAtOnceOnSigtermAndWithinTwentySecon
   EXPECT_TRUE(arrives(configMap("a"), revision));
 }
 
+TEST_F(Leadership, NeverMakesAStandbyApplyOrServeAStaleCommit) {
+  commit({widgetCrd()});
+  Agent leader(following({"--pod-name", "leader", "--name", "shop", "--prune"}));
+  settle(leader);
+  const auto slowPod = [&](const std::string& name) {
+    return following({"--pod-name", name, "--name", "shop", "--prune", "--interval", "1h"});
+  };
+  const Agent standby(slowPod("standby"));
+  ASSERT_TRUE(standby.becomesReady());
+  ASSERT_TRUE(arrives(configMap("added"), commit({withShape(), configMap("added")})));
+  const Json added = live(configMap("added"));
+  EXPECT_EQ(leader.terminate(), 0);
+  settle(standby);
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 2);
+  EXPECT_EQ(live(added), added);
+
+  commit({withShape(), configMap("added"), crdOf("Gadget")});
+  const Agent early(slowPod("early"));
+  EXPECT_FALSE(eventually([&] { return early.isReady(); }, 5s));
+}
+
+TEST_F(Leadership, BeginsInANamespaceThatTheSourceCreates) {
+  commit({{{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", {{"name", ns + "-own"}}}}, widgetCrd()});
+  EXPECT_TRUE(Agent(following({"-n", ns + "-own"})).becomesReady());
+}
+
 TEST_F(Leadership, StopsWritingOnceTheLeaseCannotBeRenewed) {
   commit({configMap("a")});
   ApiProxy proxy(plane);
@@ -96,6 +122,9 @@ TEST_F(Leadership, LeavesANewRefThatIsHeldUnreadyButNotALaterCommitOfAServedOne)
   const Agent pinned(pod("pinned", "v2"));
   ASSERT_TRUE(pinned.logs("held"));
   EXPECT_FALSE(eventually([&] { return pinned.isReady(); }, 4s));
+  EXPECT_TRUE(
+      Agent(following({"--pod-name", "accepting", "--ref", "v2", "--accept", crdName + ":.spec.color"}))
+          .becomesReady());
 }
 
 TEST_F(Leadership, IsNotTakenByAPodWhoseRefDoesNotExist) {

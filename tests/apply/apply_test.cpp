@@ -150,6 +150,46 @@ TEST_F(Apply, SeesEveryEditReplacementAndRecreationBehindItsBack) {
   expectRepair(nested, was, "spec");
 }
 
+TEST_F(Apply, SeesAnEmptySelectorThatWasFilledAndAListThatWasReordered) {
+  Json denyAll =
+      R"({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "spec": {"podSelector": {}}})"_json;
+  denyAll["metadata"] = {{"name", "deny"}, {"namespace", ns}};
+  Json web = deployment();
+  Json& steps = web["spec"]["template"]["spec"]["initContainers"];
+  steps = R"([{"name": "first", "image": "a"}, {"name": "second", "image": "a"}])"_json;
+  install({denyAll, web});
+  patch(denyAll, {{"spec", {{"podSelector", {{"matchLabels", {{"no", "pod"}}}}}}}});
+  patch(web, {{"spec", {{"template", {{"spec", {{"initContainers", {steps[1], steps[0]}}}}}}}}});
+  for (const Result& result : {diff(), apply()}) {
+    EXPECT_EQ(result.action("deny"), "configured");
+    EXPECT_EQ(result.action("web"), "configured");
+  }
+  EXPECT_EQ(live(denyAll)["spec"]["podSelector"], Json::object());
+  EXPECT_EQ(live(web)["spec"]["template"]["spec"]["initContainers"][0]["name"], "first");
+}
+
+TEST_F(Apply, DoesNotRewriteWhatTheServerDefaultsOrAddsTo) {
+  create({{"apiVersion", "v1"},
+          {"kind", "ServiceAccount"},
+          {"metadata", {{"name", "default"}, {"namespace", ns}}}});
+  setSource({});
+  writeFile(source / "caf\xe9.yaml", R"(
+{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [
+  {name: h3, port: 443, protocol: UDP}, {name: https, port: 443, targetPort: 8443, appProtocol: https}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}], tolerations: [{key: a}]}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a}, roleRef: {apiGroup: "", kind: Role, name: a}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {wrapped: "YWJj\nZGVm"}}
+)");
+  ASSERT_THAT(apply(), exitsWith(0));
+  takeWrites();
+  EXPECT_THAT(diff(), exitsWith(0));
+  EXPECT_THAT(apply(), exitsWith(0));
+  EXPECT_THAT(takeWrites(), IsEmpty());
+}
+
 TEST_F(Apply, LeavesFieldsItDoesNotSetAndRemovesThoseItNoLongerSets) {
   install({configMap("a", {{"kept", "1"}, {"dropped", "2"}})});
   patch(configMap("a"), {{"data", {{"theirs", "3"}}}});

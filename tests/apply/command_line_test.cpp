@@ -53,11 +53,13 @@ TEST_F(CommandLine, ExitsWithTwoOnWrongUsage) {
       {{"apply", "-f", "a"}, "no cluster is configured"},
       {{"diff", "-f", "a", "--base", "b", "--accept", "nocolon"}, "CRD:PATH"},
       {{"diff", "-f", "a", "--base", "b", "--name", "Shop/1"}, "--name"},
+      {{"apply", "https://bot:hunter2@127.0.0.1:1/a.git"}, "https://127.0.0.1:1/a.git"},
+      {{"apply", "-f", "https://bot:hunter2@127.0.0.1:1/a.yaml"}, "-f takes no URL"},
       {{"wait"}, "CRD"}};
   for (const auto& [arguments, words] : cases) {
     const Result result = crdsync(arguments);
     EXPECT_THAT(result, exitsWith(2));
-    EXPECT_THAT(result.err, HasSubstr(words));
+    EXPECT_THAT(result.err, testing::AllOf(HasSubstr(words), testing::Not(HasSubstr("hunter2"))));
     EXPECT_EQ(result.out, "");
   }
 }

@@ -79,6 +79,26 @@ TEST_F(Deleting, DeletesNothingForAWrongPath) {
   EXPECT_THAT(deleted(), IsEmpty());
 }
 
+TEST_F(Deleting, DeletesNothingForAnotherFolderThatHasNothingOfTheSet) {
+  install(configMaps(2));
+  writeFile(scratch.path() / "other/b.json", configMap("b").dump());
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_THAT(crdsync({"apply", "-f", scratch.path() / "other", "--name", "default", "--prune"}),
+                exitsWith(3));
+  }
+  EXPECT_THAT(deleted(), IsEmpty());
+}
+
+TEST_F(Deleting, DoesNotTakeObjectsOfAnUnservedCrdForGone) {
+  Json crd = create(widgetCrd());
+  install({widget("blue", {{"size", 1}})});
+  crd["spec"]["versions"][0]["served"] = false;
+  patch(crd, {{"spec", crd["spec"]}});
+  ASSERT_TRUE(eventually(
+      [&] { return kubectl({"api-resources", "--api-group", group}).find("widgets") == std::string::npos; }));
+  EXPECT_EQ(destroy().action("blue"), "failed");
+}
+
 TEST_F(Deleting, DeletesNothingFromAGuttedRepoUntilThatIsConfirmed) {
   install(configMaps(14));
   std::vector<Json> gutted = configMaps(20, "new");

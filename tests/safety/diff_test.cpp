@@ -105,6 +105,33 @@ TEST_F(Diff, FindsNoChangeInWhatKubectlOrHelmInstalledFromTheSameManifests) {
   remove(deployment(""));
   kubectl({"create", "--field-manager=helm"}, labelled(deployment("web:1"), "chart", "web"));
   EXPECT_THAT(changedLines({}), testing::ElementsAre("-labels:", "-chart: web"));
+  EXPECT_THAT(changedLines({"--kubeconfig", readOnly()}), testing::ElementsAre("-labels:", "-chart: web"));
+}
+
+TEST_F(Diff, AgreesWithApplyOnCustomValuesThatLookLikeBuiltInDefaults) {
+  const Json crd =
+      widgetCrd({{"free", {{"type", "object"}, {"x-kubernetes-preserve-unknown-fields", true}}}});
+  install(
+      {crd,
+       widget("w", R"({"free": {"list": [{"a": 1, "protocol": "TCP"}], "limits": {"a": "1.10"}}})"_json)});
+  setSource({crd, widget("w", R"({"free": {"list": [{"a": 1}], "limits": {"a": "1.1"}}})"_json)});
+  EXPECT_THAT(changedLines({}), testing::ElementsAre(R"(-a: "1.10")", R"(+a: "1.1")", "-protocol: TCP"));
+}
+
+TEST_F(Diff, FailsWhatTheServerWouldRefuseOrNeverServe) {
+  Json size = R"({"type": "integer", "x-kubernetes-validations": [{"rule": "self < 5"}]})"_json;
+  install({widgetCrd({{"size", size}})});
+  size["description"] = "Only this changes.";
+  Json clash = crdOf("Gadget");
+  clash["spec"]["names"]["kind"] = "Widget";
+  setSource({widgetCrd({{"size", size}}), widget("big", {{"size", 9}})});
+  EXPECT_EQ(diff().action("big"), "failed");
+  setSource({clash});
+  EXPECT_THAT(diff().message("gadgets." + group), HasSubstr("names conflict"));
+  Json moved = widgetCrd({{"size", size}});
+  moved["spec"]["scope"] = "Cluster";
+  setSource({moved});
+  EXPECT_THAT(diff({"--kubeconfig", readOnly()}), exitsWith(2));
 }
 
 TEST_F(Diff, HoldsAndPrunesWithReadPermissionAlone) {

@@ -155,6 +155,44 @@ TEST_F(Hold, IgnoresObjectsThatTheSameRevisionPrunes) {
   EXPECT_EQ(live(blue), nullptr);
 }
 
+TEST_F(Hold, CreditsNoRewriteOrPruneThatWouldNotHappen) {
+  install({widgetCrd(), blue});
+  const Json before = live(blue);
+  for (const Json& other : {widget("blue", {{"size", 1}, {"typo", 1}}), configMap("NOT-A-NAME"),
+                            widget("renamed", {{"size", "big"}})}) {
+    setSource({withoutColor(), other});
+    EXPECT_EQ(apply({"--name", "default", "--prune"}).action(crdName), "held") << other;
+    EXPECT_EQ(live(blue)["spec"], before["spec"]);
+  }
+}
+
+TEST_F(Hold, KeepsAnObjectWhoseSuccessorIsHeld) {
+  install({widgetCrd(), widget("old", {{"size", 1}})});
+  create(blue);
+  setSource({withoutColor(), widget("renamed", {{"size", 1}})});
+  EXPECT_EQ(apply({"--name", "default", "--prune"}).action("old"), "held");
+  EXPECT_NE(live(widget("old", {})), nullptr);
+}
+
+TEST_F(Hold, DoesNotEraseAHiddenValueByAnnotatingAnObjectWhoseRewriteFailed) {
+  const Json frozen =
+      R"({"type": "integer", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]})"_json;
+  install({withProperty("size", frozen), blue});
+  setSource({widgetCrd({{"size", frozen}}), widget("blue", {{"size", 4}})});
+  EXPECT_EQ(apply().action("blue"), "failed");
+  EXPECT_EQ(apply().action("blue"), "failed");
+  EXPECT_EQ(crdsync({"status", "-o", "json"}).object("blue")["state"], "Failed");
+  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], blue["spec"]);
+}
+
+TEST_F(Hold, DoesNotCountADefaultThatNobodySet) {
+  install({withProperty("color", {{"type", "string"}, {"default", "navy"}})});
+  create(widget("defaulted", {{"size", 1}}));
+  create(blue);
+  setSource({withoutColor()});
+  EXPECT_EQ(findingAt(apply(), ".spec.color")["affected"]["objects"], Json::array({ns + "/blue"}));
+}
+
 TEST_F(Hold, HoldsARiskyChangeWhoseObjectsCannotBeListed) {
   setSource({withoutColor()});
   const Result forbidden = apply(

@@ -53,6 +53,26 @@ TEST_F(Ownership, TakesOverAnObjectThatHasNoManagedFields) {
   EXPECT_EQ(live(configMap("a"))["data"], Json({{"by-hand", "1"}}));
 }
 
+TEST_F(Ownership, KeepsThePasswordsThatAChartGenerated) {
+  Json secret = configMap("login", {{"user", "eA=="}, {"generated", "eQ=="}});
+  secret["kind"] = "Secret";
+  const Json data = secret["data"];
+  kubectl({"create", "--field-manager=helm"}, secret);
+  secret["data"].erase("generated");
+  install({secret});
+  EXPECT_EQ(live(secret)["data"], data);
+}
+
+TEST_F(Ownership, DoesNotTakeALooserValueOfAnotherSetsObjectForAgreement) {
+  Json policy =
+      R"({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "spec": {"podSelector": {"matchLabels": {"a": "b"}}}})"_json;
+  policy["metadata"] = {{"name", "policy"}};
+  install({policy}, {"--name", "first"});
+  policy["spec"]["podSelector"] = Json::object();
+  setSource({policy});
+  EXPECT_THAT(apply({"--name", "second"}), exitsWith(3));
+}
+
 TEST_F(Ownership, LeavesWhatKubectlAddsAfterTheTakeover) {
   install({configMap("a")});
   kubectl({"apply", "--server-side"}, configMap("a", {{"added", "1"}}));

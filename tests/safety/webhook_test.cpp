@@ -101,6 +101,34 @@ TEST_F(Conversion, MigratesThroughAWebhookThatRenamesAFieldAndAffectsOnlyItsCrdW
   EXPECT_EQ(create(widget("blue", {{"colour", "teal"}}, "v2"))["spec"]["colour"], "teal");
 }
 
+TEST_F(Conversion, HoldsAMigrationThatWouldLoseAValueOnTheWay) {
+  const WebhookServer webhook(plane);
+  std::vector<std::string> flags = {"--webhook-url", webhook.url("/convert"), "--webhook-ca-file",
+                                    plane.file("ca.crt")};
+  install({widgetCrd()});
+  const Json blue = create(widget("blue", {{"color", "navy"}, {"size", 1}}));
+
+  // The schemas show that `size` has nowhere to go.
+  setSource({converting({versionOf("v2", true, {{"colour", {{"type", "string"}}}})})});
+  const Result noRoom = apply(flags);
+  EXPECT_THAT(noRoom, exitsWith(3));
+  EXPECT_THAT(noRoom.message(crdName),
+              testing::AllOf(HasSubstr(".spec.size"), testing::Not(HasSubstr(".spec.color"))));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
+
+  // Only the webhook can show that it doesn't move `size` to `weight`.
+  setSource({converting(
+      {versionOf("v2", true, {{"colour", {{"type", "string"}}}, {"weight", {{"type", "integer"}}}})})});
+  const Result dropped = apply(flags);
+  EXPECT_THAT(dropped, exitsWith(3));
+  EXPECT_THAT(dropped.message(crdName), HasSubstr(".spec.size: the webhook drops it"));
+  EXPECT_THAT(crdsync({"migrate", crdName}), exitsWith(3));
+  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], blue["spec"]);
+
+  flags.insert(flags.end(), {"--accept", crdName + ":.spec.size"});
+  EXPECT_THAT(apply(flags), exitsWith(0));
+}
+
 TEST_F(Conversion, KeepsTheWebhookUntilTheLastOldObjectIsConverted) {
   const WebhookServer webhook(plane);
   install({widgetCrd()});

@@ -22,8 +22,8 @@ Command listeningOn(Command command, int port) {
 }
 
 void failOnSanitizerReport(const std::string& err) {
-  EXPECT_THAT(err, testing::Not(testing::AnyOf(testing::HasSubstr("Sanitizer:"),
-                                               testing::HasSubstr("runtime error:"))));
+  const std::size_t report = std::min(err.find("Sanitizer:"), err.find("runtime error:"));
+  if (report != std::string::npos) ADD_FAILURE() << err.substr(err.rfind('\n', report) + 1);
 }
 
 }  // namespace

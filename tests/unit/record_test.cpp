@@ -13,9 +13,11 @@ using plan::Record;
 Record sampleRecord() {
   Record record{.source = "https://example.com/shop.git",
                 .attemptedRevision = "bbb",
+                .enforcedRevision = "aaa",
                 .appliedRevision = "aaa",
                 .error = "a.yaml:1: broken",
-                .settledSize = 2};
+                .settledSize = 2,
+                .settledSource = "shop/"};
   record.objects[ObjectId::ofCrd("widgets.example.com")] = {"v1", "crds/widgets.yaml", true, true};
   record.objects[{"", "ConfigMap", "shop", "old"}] = {"v1", "odd \"name\"\n.yaml", false, false};
   record.addProblem(ObjectId::ofCrd("widgets.example.com"), {"v1", "crds/widgets.yaml", State::Held, "held"});

@@ -193,6 +193,21 @@ TEST(Markdown, GivesTheSameHarmlessChangeToManyFieldsOneLine) {
               HasSubstr("- **Breaking:** `v1: minLength 1 added` at `.a` and 2 more — no object affected\n"));
 }
 
+TEST(SecretValues, AreMaskedUnderAMisspeltKeyAndInCopiesOfTheObject) {
+  Json secret =
+      R"({"kind": "Secret", "type": "Opaque", "stringdata": {"a": "hunter2"}, "pin": 1234, "metadata": {"name": "n", "data": {"b": "x"},
+    "annotations": {"copy": "{}", "quoting": "is hunter2", "plain": "kept"}}})"_json;
+  maskSecret(secret);
+  EXPECT_EQ(
+      secret,
+      Json::parse(replaceAll(
+          R"({"kind": "Secret", "type": "Opaque", "stringdata": {"a": "?"}, "pin": "?", "metadata": {"name": "n",
+    "data": {"b": "?"}, "annotations": {"copy": "?", "quoting": "?", "plain": "kept"}}})",
+          "?", kHidden)));
+  EXPECT_EQ(withoutSecretValues("Secret is invalid: e", {{"stringData", {{"a", "e"}}}}),
+            "Secret is invalid: (hidden)");
+}
+
 TEST(SecretValues, AreMaskedInEverySpelling) {
   const Json secret = {{"data", {{"a", "aHVudGVyMg=="}, {"b", "bGluZSAiMSIKbGluZSAy"}}}};
   EXPECT_EQ(withoutSecretValues(R"(denied: hunter2, aHVudGVyMg==, line \"1\"\nline 2.)", secret),

@@ -41,6 +41,23 @@ TEST_F(Successions, OlderPodsTakeTheSetBackOnlyOnceItIsAbandoned) {
   EXPECT_EQ(look(twin, agent::kAbandonedAfter), "twin");
 }
 
+TEST_F(Successions, ARolloutThatNeverServedItsSourceIsAbandonedSooner) {
+  look(first);
+  look(newer);
+  lease.holder = lease.holderSource = "";
+  EXPECT_EQ(look(first, agent::kFailedRolloutAbandonedAfter - 1s), "");
+  EXPECT_EQ(look(first, agent::kFailedRolloutAbandonedAfter), "first");
+}
+
+TEST_F(Successions, ARestartWithFilesThatChangedEarlierIsNoNewPod) {
+  first.setLatestSource("v1-edited");
+  look(first);
+  EXPECT_EQ(look(twin), "first");
+  look(newer);
+  Succession restarted("restarted", {"pod1", "v1-edited"});
+  EXPECT_EQ(look(restarted), "newer");
+}
+
 TEST_F(Successions, AnOlderPodDoesNotProfitFromADeletedLease) {
   look(first);
   look(newer);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <thread>
+
+#include "agent/inbox.h"
+#include "engine/executor.h"
+#include "engine/ledger.h"
+
+namespace crdsync::agent {
+
+/// Repairs drift for as long as a slow pass, such as a migration or a hung webhook, keeps the reconciler
+/// busy. It touches only objects that were Ready and whose manifests the pass leaves as they are.
+class RepairLane {
+ public:
+  /// `source` must outlive it. `beforeWriting` throws if we may no longer write.
+  RepairLane(const engine::Context& context, const engine::Locations& source, const engine::Ledger& ledger,
+             std::string commit, Inbox& sightings, std::function<void(const std::stop_token&)> beforeWriting);
+
+ private:
+  struct Settled {
+    std::size_t fingerprint = 0;
+    int repairs = 0;
+  };
+
+  void run(const engine::Context& context);
+  void repair(const engine::Context& context, std::vector<const engine::Located*> due);
+
+  const engine::Locations& source_;
+  std::string commit_;
+  Inbox& sightings_;
+  std::function<void(const std::stop_token&)> beforeWriting_;
+  std::map<ObjectId, Settled> settled_;
+  std::jthread thread_;
+};
+
+}  // namespace crdsync::agent
