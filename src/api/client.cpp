@@ -34,7 +34,10 @@ class Client::Connection {
     return within(options.timeout, stop, [&](const std::stop_token& limited) {
       return withContext(options, limited, [&](const engine::Context& context, plan::Policy& policy) {
         const std::string warning = policy.wiring.setsBundle ? loadBundle(context, policy) : "";
-        Report report = work(context);
+        engine::EarlyCrdList early(context.client, policy.set.labelSelector());
+        engine::Context withEarlyList = context;
+        withEarlyList.earlyCrds = &early;
+        Report report = work(withEarlyList);
         if (!warning.empty()) report.warnings.push_back(warning);
         return report;
       });
@@ -84,7 +87,7 @@ Report Client::apply(const Source& source, const Options& options, const std::st
   return connection_->wired(options, stop, [&](const engine::Context& context) {
     Revision revision;
     try {
-      revision = engine::Feed(source).read(context.stop);
+      revision = engine::Feed(source).read(context.stop, context.earlyCrds);
     } catch (const UnreadableRevision& refusal) {
       if (!refusal.revision().empty()) engine::recordRefusal(context, source::describe(source), refusal);
       throw;
@@ -95,7 +98,7 @@ Report Client::apply(const Source& source, const Options& options, const std::st
 
 Report Client::diff(const Source& source, const Options& options, const std::stop_token& stop) {
   return connection_->wired(options, stop, [&](const engine::Context& context) {
-    const Revision revision = engine::Feed(source).read(context.stop);
+    const Revision revision = engine::Feed(source).read(context.stop, context.earlyCrds);
     return engine::diff(context, engine::traitsOf(source), revision);
   });
 }

@@ -78,6 +78,8 @@ Report reportOf(const Arguments& arguments, const std::stop_token& stop) {
 
 int execute(const Arguments& arguments) {
   setUpLogging(arguments);
+  // By default each thread gets an arena of its own, which is faster but keeps what it once held.
+  if (arguments.command == "run") mallopt(M_ARENA_MAX, 2);  // NOLINT(concurrency-mt-unsafe): no thread yet.
   const std::stop_token stop = stopOnSignal(arguments.command == "run" ? 0 : kErrorExit);
   if (arguments.command == "run") {
     const Source source = arguments.source();
@@ -124,8 +126,6 @@ int runProgram(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  // By default each thread may get an arena of its own, which keeps what it once held.
-  mallopt(M_ARENA_MAX, 2);  // NOLINT(concurrency-mt-unsafe): there is one thread yet.
   // No destructors: a thread that was abandoned in a stalled git call may still use the libraries.
   std::quick_exit(crdsync::cli::runProgram(argc, argv));
 }

@@ -3,6 +3,7 @@
 #include <stop_token>
 
 #include "core/clock.h"
+#include "engine/early_crd_list.h"
 #include "kube/client.h"
 #include "kube/discovery.h"
 #include "plan/policy.h"
@@ -20,6 +21,7 @@ struct Context {
   Clock& clock;
   const plan::Policy& policy;
   std::stop_token stop;
+  EarlyCrdList* earlyCrds = nullptr;
 
   [[nodiscard]] Context until(std::stop_token other) const {
     return {client, discovery, clock, policy, std::move(other)};

@@ -8,11 +8,13 @@ namespace crdsync::engine {
 Feed::Feed(const Source& source, Empty empty)
     : description_(source::describe(source)), empty_(empty), reader_(source::openReader(source)) {}
 
-std::optional<Revision> Feed::poll(const std::stop_token& stop) {
+std::optional<Revision> Feed::poll(const std::stop_token& stop, EarlyCrdList* early) {
   const std::optional<Snapshot> snapshot = reader_->poll(stop);
   if (!snapshot) return std::nullopt;
   try {
-    Revision revision = loader_.load(*snapshot, stop);
+    Revision revision = loader_.load(*snapshot, stop, [&] {
+      if (early != nullptr) early->countCrd();
+    });
     if (revision.manifests.empty() && empty_ == Empty::Refused)
       throw Error(description_ + ": no Kubernetes objects found");
     return revision;
@@ -25,9 +27,9 @@ std::optional<Revision> Feed::poll(const std::stop_token& stop) {
   }
 }
 
-Revision Feed::read(const std::stop_token& stop) {
+Revision Feed::read(const std::stop_token& stop, EarlyCrdList* early) {
   std::optional<Revision> revision;
-  retryTransient(systemClock(), stop, [&] { revision = poll(stop); });
+  retryTransient(systemClock(), stop, [&] { revision = poll(stop, early); });
   return std::move(revision).value();
 }
 

@@ -18,10 +18,10 @@ class Feed {
 
   /// Nothing if the source is as at the last poll. Throws RemoteError if git can't be read for now, and
   /// UnreadableRevision or Error if the content is refused.
-  std::optional<Revision> poll(const std::stop_token& stop);
+  std::optional<Revision> poll(const std::stop_token& stop, EarlyCrdList* early = nullptr);
 
   /// The first revision, retrying transient failures until `stop`.
-  Revision read(const std::stop_token& stop);
+  Revision read(const std::stop_token& stop, EarlyCrdList* early = nullptr);
 
  private:
   std::string description_;

@@ -4,6 +4,7 @@
 
 #include "core/log.h"
 #include "core/text.h"
+#include "plan/prediction.h"
 #include "plan/preview.h"
 
 namespace crdsync::engine {
@@ -27,12 +28,24 @@ bool differs(const Outcome& outcome, const Outcome* earlier) {
   return earlier == nullptr || earlier->state != outcome.state || earlier->message != outcome.message;
 }
 
+/// A CRD's schema is named by the fields that it describes, which is far shorter than by its own paths.
+std::string describePaths(const plan::Step& step) {
+  std::vector<std::string> fields;
+  for (const Finding& finding : step.outcome.findings)
+    fields.push_back(trim(trim(finding.version + " " + finding.path) + " (" + finding.rule + ")"));
+  std::vector<std::string> paths;
+  std::ranges::copy_if(step.changedPaths, std::back_inserter(paths),
+                       [&](const std::string& path) { return fields.empty() || !path.starts_with(".spec"); });
+  const bool cut = paths.size() == plan::kMostChangedPaths;
+  paths.insert(paths.end(), fields.begin(), fields.end());
+  return listSome(paths, kLoggedPaths) + (cut ? " at least" : "");
+}
+
 std::string describeWrite(const plan::Step& step) {
   if (step.outcome.action == Action::Created) return "created";
   if (step.changedPaths.empty()) return step.outcome.state == State::Ready ? step.outcome.message : "";
   const std::string by = step.rivals.empty() ? "" : " after a change by " + join(step.rivals, ", ");
-  return fmt::format("{}{}: {}", step.drifted ? "restored" : "configured", by,
-                     listSome(step.changedPaths, kLoggedPaths));
+  return fmt::format("{}{}: {}", step.drifted ? "restored" : "configured", by, describePaths(step));
 }
 
 }  // namespace

@@ -56,6 +56,11 @@ class LiveReader {
         progress_.advance();
       }
     };
+    EarlyCrdList* early = collection.resource == kube::Resource::crds() ? context_.earlyCrds : nullptr;
+    if (auto pages = early != nullptr ? early->take(context_.stop) : std::nullopt) {
+      std::ranges::for_each(*pages, onPage);
+      return;
+    }
     try {
       context_.client.list(collection.resource.path(collection.ns),
                            {context_.policy.set.labelSelector(), view}, onPage, context_.stop);
@@ -104,7 +109,7 @@ void readLive(const Context& context, const std::vector<Lookup>& lookups, kube::
   parallelFor(collections.size(), kRequestsInFlight, [&](std::size_t index) {
     Collection& collection = collections[index];
     const bool crds = collection.resource == kube::Resource::crds();
-    if (manyOfTheSet && collection.unanswered.size() > 2)
+    if (manyOfTheSet && collection.unanswered.size() >= kWorthAList)
       reader.list(collection, crds ? kube::View::Metadata : view);
   });
 

@@ -7,6 +7,9 @@
 
 namespace crdsync::engine {
 
+/// Fewer objects of one kind and namespace are read one by one.
+constexpr std::size_t kWorthAList = 3;
+
 struct Lookup {
   ObjectId id;
   GroupVersion api;  ///< If the server doesn't serve this version, any other does.

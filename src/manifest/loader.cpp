@@ -27,7 +27,8 @@ void refuseDuplicates(const Revision& revision) {
 
 }  // namespace
 
-Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop) {
+Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
+                      const std::function<void()>& onCrd) {
   std::vector<ParsedFile> files(snapshot.files.size());
   std::mutex readMutex;
   std::atomic<std::size_t> objects = 0;
@@ -51,7 +52,10 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop) {
                               limits::kObjects));
     }
     // Aliases can make the objects far larger than their files.
-    for (const ManifestPtr& manifest : files[index].manifests) bytes += manifest->text.size();
+    for (const ManifestPtr& manifest : files[index].manifests) {
+      bytes += manifest->text.size();
+      if (manifest->crd) onCrd();
+    }
     if (bytes > limits::kSourceBytes) {
       throw Error(fmt::format("{}: the source's objects exceed the limit of {} MiB", file.displayPath,
                               limits::kSourceBytes / limits::kMiB));

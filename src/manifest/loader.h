@@ -14,8 +14,9 @@ namespace crdsync::manifest {
 class Loader {
  public:
   /// Throws Error if any file is unreadable or an object is defined twice. An unchanged file yields the
-  /// same Manifest pointers as before.
-  Revision load(const Snapshot& snapshot, const std::stop_token& stop = {});
+  /// same Manifest pointers as before. `onCrd` is called for each CRD as it is found, on any thread.
+  Revision load(
+      const Snapshot& snapshot, const std::stop_token& stop = {}, const std::function<void()>& onCrd = [] {});
 
  private:
   struct ParsedFile {

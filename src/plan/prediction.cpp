@@ -11,8 +11,6 @@
 namespace crdsync::plan {
 namespace {
 
-constexpr std::size_t kMostPaths = 100;
-
 class Merger {
  public:
   explicit Merger(Kind kind) : builtIn_(kind == Kind::BuiltIn) {}
@@ -117,7 +115,7 @@ class Merger {
 
 void collectChanges(const Json& before, const Json& after, const std::string& path,
                     std::vector<std::string>& paths) {
-  if (paths.size() == kMostPaths || before == after) return;
+  if (paths.size() == kMostChangedPaths || before == after) return;
   if (before.is_array() && after.is_array() && before.size() == after.size()) {
     for (std::size_t index = 0; index < before.size(); ++index) {
       collectChanges(before[index], after[index], fmt::format("{}[{}]", path, index), paths);

@@ -19,7 +19,9 @@ void ignoreWhatServerUndoes(const Json& before, Json& after, const Json& stored)
 /// The JSON merge patch that turns one object into the other.
 Json mergePatchBetween(const Json& before, const Json& after);
 
-/// Where two objects differ, such as ".spec.ports[0].name". At most 100.
+constexpr std::size_t kMostChangedPaths = 100;
+
+/// Where two objects differ, such as ".spec.ports[0].name". The first kMostChangedPaths.
 std::vector<std::string> changedPaths(const Json& before, const Json& after);
 
 }  // namespace crdsync::plan
