@@ -24,6 +24,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It takes a reference into a document for one into the temporary key that found it.
   add_compile_options(-Wno-dangling-reference)
+else()
+  add_compile_options(-Wno-deprecated-declarations) # Clang reports it inside libstdc++ 12's stable_sort.
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   add_compile_options(-Werror)
