@@ -24,13 +24,16 @@ function(crdsync_program_suite name)
   add_dependencies(${name}_test crdsync_cli)
 endfunction()
 
-add_library(crdsync_fuzz_targets STATIC fuzz/targets.cpp fuzz/entry.cpp)
+add_library(crdsync_fuzz_targets STATIC fuzz/targets.cpp)
 target_include_directories(crdsync_fuzz_targets PUBLIC .)
 target_link_libraries(crdsync_fuzz_targets PUBLIC crdsync_kube crdsync_manifest crdsync_plan crdsync_report)
 if(CRDSYNC_FUZZ)
   add_executable(fuzzer fuzz/entry.cpp)
-  target_link_libraries(fuzzer PRIVATE crdsync_fuzz_targets -fsanitize=fuzzer)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzzer OBJECT fuzz/entry.cpp) # Only so that it is compiled and linted.
 endif()
+target_link_libraries(fuzzer PRIVATE crdsync_fuzz_targets)
 
 crdsync_test_suite(unit crdsync_agent crdsync_fuzz_targets)
 crdsync_test_suite(kube)
