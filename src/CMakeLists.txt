@@ -14,7 +14,9 @@ crdsync_module(manifest PUBLIC crdsync_core PRIVATE PkgConfig::libyaml)
 crdsync_module(source PUBLIC crdsync_core PRIVATE crdsync_libgit2 OpenSSL::SSL)
 crdsync_module(schema PUBLIC crdsync_core PRIVATE PkgConfig::re2)
 crdsync_module(kube PUBLIC crdsync_core PRIVATE crdsync_manifest ${CPPREST_LIBRARY} OpenSSL::SSL PkgConfig::re2)
-set_source_files_properties(kube/http_transport.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# cpprestsdk's headers cast streams of char to streams of unsigned char.
+set_source_files_properties(kube/http_transport.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=vptr)
 crdsync_module(plan PUBLIC crdsync_core crdsync_schema PRIVATE PkgConfig::re2)
 crdsync_module(engine PUBLIC crdsync_kube crdsync_manifest crdsync_plan crdsync_source)
 crdsync_module(report PUBLIC crdsync_core PRIVATE crdsync_manifest PkgConfig::yaml_cpp)

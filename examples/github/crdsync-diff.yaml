@@ -29,7 +29,7 @@ jobs:
           code=0
           # Give the same --name, --namespace and --prune as the agent has.
           docker run --rm -v "$PWD:/repo:ro" -v "$RUNNER_TEMP/kubeconfig:/kubeconfig:ro" "$IMAGE" \
-            diff --repo /repo --path crds --kubeconfig /kubeconfig --namespace crdsync-system \
+            diff --repo /repo --path crds --kubeconfig /kubeconfig --namespace crdsync-system --name shop \
             -o markdown >"$RUNNER_TEMP/comment.md" || code=$?
           echo "code=$code" >>"$GITHUB_OUTPUT"
       - name: Post or update the comment

@@ -13,7 +13,7 @@ crdsync-diff:
   script:
     # 0 is no change and 1 a safe one; 2 is an error and 3 a change that would be held.
     # Give the same --name, --namespace and --prune as the agent has.
-    - crdsync diff --repo . --path crds --namespace crdsync-system -o markdown >comment.md || test $? -eq 1
+    - crdsync diff --repo . --path crds --namespace crdsync-system --name shop -o markdown >comment.md || test $? -eq 1
   artifacts:
     when: always
     paths: [comment.md]

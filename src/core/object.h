@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,9 +62,10 @@ struct CrdInfo {
 /// The strings in a JSON array.
 std::vector<std::string> stringsOf(const Json& array);
 
-template <class Range, class Value>
-bool contains(const Range& range, const Value& value) {
-  return std::find(range.begin(), range.end(), value) != range.end();
+template <class Range, class Value, class Projection = std::identity>
+bool contains(const Range& range, const Value& value, Projection projection = {}) {
+  return std::any_of(range.begin(), range.end(),
+                     [&](const auto& item) { return std::invoke(projection, item) == value; });
 }
 
 }  // namespace crdsync

@@ -29,7 +29,7 @@ Report diff(const Context& context, const SourceTraits& traits, const Revision& 
   RecordStore store;
   Locations source;
   Plan plan;
-  PlanRequest request{.source = source, .traits = traits};
+  PlanRequest request{.source = source, .traits = traits, .onlyPreviews = true};
   try {
     retryTransient(context.clock, context.stop, [&] {
       plan = {};

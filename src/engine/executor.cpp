@@ -110,10 +110,12 @@ void Executor::execute(const Context& context, Plan& plan, const PlanRequest& re
   afterDefinitions();
   annotateAll(context, select(plan, [](const Work& work) { return work.id().isCrd(); }), kCrdWritesInFlight);
   std::erase_if(redefined_,
-                [&](const auto& entry) { return entry.second + kSchemaLag < context.clock.now(); });
-  for (const Work* work : select(plan, [](const Work& one) { return one.id().isCrd() && one.wrote; })) {
+                [&](const auto& entry) { return entry.second.time + kSchemaLag < context.clock.now(); });
+  for (const Work* work :
+       select(plan, [](const Work& one) { return one.id().isCrd() && one.wrote && !one.resumed; })) {
     const CrdInfo& crd = *work->step.target.manifest->crd;
-    redefined_[{crd.group, crd.kind}] = context.clock.now();
+    redefined_[{crd.group, crd.kind}] = {
+        context.clock.now(), contains(work->step.outcome.findings, Severity::Breaking, &Finding::severity)};
   }
 
   waitForPrerequisites(plan, request);
@@ -148,16 +150,16 @@ void Executor::applyOne(const Context& context, Work& work, const std::string& c
   plan::Step& step = work.step;
   const auto redefined = redefined_.find({work.id().group, work.id().kind});
   const bool schemaMayLag =
-      redefined != redefined_.end() && context.clock.now() < redefined->second + kSchemaLag;
+      redefined != redefined_.end() && context.clock.now() < redefined->second.time + kSchemaLag;
   try {
     const Json live = step.liveObject();
-    work.wrote = isRetiringAlready(context, step, live);
+    work.wrote = work.resumed = isRetiringAlready(context, step, live);
     if (!work.wrote) applyOver(context, work, live, commit, firstPhase(step, live));
     if (work.id().isCrd()) setState(step.outcome, State::Pending);
   } catch (const RemoteError& error) {
     step.stopAt(Outcome::failed(error));
     if (schemaMayLag) step.outcome.retry = Retry::Soon;
-    if (redefined != redefined_.end()) step.hidesValues = true;
+    if (redefined != redefined_.end() && redefined->second.breaking) step.hidesValues = true;
   }
 }
 

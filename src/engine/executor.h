@@ -20,8 +20,12 @@ class Executor {
   void applyStage(const Context& context, Plan& plan, plan::Stage stage, const std::string& commit);
   void applyOne(const Context& context, Work& work, const std::string& commit) const;
 
-  /// When we last changed the CRD of each group and kind.
-  std::map<std::pair<std::string, std::string>, TimePoint> redefined_;
+  struct Redefinition {
+    TimePoint time;
+    bool breaking = false;
+  };
+  /// The CRDs that we have just changed, by group and kind.
+  std::map<std::pair<std::string, std::string>, Redefinition> redefined_;
 };
 
 }  // namespace crdsync::engine

@@ -90,8 +90,7 @@ Judgement judgeChange(const Context& context, const Json& live, const Json& prop
   return judgement;
 }
 
-void holdIfHarmful(const Context& context, plan::Step& step, const Fates& fates) {
-  const Json live = step.liveObject();
+void holdIfHarmful(const Context& context, plan::Step& step, const Json& live, const Fates& fates) {
   Judgement judgement;
   try {
     judgement = judgeChange(context, live, proposedFor(step, live, context.policy), fates);

@@ -24,6 +24,6 @@ struct Judgement {
 Judgement judgeChange(const Context& context, const Json& live, const Json& proposed, const Fates& fates);
 
 /// Gives a CRD's step its findings, and holds it if they are harmful.
-void holdIfHarmful(const Context& context, plan::Step& step, const Fates& fates);
+void holdIfHarmful(const Context& context, plan::Step& step, const Json& live, const Fates& fates);
 
 }  // namespace crdsync::engine

@@ -1,9 +1,7 @@
 #include "engine/planning.h"
 
-#include "core/parallel.h"
-#include "engine/impact.h"
+#include "engine/foresight.h"
 #include "engine/observe.h"
-#include "engine/previewer.h"
 #include "engine/removal_planning.h"
 
 namespace crdsync::engine {
@@ -14,20 +12,22 @@ using plan::Outcome;
 /// This pass's outcome of an object, or else the last one.
 class CurrentOutcomes {
  public:
-  CurrentOutcomes(const Plan& plan, const PlanRequest& request) : earlier_(request.earlier) {
+  CurrentOutcomes(const Plan& plan, const PlanRequest& request) : request_(request) {
     for (const Work& work : plan.work) work_.emplace(work.id(), &work);
   }
 
   const Outcome* of(const ObjectId& id) const {
     const auto found = work_.find(id);
-    return found == work_.end() ? earlier_(id) : &found->second->step.outcome;
+    return found == work_.end() ? request_.earlier(id) : &found->second->step.outcome;
   }
 
   /// A CRD is served, and so takes objects, while its migration is still running.
-  [[nodiscard]] bool isServed(const ObjectId& id) const { return work_.contains(id) && work_.at(id)->served; }
+  [[nodiscard]] bool isServed(const ObjectId& id) const {
+    return work_.contains(id) ? work_.at(id)->served : request_.wasServed(id);
+  }
 
  private:
-  const EarlierOutcome& earlier_;
+  const PlanRequest& request_;
   std::map<ObjectId, const Work*> work_;
 };
 
@@ -42,50 +42,6 @@ Outcome waitingFor(const ObjectId& prerequisite, const Outcome& its) {
   if (its.retry == Retry::Soon) return Outcome::pending(Action::Failed, "waiting for " + subject);
   return Outcome::failed(subject + " failed", Retry::Later);
 }
-
-/// What the plan will really do to objects. It is asked only if a CRD's change is risky and the revision
-/// touches its objects; then the other writes are tried out first, since a failure would undo the cure.
-class Foresight {
- public:
-  Foresight(const Context& context, const Plan& plan, const Locations& source)
-      : context_(context), plan_(plan), source_(source), pruned_(doomedBy(plan.deletions)) {
-    for (const Work& work : plan.work) {
-      if (work.step.writes && !work.id().isCrd()) writes_.emplace(work.id(), &work);
-    }
-  }
-
-  Fates fates() {
-    return {.rewrite =
-                [this](const ObjectId& id) {
-                  return writes_.contains(id) && !failing().contains(id) ? &writes_.at(id)->step.target
-                                                                         : nullptr;
-                },
-            .isPruned = [this](const ObjectId& id) { return pruned_.contains(id) && failing().empty(); }};
-  }
-
- private:
-  const std::set<ObjectId>& failing() {
-    if (failing_) return *failing_;
-    Previewer previewer(context_, source_, plan_, "");
-    std::vector<char> fails(plan_.work.size());
-    parallelFor(fails.size(), kCrdWritesInFlight, [&](std::size_t index) {
-      fails[index] =
-          static_cast<char>(plan_.work[index].step.writes && previewer.wouldFail(plan_.work[index]));
-    });
-    failing_.emplace();
-    for (std::size_t index = 0; index < fails.size(); ++index) {
-      if (fails[index] != 0) failing_->insert(plan_.work[index].id());
-    }
-    return *failing_;
-  }
-
-  const Context& context_;
-  const Plan& plan_;
-  const Locations& source_;
-  std::set<ObjectId> pruned_;
-  std::map<ObjectId, const Work*> writes_;
-  std::optional<std::set<ObjectId>> failing_;
-};
 
 /// An object that leaves may have been renamed, and its successor is held with the CRD.
 void spareObjectsOfHeldCrds(Plan& plan, const PlanRequest& request) {
@@ -152,11 +108,12 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
                                              request.traits.isOutsidePath});
     pruneOnlyIfAllApplied(plan, request);
   }
-  Foresight foresight(context, plan, request.source);
+  Foresight foresight(context, plan, request);
   for (Work& work : plan.work) {
     plan::Step& step = work.step;
-    if (step.writes && step.liveCrd && !step.changedPaths.empty())
-      holdIfHarmful(context, step, foresight.fates());
+    if (!step.writes || !step.liveCrd || step.changedPaths.empty()) continue;
+    const Json live = step.liveObject();
+    holdIfHarmful(context, step, live, foresight.fatesUnder(live));
   }
   waitForPrerequisites(plan, request);
   spareObjectsOfHeldCrds(plan, request);

@@ -27,6 +27,9 @@ struct PlanRequest {
   std::vector<const Located*> due;
   const plan::Record* record = nullptr;  ///< Without one, nothing is pruned.
   EarlierOutcome earlier = [](const ObjectId&) { return nullptr; };
+  /// Whether a CRD that this pass leaves out is served.
+  std::function<bool(const ObjectId&)> wasServed = [](const ObjectId&) { return false; };
+  bool onlyPreviews = false;  ///< Someone else will carry the plan out.
 };
 
 /// Observes the cluster and decides on everything. It writes nothing, and serves `apply`, `run` and `diff`.

@@ -38,6 +38,23 @@ std::string clashOf(const Context& context, const CrdInfo& crd) {
   return "";
 }
 
+Json sendDryRun(const Context& context, const Work& work, const Json& live, const Json& body,
+                const Json& after) {
+  const plan::Step& step = work.step;
+  const bool compares = !live.is_null() && !step.id().isCrd();
+  Json stored = context.client.apply(
+      work.path(), body, {compares ? kube::View::Full : kube::View::Metadata, true}, context.stop);
+  if (!compares) return nullptr;
+  if (!step.takesOverFrom.empty()) {
+    // A dry apply removes none of the fields that we have yet to take over. A patch to the same end does.
+    stored = context.client.dryMergePatch(
+        work.path(), plan::mergePatchBetween(plan::contentOf(live, step.id()), after), context.stop);
+  }
+  const Json removals = plan::desiredOver(live, step.target.manifest->outline(), step.id(), {}).removals;
+  if (!removals.is_null()) stored.merge_patch(removals);
+  return plan::contentOf(std::move(stored), step.id());
+}
+
 }  // namespace
 
 Previewer::Previewer(const Context& context, const Locations& source, const Plan& plan, std::string commit)
@@ -59,7 +76,7 @@ ObjectReport Previewer::preview(Work& work) {
   if (isNew || !step.changedPaths.empty()) {
     const Json live = step.liveObject();
     after = plan::contentAfterApply(step.target, live, context_.policy);
-    if (step.writes) result = check(work, live, after);
+    if (step.writes) result = checkPatiently(work, live, after);
     if (!isNew) before = plan::contentOf(live, step.id());
     if (!isNew && !result.stored.is_null()) plan::ignoreWhatServerUndoes(before, after, result.stored);
     if (step.writes && before == after) step.outcome.action = Action::Unchanged;
@@ -75,36 +92,46 @@ ObjectReport Previewer::preview(Work& work) {
   return report;
 }
 
-bool Previewer::wouldFail(Work work) {
+bool Previewer::wouldFail(const Context& context, Work work) {
   const Json live = work.step.liveObject();
-  check(work, live, plan::contentAfterApply(work.step.target, live, context_.policy));
+  try {
+    check(context, work, live, plan::contentAfterApply(work.step.target, live, context.policy));
+  } catch (const RemoteError&) {
+    return true;
+  }
   return work.step.outcome.state == State::Failed;
 }
 
-Previewer::Check Previewer::checkCrd(Work& work, const Json& live, const Json& after) {
-  plan::Step& step = work.step;
-  const CrdInfo& crd = *step.target.manifest->crd;
-  Check result = dryRun(work, live, after);
-  if (!step.writes) return result;
+Previewer::Check Previewer::checkPatiently(Work& work, const Json& live, const Json& after) {
+  Check result;
   try {
-    if (step.liveCrd && (step.liveCrd->namespaced != crd.namespaced || step.liveCrd->kind != crd.kind) &&
-        !result.unchecked.empty()) {
-      step.stopAt(plan::Outcome::failed("the scope and kind of a CRD can't be changed", Retry::Never));
-    } else if (const std::string name = clashOf(context_, crd); !name.empty()) {
-      step.stopAt(
-          plan::Outcome::failed("its names conflict: \"" + name + "\" is already in use", Retry::Later));
-    }
+    retryTransient(context_.clock, context_.stop, [&] { result = check(context_, work, live, after); });
   } catch (const RemoteError& error) {
-    step.stopAt(plan::Outcome::failed(error));
+    work.step.stopAt(plan::Outcome::failed(error));
   }
   return result;
 }
 
-Previewer::Check Previewer::check(Work& work, const Json& live, const Json& after) {
-  if (work.id().isCrd()) return checkCrd(work, live, after);
+Previewer::Check Previewer::checkCrd(const Context& context, Work& work, const Json& live,
+                                     const Json& after) {
+  plan::Step& step = work.step;
+  const CrdInfo& crd = *step.target.manifest->crd;
+  Check result = dryRun(context, work, live, after);
+  if (step.liveCrd && (step.liveCrd->namespaced != crd.namespaced || step.liveCrd->kind != crd.kind) &&
+      !result.unchecked.empty()) {
+    step.stopAt(plan::Outcome::failed("the scope and kind of a CRD can't be changed", Retry::Never));
+  } else if (const std::string name = clashOf(context, crd); !name.empty()) {
+    step.stopAt(
+        plan::Outcome::failed("its names conflict: \"" + name + "\" is already in use", Retry::Later));
+  }
+  return result;
+}
+
+Previewer::Check Previewer::check(const Context& context, Work& work, const Json& live, const Json& after) {
+  if (work.id().isCrd()) return checkCrd(context, work, live, after);
   const auto ownCrd = source_.crdOfKind.find({work.id().group, work.id().kind});
   const bool crdChanges = ownCrd != source_.crdOfKind.end() && changingCrds_.contains(ownCrd->second);
-  Check result = crdChanges ? Check{"its CRD changes too"} : dryRun(work, live, after);
+  Check result = crdChanges ? Check{"its CRD changes too"} : dryRun(context, work, live, after);
   if (result.unchecked.empty() || crdOf(work).is_null()) return result;
   const std::string which = crdChanges ? "the proposed CRD" : "its CRD";
   if (const auto problems = schema::problemsUnder(crdOf(work), after); !problems.empty()) {
@@ -115,46 +142,19 @@ Previewer::Check Previewer::check(Work& work, const Json& live, const Json& afte
   return {result.unchecked + "; validated against " + which, schema::storedUnder(crdOf(work), after)};
 }
 
-Previewer::Check Previewer::dryRun(Work& work, const Json& live, const Json& after) {
+Previewer::Check Previewer::dryRun(const Context& context, Work& work, const Json& live, const Json& after) {
   plan::Step& step = work.step;
-  const Json body = bodyToApply(context_, step, live, commit_, firstPhase(step, live));
-  Check result;
+  const Json body = bodyToApply(context, step, live, commit_, firstPhase(step, live));
   try {
-    retryTransient(context_.clock, context_.stop, [&] {
-      try {
-        result.stored = sendDryRun(work, live, body, after);
-      } catch (const kube::ApiError& error) {
-        if (error.retry() == Retry::Soon) throw masked(error, step);  // It is about to be logged.
-        throw;
-      }
-    });
+    return {.stored = sendDryRun(context, work, live, body, after)};
   } catch (const kube::ApiError& error) {
     if (error.lacksPermission()) return {"no permission for a dry run"};
-    if (!patchAround(error, context_, work, live, body).is_null())
+    if (!patchAround(error, context, work, live, body).is_null())
       return {"it takes a patch before the apply"};
     const std::string needed = newObjectNamedIn(error.what());
     if (!needed.empty()) return {"it needs " + needed + ", which is new too"};
-    step.stopAt(plan::Outcome::failed(masked(error, step)));
-  } catch (const RemoteError& error) {
-    step.stopAt(plan::Outcome::failed(error));
+    throw masked(error, step);
   }
-  return result;
-}
-
-Json Previewer::sendDryRun(const Work& work, const Json& live, const Json& body, const Json& after) {
-  const plan::Step& step = work.step;
-  const bool compares = !live.is_null() && !step.id().isCrd();
-  Json stored = context_.client.apply(
-      work.path(), body, {compares ? kube::View::Full : kube::View::Metadata, true}, context_.stop);
-  if (!compares) return nullptr;
-  if (!step.takesOverFrom.empty()) {
-    // A dry apply removes none of the fields that we have yet to take over. A patch to the same end does.
-    stored = context_.client.dryMergePatch(
-        work.path(), plan::mergePatchBetween(plan::contentOf(live, step.id()), after), context_.stop);
-  }
-  const Json removals = plan::desiredOver(live, step.target.manifest->outline(), step.id(), {}).removals;
-  if (!removals.is_null()) stored.merge_patch(removals);
-  return plan::contentOf(std::move(stored), step.id());
 }
 
 /// The NAME of `... "NAME" not found`, if this change creates an object of that name.

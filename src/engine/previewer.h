@@ -17,7 +17,8 @@ class Previewer {
 
   /// Fails the step if it would be refused.
   ObjectReport preview(Work& work);
-  bool wouldFail(Work work);
+  /// One attempt, within the deadline of this `context`.
+  bool wouldFail(const Context& context, Work work);
 
  private:
   struct Check {
@@ -25,10 +26,11 @@ class Previewer {
     Json stored;            ///< The content as the server would store it, or null if unknown.
   };
 
-  Check check(Work& work, const Json& live, const Json& after);
-  Check checkCrd(Work& work, const Json& live, const Json& after);
-  Check dryRun(Work& work, const Json& live, const Json& after);
-  Json sendDryRun(const Work& work, const Json& live, const Json& body, const Json& after);
+  Check checkPatiently(Work& work, const Json& live, const Json& after);
+  /// These throw RemoteError if the server refuses the step.
+  Check check(const Context& context, Work& work, const Json& live, const Json& after);
+  Check checkCrd(const Context& context, Work& work, const Json& live, const Json& after);
+  Check dryRun(const Context& context, Work& work, const Json& live, const Json& after);
   [[nodiscard]] std::string newObjectNamedIn(const std::string& message) const;
   /// The source's, else the cluster's, else null.
   const Json& crdOf(const Work& work);

@@ -72,11 +72,13 @@ std::optional<Locations> Reconciler::locateRevision(const Context& context) {
 }
 
 void Reconciler::applyDue(const Context& context, Locations& source, const PassHooks& hooks) {
-  const PlanRequest request{.source = source,
-                            .traits = traits_,
-                            .due = ledger_.dueIn(source, context.clock.now()),
-                            .record = store_.record(),
-                            .earlier = [&](const ObjectId& id) { return ledger_.outcomeOf(id); }};
+  const PlanRequest request{
+      .source = source,
+      .traits = traits_,
+      .due = ledger_.dueIn(source, context.clock.now()),
+      .record = store_.record(),
+      .earlier = [&](const ObjectId& id) { return ledger_.outcomeOf(id); },
+      .wasServed = [&](const ObjectId& id) { return ledger_.entries().at(id).servedVersions.has_value(); }};
   std::shared_ptr<void> meanwhile = hooks.duringPass(source);
   Plan plan = makePlan(context, request);
   hooks.beforeWriting();
@@ -110,8 +112,11 @@ void Reconciler::applyDue(const Context& context, Locations& source, const PassH
 bool Reconciler::recordInventory(const Context& context, const Locations& source, const Plan& plan) {
   const plan::Record* record = store_.record();
   if (record == nullptr) return false;
-  const bool needed = std::ranges::any_of(
-      plan.work, [&](const Work& work) { return work.step.writes && !record->objects.contains(work.id()); });
+  // Another agent that takes over in mid-pass must find out that its own commit is out of date.
+  const bool announcesCommit = mode_ == Mode::Agent && record->enforcedRevision != current_->commit;
+  const bool needed = std::ranges::any_of(plan.work, [&](const Work& work) {
+    return work.step.writes && (announcesCommit || !record->objects.contains(work.id()));
+  });
   if (!needed && plan.deletions.empty()) return true;
   return store_.update(context, [&](plan::Record& changed) { listObjects(changed, source); });
 }

@@ -30,6 +30,7 @@ struct Work {
   plan::Step step;
   kube::Resource resource;
   bool wrote = false;
+  bool resumed = false;  ///< Of a CRD: an earlier pass made the write that `wrote` stands for.
   bool annotated = false;
   bool served = false;  ///< Of a CRD: discovery lists it as the source has it.
 

@@ -12,6 +12,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::uint32_t kLongRun = 100;
+// Kills in three phases, five faults of the proxy, corrupted files and migrations.
+constexpr std::size_t kKindsOfHit = 10;
 constexpr int kWidgets = 25;
 constexpr int kSettingNames = 8;
 
@@ -20,6 +23,7 @@ struct Wanted {
   std::string commit;
   int version = 1;                      ///< The CRD's only version, so each change of it is a migration.
   std::map<std::string, int> settings;  ///< ConfigMaps, and their values.
+  bool gadgets = false;                 ///< A second CRD with an object.
 };
 
 /// Each round commits a random change, lets one fault hit while it is applied, and then checks everything.
@@ -35,11 +39,19 @@ class FaultRounds : public AgentTest {
     for (int kills = 1 + below(3); kills > 0; --kills) {
       takeRequests();
       Process applying(command("apply"));
-      // Counted in requests, since most of the time goes to waiting.
-      for (int left = below(2) == 0 ? below(12) : below(70); left > 0 && !applying.hasExited();) {
-        left -= static_cast<int>(takeRequests().size());
+      // Counted in requests, since most of the time goes to waiting. Some kills wait for the first deletion.
+      const bool inPrune = below(4) == 0;
+      std::string phase = "apply";
+      for (int left = below(2) == 0 ? below(12) : below(70);
+           (inPrune ? phase != "prune" : left > 0) && !applying.hasExited();) {
+        for (const Audited& request : takeRequests()) {
+          --left;
+          if (request.uri.find("crdsync-migration") != std::string::npos) phase = "migration";
+          if (request.verb == "delete") phase = "prune";
+        }
         systemClock().sleepFor(1ms, {});
       }
+      if (!applying.hasExited()) ++hits_["SIGKILL in " + phase];
     }
     EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
   }
@@ -51,13 +63,47 @@ class FaultRounds : public AgentTest {
     EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
   }
 
-  void refusedAndCutReplies() {
+  void injectRefusals() {
     Json rules = Json::array();
     for (const char* fault : {"429", "500", "503", "cut"})
       rules.push_back({{"fault", fault}, {"chance", 0.06}, {"times", 1}, {"round", random_()}});
     proxy_.setFaults(rules);
+  }
+
+  void refusedApply() {
+    injectRefusals();
     EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
-    proxy_.setFaults(Json::array());
+  }
+
+  void refusedAgent(const Agent& /*agent*/) {
+    injectRefusals();
+    publishChange();
+  }
+
+  void replyThatNeverComes(const Agent& /*agent*/) {
+    proxy_.setFaults(Json::array({{{"match", "^PUT .*/configmaps/"}, {"fault", "stall"}, {"times", 1}}}));
+    publishChange();
+  }
+
+  void gitThatNeverAnswers(const Agent& agent) {
+    git_.setFault(GitHttpServer::Fault::StallInPack);
+    publishChange();
+    EXPECT_TRUE(eventually([&] { return agent.metric("crdsync_git_errors_total") > 0; }, 60s));
+    git_.setFault(GitHttpServer::Fault::None);
+  }
+
+  /// The standby has not seen the commit that the leader is in the middle of.
+  void killedLeader() {
+    const Agent leader(agentCommand({"--pod-name", "leader"}));
+    settle(leader);
+    Agent standby(agentCommand({"--pod-name", "standby", "--interval", "1h"}));
+    ASSERT_TRUE(standby.becomesReady());
+    publishChange();
+    ASSERT_TRUE(leader.logs(wanted_.commit));
+    pause(1500);
+    leader.signal(SIGKILL);
+    expectConvergence(standby);
+    EXPECT_THAT(standby.log(), testing::Not(testing::HasSubstr(versionName() + " (version-removed)")));
   }
 
   void restartedServer(const Agent& /*agent*/) {
@@ -103,6 +149,7 @@ class FaultRounds : public AgentTest {
     for (std::filesystem::recursive_directory_iterator entry(cacheOf(agent), changing), end; entry != end;
          entry.increment(changing)) {
       if (!entry->is_regular_file(changing) || below(4) == 0) continue;
+      ++hits_["corrupted files"];
       permissions(entry->path(), std::filesystem::perms::owner_all, changing);
       std::fstream(entry->path()) << std::string(static_cast<std::size_t>(1 + below(300)), '#');
     }
@@ -127,25 +174,27 @@ class FaultRounds : public AgentTest {
   }
 
   void underAgent(AgentFault fault) {
-    Command running = command("run", {"--repo", git_.url(), "--git-ca-file", git_.caFile(), "--interval",
-                                      "100ms", "--cache-dir", cache_});
-    if (fault == &FaultRounds::fullCacheDisk) running = withSmallCacheDisk(running);
-    Agent agent(running);
+    const bool proxied = fault == &FaultRounds::refusedAgent || fault == &FaultRounds::replyThatNeverComes;
+    const Command running =
+        agentCommand({"--kubeconfig", proxied ? throughProxy_ : plane.file("kubeconfig").string()});
+    Agent agent(fault == &FaultRounds::fullCacheDisk ? withSmallCacheDisk(running) : running);
     ASSERT_TRUE(eventually([&] { return agent.metric(R"(crdsync_passes_total{result="success"})") > 0; }));
     (this->*fault)(agent);
-    EXPECT_TRUE(eventually(
-        [&] {
-          return agent.metric("crdsync_revision_info{revision=\"" + wanted_.commit + "\"}") == 1 &&
-                 divergence().empty();
-        },
-        120s));
+    expectConvergence(agent);
+  }
+
+  void expectConvergence(Agent& agent) {
+    const std::string atCommit = "crdsync_revision_info{revision=\"" + wanted_.commit + "\"}";
+    EXPECT_TRUE(eventually([&] { return agent.metric(atCommit) == 1 && divergence().empty(); }, 120s));
+    proxy_.setFaults(Json::array());
     EXPECT_EQ(agent.terminate(), 0);
   }
 
   void runRounds(std::uint32_t rounds) {
     std::vector<std::pair<std::string, std::function<void()>>> faults = {
         {"SIGKILL", [&] { underOneShot(&FaultRounds::killedApplies); }},
-        {"429, 5xx and cut replies", [&] { underOneShot(&FaultRounds::refusedAndCutReplies); }},
+        {"429, 5xx and cut replies", [&] { underOneShot(&FaultRounds::refusedApply); }},
+        {"the same under the agent", [&] { underAgent(&FaultRounds::refusedAgent); }},
         {"stalled replies", [&] { underOneShot(&FaultRounds::stalledReplies); }},
         {"API server restart", [&] { underAgent(&FaultRounds::restartedServer); }},
         {"frozen API server", [&] { underAgent(&FaultRounds::frozenServer); }},
@@ -164,12 +213,37 @@ class FaultRounds : public AgentTest {
       const auto& [name, fault] = faults[round % faults.size()];
       SCOPED_TRACE("round " + std::to_string(round) + ": " + name);
       fault();
+      proxy_.setFaults(Json::array());
       EXPECT_EQ(divergence(), "");
     }
-    std::cout << rounds << " rounds, " << migrations_ << " with a migration\n";
+    if (rounds >= kLongRun) runSlowRounds();
+    for (const ApiProxy::Seen& request : proxy_.seen()) {
+      if (request.fault != "-") ++hits_["proxy " + request.fault];
+    }
+    for (const auto& [what, count] : hits_) std::cout << what << ": " << count << "\n";
+    EXPECT_THAT(hits_, testing::SizeIs(testing::Ge(rounds >= kLongRun ? kKindsOfHit : 3)));
   }
 
  private:
+  /// These wait for a Lease to expire or for a time limit, so only a long run has them.
+  void runSlowRounds() {
+    for (int round = 0; round < 3; ++round) killedLeader();
+    underAgent(&FaultRounds::replyThatNeverComes);
+    underAgent(&FaultRounds::gitThatNeverAnswers);
+  }
+
+  [[nodiscard]] Command agentCommand(std::vector<std::string> flags) const {
+    flags.insert(flags.begin(), {"--repo", git_.url(), "--git-ca-file", git_.caFile(), "--interval", "100ms",
+                                 "--cache-dir", cache_});
+    return command("run", std::move(flags));
+  }
+
+  [[nodiscard]] Json gadget() const {
+    Json manifest = widget("gadget", {{"size", 1}});
+    manifest["kind"] = "Gadget";
+    return manifest;
+  }
+
   int below(int bound) { return static_cast<int>(random_() % static_cast<unsigned>(bound)); }
   void pause(int mostMilliseconds) { systemClock().sleepFor(Duration(below(mostMilliseconds)), {}); }
   static Json specOf(int index) { return {{"color", "shade " + std::to_string(index)}, {"size", index}}; }
@@ -196,8 +270,9 @@ class FaultRounds : public AgentTest {
   void publishChange() {
     if (below(2) == 0) {
       ++wanted_.version;
-      ++migrations_;
+      ++hits_["migrations"];
     }
+    wanted_.gadgets = below(2) == 0;
     wanted_.settings.clear();
     for (int index = 0; index < kSettingNames; ++index) {
       if (below(3) != 0) wanted_.settings["setting-" + std::to_string(index)] = below(2);
@@ -209,6 +284,7 @@ class FaultRounds : public AgentTest {
     Json crd = widgetCrd();
     crd["spec"]["versions"][0]["name"] = versionName();
     std::vector<Json> objects = {crd};
+    if (wanted_.gadgets) objects.insert(objects.end(), {crdOf("Gadget"), gadget()});
     for (const auto& [name, value] : wanted_.settings)
       objects.push_back(configMap(name, {{"value", std::to_string(value)}}));
     wanted_.commit = commit(objects);
@@ -234,6 +310,10 @@ class FaultRounds : public AgentTest {
           at(at(stored, "metadata", "managedFields")[0], "apiVersion") == apiVersion;
       if (!whole) return "a widget is not whole: " + stored.dump();
     }
+    const bool gadgetsRight = wanted_.gadgets ? annotation(crdOf("Gadget"), "crdsync.io/state") == "Ready"
+                                              : live(crdOf("Gadget")).is_null();
+    if (!gadgetsRight || plane.storedObjects(group + "/gadgets/").size() != (wanted_.gadgets ? 1 : 0))
+      return "the gadgets differ";
     std::map<std::string, int> settings;
     const Json list = admin.call({.path = kube::Resource::core("configmaps").path(ns)}, {});
     for (const Json& item : at(list, "items")) {
@@ -257,10 +337,10 @@ class FaultRounds : public AgentTest {
   GitHttpServer git_{repo.path()};
   std::filesystem::path cache_ = scratch.path() / "cache";
   Wanted wanted_;
-  int migrations_ = 0;
+  std::map<std::string, int> hits_;
 };
 
-TEST_F(FaultRounds, ConvergeOnGitAndLoseNothing) { runRounds(setting("CRDSYNC_FAULT_ROUNDS", 12)); }
+TEST_F(FaultRounds, ConvergeOnGitAndLoseNothing) { runRounds(setting("CRDSYNC_FAULT_ROUNDS", 13)); }
 
 }  // namespace
 }  // namespace crdsync::test

@@ -40,6 +40,9 @@ TEST_F(Soak, LeavesMemoryOpenFilesAndTheCacheFlat) {
     ASSERT_TRUE(arrives(configMap("a"), revision));
     quarters.at(index * quarters.size() / commits).sample(agent, scratch.path() / "cache");
   }
+  EXPECT_TRUE(eventually([&] {
+    return at(admin.call({.path = kube::Resource::core("configmaps").path(ns)}, {}), "items").size() == 3;
+  }));
   for (const Usage& usage : quarters) {
     std::cout << fmt::format("{} commits: {} KiB resident, {} open files, {} KiB of cache\n", commits / 4,
                              usage.residentKib, usage.openFiles, usage.cacheKib);

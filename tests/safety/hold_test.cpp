@@ -166,6 +166,27 @@ TEST_F(Hold, CreditsNoRewriteOrPruneThatWouldNotHappen) {
   }
 }
 
+TEST_F(Hold, CreditsNoRewriteOrPruneThatAdmissionRefusesOrCannotJudge) {
+  install({widgetCrd(), blue, configMap("kept")});
+  Json guard =
+      R"({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration", "webhooks": [{
+    "name": "down.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"], "clientConfig": {"url": "https://127.0.0.1:1/"},
+    "rules": [{"apiVersions": ["*"], "operations": ["UPDATE", "DELETE"], "resources": ["widgets"]}]}]})"_json;
+  guard["metadata"]["name"] = ns;
+  guard["webhooks"][0]["rules"][0]["apiGroups"] = Json::array({group});
+  create(guard);
+  ASSERT_TRUE(eventually(
+      [&] { return errorOf([&] { admin.dryMergePatch(pathOf(blue), Json::object(), {}); }) != "no error"; }));
+  for (const Json& other : {widget("blue", {{"size", 1}}), configMap("kept")}) {
+    setSource({withoutColor(), other});
+    const Result result = apply({"--name", "default", "--prune"});
+    EXPECT_THAT(result, exitsWith(3));
+    EXPECT_THAT(result.err, Not(HasSubstr("retrying")));
+    EXPECT_EQ(live(blue)["spec"], blue["spec"]);
+  }
+  remove(guard);
+}
+
 TEST_F(Hold, KeepsAnObjectWhoseSuccessorIsHeld) {
   install({widgetCrd(), widget("old", {{"size", 1}})});
   create(blue);
@@ -175,9 +196,10 @@ TEST_F(Hold, KeepsAnObjectWhoseSuccessorIsHeld) {
 }
 
 TEST_F(Hold, DoesNotEraseAHiddenValueByAnnotatingAnObjectWhoseRewriteFailed) {
+  // No dry run can show what a rule that is new will say.
   const Json frozen =
       R"({"type": "integer", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]})"_json;
-  install({withProperty("size", frozen), blue});
+  install({widgetCrd(), blue});
   setSource({widgetCrd({{"size", frozen}}), widget("blue", {{"size", 4}})});
   EXPECT_EQ(apply().action("blue"), "failed");
   EXPECT_EQ(apply().action("blue"), "failed");

@@ -90,6 +90,14 @@ TEST_F(Retirement, TrimsOnlyAfterACompletePassAndThenResumes) {
   expectAllStoredAsV2(20);
 }
 
+TEST_F(Retirement, StopsAtOnceForAnObjectOfTheSourceThatIsRefused) {
+  install({widgetCrd(), widget("listed", {{"size", 1}})});
+  setSource({onlyV2(), widget("listed", {{"size", "big"}}, "v2")});
+  const Result result = apply({"--timeout", "20s"});
+  EXPECT_THAT(result.message(crdName), HasSubstr("listed must be applied first"));
+  EXPECT_THAT(result.out, testing::Not(HasSubstr("timed out")));
+}
+
 TEST_F(Retirement, LosesNoWriteOfOthersMeanwhile) {
   createWidgets(30);
   setSource({onlyV2()});

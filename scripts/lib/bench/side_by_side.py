@@ -160,10 +160,12 @@ def report(folder: Path, runs: int) -> None:
         ("commit", "agent, commit to applied", 15),
     ):
         ours, theirs = medians[f"crdsync {key}"], medians[f"kubectl {key}"]
-        print(f"| {work} | {ours:.3f} s | {theirs:.2f} s | {theirs / ours:.2f} | {verdict(str(goal), theirs / ours >= goal)} |")
-    idle, peak = medians["crdsync idle"], medians["crdsync peak"]
+        met = verdict(str(goal), theirs / ours >= goal)
+        if key == "unchanged":
+            met = verdict(f"{goal}, no write or dry run", theirs / ours >= goal and not any(samples["writes"]))
+        print(f"| {work} | {ours:.3f} s | {theirs:.2f} s | {theirs / ours:.2f} | {met} |")
+    idle, peak = max(samples["crdsync idle"]), max(samples["crdsync peak"])
     goal_met = verdict("32, 64", idle <= 32 and peak <= 64)
-    print(f"| agent memory, idle and peak | {idle:.1f}, {peak:.1f} MiB | {medians['kubectl peak']:.0f} MiB | | {goal_met} |")
+    print(f"| agent memory, highest idle and peak | {idle:.1f}, {peak:.1f} MiB | {medians['kubectl peak']:.0f} MiB | | {goal_met} |")
     over = medians["crdsync install"] / medians["floor"]
     print(f"\nThe server's floor is {medians['floor']:.2f} s, and the first install {over:.2f} of it ({verdict('1.15', over <= 1.15)}).")
-    print(f"Writes and dry runs with nothing changed: {sum(samples['writes']):.0f}.")
