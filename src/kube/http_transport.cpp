@@ -22,6 +22,8 @@ namespace http = web::http;
 void sizeThreadPool() {
   static std::once_flag once;
   std::call_once(once, [] {
+    // First, so that at exit OpenSSL is torn down only after the threads that use it.
+    OPENSSL_init_ssl(0, nullptr);
     try {
       crossplat::threadpool::initialize_with_threads(2);  // It would start 40.
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the host program has set it up.
