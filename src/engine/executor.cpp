@@ -58,6 +58,7 @@ void awaitCrds(const Context& context, Plan& plan) {
   for (std::size_t index = 0; index < crds.size(); ++index) {
     Work& work = *crds[index];
     work.served = awaited[index].served;
+    if (!work.served && awaited[index].installing) nudge(context, work);
     if (work.served && !isMigrating(work)) setState(work.step.outcome, State::Ready);
     if (!awaited[index].conflict.empty())
       work.step.stopAt(Outcome::failed(awaited[index].conflict, Retry::Later));

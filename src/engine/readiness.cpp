@@ -50,6 +50,7 @@ void diagnose(const Context& context, AwaitedCrd& crd) {
     const std::string& status = stringAt(condition, "status");
     if (type == "NamesAccepted" && status == "False")
       crd.conflict = "its names conflict: " + stringAt(condition, "message");
+    if (type == "Established") crd.installing = stringAt(condition, "reason") == "Installing";
     if (type == "Established" && status == "True" && crd.info.servedVersions.empty()) crd.served = true;
   }
 }

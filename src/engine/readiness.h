@@ -11,7 +11,8 @@ struct AwaitedCrd {
   std::string name;
   CrdInfo info;
   bool served = false;
-  std::string conflict;  ///< The server's words, if it will not accept the CRD's names.
+  bool installing = false;  ///< Its names are accepted, but it is not Established.
+  std::string conflict;     ///< The server's words, if it will not accept the CRD's names.
 };
 
 /// Polls until each CRD is served or in conflict, or until none has come for `patience`.

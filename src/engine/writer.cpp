@@ -95,6 +95,15 @@ Json applyOrPatchAround(const Context& context, const Work& work, const Json& li
   }
 }
 
+void writeState(const Context& context, Work& work, State state, const std::string& message) {
+  const Json annotations = {{keys::kState, toString(state)},
+                            {keys::kMessage, message.empty() ? Json() : Json(message)}};
+  const Json patch = {{"metadata", {{"uid", work.step.live->uid}, {"annotations", annotations}}}};
+  work.step.live = plan::LiveState::of(
+      at(context.client.mergePatch(work.path(), patch, keys::kStatusManager, context.stop), "metadata"));
+  work.annotated = true;
+}
+
 }  // namespace
 
 Phase firstPhase(const plan::Step& step, const Json& live) {
@@ -183,14 +192,8 @@ void annotate(const Context& context, Work& work) {
   if (step.hidesValues && !work.wrote) return;
   const std::string message = outcome.state == State::Ready ? "" : abbreviate(outcome.message, kMessageBytes);
   if (step.live->state == toString(outcome.state) && step.live->message == message) return;
-  const Json annotations = {{keys::kState, toString(outcome.state)},
-                            {keys::kMessage, message.empty() ? Json() : Json(message)}};
   try {
-    const Json reply = context.client.mergePatch(
-        work.path(), {{"metadata", {{"uid", step.live->uid}, {"annotations", annotations}}}},
-        keys::kStatusManager, context.stop);
-    step.live = plan::LiveState::of(at(reply, "metadata"));
-    work.annotated = true;
+    writeState(context, work, outcome.state, message);
   } catch (const RemoteError& unmasked) {
     const RemoteError error = masked(unmasked, step);
     const std::string why = std::string("its state could not be written: ") + error.what();
@@ -200,6 +203,16 @@ void annotate(const Context& context, Work& work) {
       step.stopAt(error.retry() == Retry::Soon ? plan::Outcome::pending(outcome.action, why)
                                                : plan::Outcome::failed(why, error.retry()));
     }
+  }
+}
+
+void nudge(const Context& context, Work& work) {
+  constexpr const char* kNudged = "waiting for the API server to establish it";
+  if (!work.step.mayAnnotate || !work.step.live || work.step.live->message == kNudged) return;
+  try {
+    writeState(context, work, State::Pending, kNudged);
+  } catch (const RemoteError& error) {
+    log::debug("{}: {}", work.id().text(), error.what());  // It is Pending, so the next pass tries again.
   }
 }
 

@@ -31,6 +31,10 @@ Json patchAround(const kube::ApiError& error, const Context& context, const Work
 /// Brings the state annotations in line with the outcome, if they are ours to keep and differ.
 void annotate(const Context& context, Work& work);
 
+/// Makes the server look at a CRD again. If it restarts between accepting the names and establishing the
+/// CRD, it does the latter only at the CRD's next update, or after five minutes.
+void nudge(const Context& context, Work& work);
+
 /// The error without the values of the step's object, if that is a Secret.
 RemoteError masked(const RemoteError& error, const plan::Step& step);
 

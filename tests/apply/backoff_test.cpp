@@ -54,6 +54,17 @@ TEST_F(Retrying, DoesNotTakeAFailedReadForAMissingObject) {
   EXPECT_THAT(proxy.seen("PATCH"), testing::IsEmpty());
 }
 
+TEST_F(Retrying, GetsACrdEstablishedThatARestartOfTheServerLeftHalfway) {
+  install({widgetCrd()});
+  const std::string key = "apiextensions.k8s.io/customresourcedefinitions/" + crdName;
+  Json halfway = plane.storedObjects(key).at(0);
+  halfway["status"]["conditions"][1].update({{"status", "False"}, {"reason", "Installing"}});
+  kubectl({"delete", "crd", crdName});
+  plane.store(key, halfway);
+  ASSERT_THAT(crdsync({"wait", crdName, "--timeout", "1s"}), exitsWith(2));
+  EXPECT_THAT(apply({"--timeout", "20s"}), exitsWith(0));
+}
+
 TEST_F(Retrying, GivesUpOnAStalledServerAtTheTimeout) {
   setSource({configMap("a")});
   proxy.setFaults(R"([{"match": "^PATCH", "fault": "stall"}])"_json);

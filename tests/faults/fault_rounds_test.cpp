@@ -216,7 +216,7 @@ class FaultRounds : public AgentTest {
       proxy_.setFaults(Json::array());
       EXPECT_EQ(divergence(), "");
     }
-    if (rounds >= kLongRun) runSlowRounds();
+    if (rounds >= kLongRun && !HasFailure()) runSlowRounds();
     for (const ApiProxy::Seen& request : proxy_.seen()) {
       if (request.fault != "-") ++hits_["proxy " + request.fault];
     }

@@ -1,6 +1,7 @@
 #include "support/control_plane.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "core/encoding.h"
 #include "core/text.h"
@@ -27,13 +28,20 @@ Command ControlPlane::kubectl(std::vector<std::string> arguments, std::string in
 
 void ControlPlane::restartApiServer() const { mustRun(script("restart")); }
 
+// Through etcd's own HTTP gateway, since not every set of binaries has etcdctl.
+Json ControlPlane::callEtcd(const std::string& method, const Json& request) const {
+  return Json::parse(
+      mustRun({.arguments = {"curl", "--silent", "--fail", "--noproxy", "*", "--data", request.dump(),
+                             fmt::format("http://127.0.0.1:{}/v3/kv/{}", etcdPort(), method)}}));
+}
+
+void ControlPlane::store(const std::string& key, const Json& object) const {
+  callEtcd("put", {{"key", toBase64("/registry/" + key)}, {"value", toBase64(object.dump())}});
+}
+
 std::vector<Json> ControlPlane::storedObjects(const std::string& prefix) const {
-  // Through etcd's own HTTP gateway, since not every set of binaries has etcdctl.
-  const Json range = {{"key", toBase64("/registry/" + prefix)},
-                      {"range_end", toBase64("/registry/" + prefix + "\x7f")}};
-  const Json reply = Json::parse(
-      mustRun({.arguments = {"curl", "--silent", "--fail", "--noproxy", "*", "--data", range.dump(),
-                             fmt::format("http://127.0.0.1:{}/v3/kv/range", etcdPort())}}));
+  const Json reply = callEtcd("range", {{"key", toBase64("/registry/" + prefix)},
+                                        {"range_end", toBase64("/registry/" + prefix + "\x7f")}});
   std::vector<Json> objects;
   for (const Json& entry : at(reply, "kvs"))
     objects.push_back(Json::parse(fromBase64(stringAt(entry, "value")).value()));
@@ -45,7 +53,8 @@ int ControlPlane::port(std::size_t index) const {
 }
 
 Command ControlPlane::script(const std::string& verb) const {
-  return {.arguments = {sourceDir() / "scripts/control-plane", verb, folder_.path()}};
+  return {.arguments = {sourceDir() / "scripts/control-plane", verb, folder_.path()},
+          .environment = {{"STOP_WITH_PROCESS", std::to_string(getpid())}}};
 }
 
 }  // namespace crdsync::test

@@ -31,8 +31,11 @@ class ControlPlane {
   void restartApiServer() const;
   /// The custom objects under "GROUP/PLURAL/", as etcd holds them.
   [[nodiscard]] std::vector<Json> storedObjects(const std::string& prefix) const;
+  /// Puts an object into etcd, behind the API server's back.
+  void store(const std::string& key, const Json& object) const;
 
  private:
+  Json callEtcd(const std::string& method, const Json& request) const;
   [[nodiscard]] int port(std::size_t index) const;
   [[nodiscard]] Command script(const std::string& verb) const;
 
