@@ -92,7 +92,9 @@ void Reconciler::applyDue(const Context& context, Locations& source, const PassH
     executor_.execute(context, plan, request, current_->commit, afterDefinitions);
   } catch (const Cancelled&) {
     for (const Work& work : plan.work) {
-      if (work.wrote || !work.step.writes) ledger_.absorb(work, context.policy.set, context.clock.now());
+      // A resumed retirement has nothing new to say, and would hide why the last one stopped.
+      if ((work.wrote && !work.resumed) || !work.step.writes)
+        ledger_.absorb(work, context.policy.set, context.clock.now());
     }
     throw;
   }

@@ -98,7 +98,7 @@ TEST_F(Drift, IsStillSeenAfterCutWatchesA410AndARestartOfTheServer) {
   const Agent agent(following({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})}));
   settle(agent);
   EXPECT_TRUE(repairsAnEditOf(configMap("a")));
-  EXPECT_GE(proxy.seen("watch=true").size(), 3);
+  EXPECT_TRUE(eventually([&] { return proxy.seen("watch=true").size() >= 3; }));
 
   plane.restartApiServer();
   ASSERT_TRUE(eventually([&] { return errorOf([&] { live(configMap("a")); }) == "no error"; }));

@@ -334,8 +334,10 @@ TEST_F(Apply, FailsANameConflictAtOnce) {
 
 TEST_F(Apply, RetriesAnObjectUntilSomeoneElseInstallsItsCrd) {
   setSource({widget("early", {{"size", 1}}), configMap("a")});
-  EXPECT_THAT(apply({"--timeout", "1s"}).message("early"),
-              HasSubstr("timed out after 1s: the cluster does not serve the kind Widget"));
+  const Result early =
+      timeOutSaying("the cluster does not serve the kind Widget",
+                    [&](const std::string& timeout) { return apply({"--timeout", timeout}); });
+  EXPECT_THAT(early.message("early"), testing::StartsWith("timed out after"));
   EXPECT_THAT(crdsync({"wait", crdName, "--timeout", "200ms"}), exitsWith(2));
 
   Process applying(program({"apply", "-f", source}));

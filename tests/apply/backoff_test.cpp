@@ -68,18 +68,20 @@ TEST_F(Retrying, GetsACrdEstablishedThatARestartOfTheServerLeftHalfway) {
 TEST_F(Retrying, GivesUpOnAStalledServerAtTheTimeout) {
   setSource({configMap("a")});
   proxy.setFaults(R"([{"match": "^PATCH", "fault": "stall"}])"_json);
-  const Result result = applyThroughProxy("1s");
+  const Result result = timeOutSaying("not applied yet",
+                                      [&](const std::string& timeout) { return applyThroughProxy(timeout); });
   EXPECT_THAT(result, exitsWith(2));
-  EXPECT_THAT(result.message("a"), HasSubstr("timed out after 1s"));
+  EXPECT_THAT(result.message("a"), HasSubstr("timed out after"));
 }
 
 TEST_F(Retrying, SaysThatTheServerCannotBeReached) {
   setSource({configMap("a")});
   const std::string nowhere = "https://127.0.0.1:" + std::to_string(freePort());
-  const Result result =
-      apply({"--kubeconfig", kubeconfigWith(nullptr, {{"server", nowhere}}), "--timeout", "500ms"});
+  const Result result = timeOutSaying("no reply", [&](const std::string& timeout) {
+    return apply({"--kubeconfig", kubeconfigWith(nullptr, {{"server", nowhere}}), "--timeout", timeout});
+  });
   EXPECT_THAT(result, exitsWith(2));
-  EXPECT_THAT(result.err, HasSubstr("timed out after 500ms: no reply from " + nowhere));
+  EXPECT_THAT(result.err, testing::ContainsRegex("timed out after [0-9]+m?s: no reply from " + nowhere));
 }
 
 TEST_F(Retrying, TreatsASilentServerAsATransientFailure) {

@@ -121,16 +121,17 @@ TEST_F(Deleting, DeletesNothingWhenAListFails) {
   objects.push_back(widgetCrd());
   install(objects);
   ApiProxy proxy(plane);
-  const std::vector<std::string> flags = {"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}}),
-                                          "--timeout", "700ms"};
+  const auto pruneWithin = [&](const std::string& timeout) {
+    return prune({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}}), "--timeout", timeout});
+  };
   setSource({widgetCrd()});
   for (const char* list : {R"(/namespaces/\w+/configmaps\?)", R"(/v1/configmaps\?)"}) {
     proxy.setFaults(Json::array({{{"match", list}, {"fault", 500}}}));
-    EXPECT_THAT(prune(flags), exitsWith(2)) << list;
+    EXPECT_THAT(timeOutSaying("HTTP 500", pruneWithin), exitsWith(2)) << list;
   }
   setSource(configMaps(4));
   proxy.setFaults(R"([{"match": "/widgets\\?", "fault": 500}])"_json);
-  EXPECT_THAT(prune(flags).message(crdName), HasSubstr("can't be counted"));
+  EXPECT_EQ(timeOutSaying("can't be counted", pruneWithin).action(crdName), "held");
   EXPECT_THAT(deleted(), IsEmpty());
 }
 
@@ -192,8 +193,10 @@ TEST_F(Deleting, NeedsConfirmationForNamespacesAndClaimsAndWaitsUntilTheyAreGone
   EXPECT_FALSE(deleting.hasExited());
   patch(claim, {{"metadata", {{"finalizers", nullptr}}}});
   EXPECT_THAT(deleting.wait(std::chrono::seconds(30)).out, HasSubstr("deleted    PersistentVolumeClaim"));
-  EXPECT_THAT(destroy({"--confirm-deletion", ns + "-data", "--timeout", "2s"}).message(ns + "-data"),
-              HasSubstr("timed out"));
+  const Result terminating = timeOutSaying("finalizers", [&](const std::string& timeout) {
+    return destroy({"--confirm-deletion", ns + "-data", "--timeout", timeout});
+  });
+  EXPECT_THAT(terminating.message(ns + "-data"), HasSubstr("timed out"));
 }
 
 TEST_F(Deleting, ConfirmsToGardenerOnlyOnceItHasOurConfirmation) {

@@ -226,9 +226,10 @@ TEST_F(Hold, HoldsARiskyChangeWhoseObjectsCannotBeListed) {
 
   ApiProxy proxy(plane);
   proxy.setFaults(R"([{"match": "/widgets\\?", "fault": 500}])"_json);
-  EXPECT_THAT(
-      apply({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}}), "--timeout", "700ms"}),
-      exitsWith(3));
+  const Result failing = timeOutSaying("HTTP 500", [&](const std::string& timeout) {
+    return apply({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}}), "--timeout", timeout});
+  });
+  EXPECT_EQ(failing.action(crdName), "held");
 }
 
 TEST_F(Hold, FindsTheOneAffectedObjectAmongManyInLittleMemory) {

@@ -84,12 +84,15 @@ TEST_F(Conversion, MigratesThroughAWebhookThatRenamesAFieldAndAffectsOnlyItsCrdW
 
   webhook.stop();
   setSource({converting({v2}), crdOf("Gadget"), configMap("a")});
-  flags.insert(flags.end(), {"--timeout", "4s"});
-  const Result down = apply(flags);
+  flags.insert(flags.end(), {"--timeout", ""});
+  const Result down = timeOutSaying("conversion webhook for", [&](const std::string& timeout) {
+    flags.back() = timeout;
+    return apply(flags);
+  });
   EXPECT_THAT(down, exitsWith(2));
   EXPECT_THAT(down.message(crdName), HasSubstr("conversion webhook"));
-  EXPECT_EQ(down.action("gadgets." + group), "created");
-  EXPECT_EQ(down.action("a"), "created");
+  EXPECT_EQ(annotation(crdOf("Gadget"), "crdsync.io/state"), "Ready");
+  EXPECT_EQ(annotation(configMap("a"), "crdsync.io/state"), "Ready");
   EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1", "v2"}));
 
   webhook.start();

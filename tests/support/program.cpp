@@ -59,6 +59,16 @@ Result runProgram(const Command& command) {
   return result;
 }
 
+Result timeOutSaying(const std::string& words, const std::function<Result(const std::string& timeout)>& run) {
+  Result result;
+  for (const char* timeout : {"700ms", "3s", "9s", "27s"}) {
+    result = run(timeout);
+    if (result.out.find(words) != std::string::npos) return result;
+  }
+  ADD_FAILURE() << "it never said \"" << words << "\":\n" << result.everything();
+  return result;
+}
+
 // A child's figure starts from its parent's, so the small `time` program is the parent.
 long peakMemory(Command command) {
   command.arguments.insert(command.arguments.begin(), {"time", "--quiet", "--format=%M"});

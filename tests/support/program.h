@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <map>
 #include <ostream>
 #include <string>
@@ -32,6 +33,10 @@ inline auto exitsWith(int code) { return testing::Field("exitCode", &Result::exi
 /// build/crdsync with these arguments, cut off from the user's own kubeconfig and settings.
 Command programCommand(std::vector<std::string> arguments);
 Result runProgram(const Command& command);
+
+/// For a command that ends only by its --timeout: runs it with ever longer ones until its output holds
+/// `words`, so that a test is quick on a fast machine and right on a slow one.
+Result timeOutSaying(const std::string& words, const std::function<Result(const std::string& timeout)>& run);
 
 /// The most memory that the command had resident, in KiB.
 long peakMemory(Command command);
