@@ -31,6 +31,7 @@ bool differs(const Outcome& outcome, const Outcome* earlier) {
 /// A CRD's schema is named by the fields that it describes, which is far shorter than by its own paths.
 std::string describePaths(const plan::Step& step) {
   std::vector<std::string> fields;
+  fields.reserve(step.outcome.findings.size());
   for (const Finding& finding : step.outcome.findings)
     fields.push_back(trim(trim(finding.version + " " + finding.path) + " (" + finding.rule + ")"));
   std::vector<std::string> paths;

@@ -24,7 +24,9 @@ bool ownsItems(Owners owners, const Json& desired, const Json& live, Kind kind) 
   return std::all_of(desired.begin(), desired.end(), [&](const Json& item) {
     const std::string key = keyOfItem(owners.ours, item);
     next = std::find_if(next, live.end(), [&](const Json& other) { return namesItem(key, other); });
-    return next != live.end() && stillOwnsAll(owners.child(key), item, *next++, kind);
+    if (next == live.end()) return false;
+    const Json& liveItem = *next++;
+    return stillOwnsAll(owners.child(key), item, liveItem, kind);
   });
 }
 

@@ -226,6 +226,7 @@ std::string detailsOf(const std::vector<const ObjectReport*>& objects, std::size
   const std::size_t shown = std::min(objects.size(), budget / kSmallestDetails);
   std::vector<Details> details;
   std::vector<std::pair<std::size_t, std::size_t>> bySize;
+  bySize.reserve(shown);
   for (std::size_t index = 0; index < shown; ++index) {
     bySize.emplace_back(details.emplace_back(*objects[index]).render(budget).size(), index);
   }
