@@ -116,8 +116,13 @@ TEST_F(Drift, IsWatchedInManyNamespacesAtOnce) {
   commit(objects);
   const Agent agent(following());
   settle(agent);
-  EXPECT_EQ(std::ranges::count(takeRequests(), "watch", &Audited::verb), 2);
+  std::ptrdiff_t watches = 0;
+  const auto countWatches = [&] {
+    return watches += std::ranges::count(takeRequests(), "watch", &Audited::verb);
+  };
+  ASSERT_TRUE(eventually([&] { return countWatches() >= 2; }));
   EXPECT_TRUE(repairsAnEditOf(objects.back()));
+  EXPECT_EQ(countWatches(), 2);
 }
 
 TEST_F(Drift, IsRepairedAtEachResyncWithoutPermissionToWatch) {
