@@ -29,7 +29,7 @@ class Agent {
         settings_(settingsOf(source, policy_.options)),
         reconciler_(traits_, engine::Mode::Agent),
         watch_(context.client, policy_.set, inbox_, repairs_),
-        poller_(source, options.interval, inbox_, metrics_) {
+        poller_(engine::Feed(source, policy_.options), options.interval, inbox_, metrics_) {
     if (!options.listen.empty()) server_.emplace(options, metrics_, [this] { poller_.trigger(); });
   }
 

@@ -6,8 +6,8 @@ namespace crdsync::agent {
 
 constexpr std::chrono::seconds kBetweenTriggeredPolls(1);
 
-Poller::Poller(const Source& source, Duration interval, Inbox& inbox, Metrics& metrics)
-    : feed_(source),
+Poller::Poller(engine::Feed feed, Duration interval, Inbox& inbox, Metrics& metrics)
+    : feed_(std::move(feed)),
       interval_(interval),
       inbox_(inbox),
       metrics_(metrics),

@@ -14,7 +14,7 @@ namespace crdsync::agent {
 /// Polls and parses the source on a thread of its own, so that a stalled git server delays nothing else.
 class Poller {
  public:
-  Poller(const Source& source, Duration interval, Inbox& inbox, Metrics& metrics);
+  Poller(engine::Feed feed, Duration interval, Inbox& inbox, Metrics& metrics);
 
   /// Asks for a poll soon. However often it is called, it causes at most one a second.
   void trigger();

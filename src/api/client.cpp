@@ -87,7 +87,7 @@ Report Client::apply(const Source& source, const Options& options, const std::st
   return connection_->wired(options, stop, [&](const engine::Context& context) {
     Revision revision;
     try {
-      revision = engine::Feed(source).read(context.stop, context.earlyCrds);
+      revision = engine::Feed(source, options).read(context.stop, context.earlyCrds);
     } catch (const UnreadableRevision& refusal) {
       if (!refusal.revision().empty()) engine::recordRefusal(context, source::describe(source), refusal);
       throw;
@@ -98,7 +98,7 @@ Report Client::apply(const Source& source, const Options& options, const std::st
 
 Report Client::diff(const Source& source, const Options& options, const std::stop_token& stop) {
   return connection_->wired(options, stop, [&](const engine::Context& context) {
-    const Revision revision = engine::Feed(source).read(context.stop, context.earlyCrds);
+    const Revision revision = engine::Feed(source, options).read(context.stop, context.earlyCrds);
     return engine::diff(context, engine::traitsOf(source), revision);
   });
 }

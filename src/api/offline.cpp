@@ -17,7 +17,7 @@ Report diffSources(const Source& base, const Source& head, const Options& option
   const plan::Policy policy = plan::Policy::from(options, "default");
   return within(options.timeout, stop, [&](const std::stop_token& limited) {
     const Revision after = engine::Feed(head).read(limited);
-    const Revision before = engine::Feed(base, engine::Feed::Empty::Allowed).read(limited);
+    const Revision before = engine::Feed(base, engine::Feed::Purpose::Baseline).read(limited);
     return plan::compareRevisions(before, after, policy.options);
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,10 +33,14 @@ struct Manifest {
 
 using ManifestPtr = std::shared_ptr<const Manifest>;
 
+/// The objects in the files that --exclude hides, with the namespace as written, and the file of each.
+using HiddenObjects = std::map<ObjectId, std::string>;
+
 /// All objects of a source at one moment, in file order.
 struct Revision {
   std::string commit;  ///< Empty unless from git.
   std::vector<ManifestPtr> manifests;
+  HiddenObjects hidden;  ///< Looked for only when pruning.
 };
 
 [[noreturn]] void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest& second);

@@ -18,6 +18,8 @@ struct SourceFile {
 struct Snapshot {
   std::string revision;  ///< The full commit id. Empty unless from git.
   std::vector<SourceFile> files;
+  /// Lists the files that --exclude hides, which only pruning needs. Valid as long as SourceFile::read is.
+  std::function<std::vector<SourceFile>()> hiddenFiles = [] { return std::vector<SourceFile>(); };
 };
 
 }  // namespace crdsync

@@ -5,8 +5,8 @@
 
 namespace crdsync::engine {
 
-Feed::Feed(const Source& source, Empty empty)
-    : description_(source::describe(source)), empty_(empty), reader_(source::openReader(source)) {}
+Feed::Feed(const Source& source, Purpose purpose)
+    : description_(source::describe(source)), purpose_(purpose), reader_(source::openReader(source)) {}
 
 std::optional<Revision> Feed::poll(const std::stop_token& stop, EarlyCrdList* early) {
   const std::optional<Snapshot> snapshot = reader_->poll(stop);
@@ -15,8 +15,9 @@ std::optional<Revision> Feed::poll(const std::stop_token& stop, EarlyCrdList* ea
     Revision revision = loader_.load(*snapshot, stop, [&] {
       if (early != nullptr) early->countCrd();
     });
-    if (revision.manifests.empty() && empty_ == Empty::Refused)
+    if (revision.manifests.empty() && purpose_ != Purpose::Baseline)
       throw Error(description_ + ": no Kubernetes objects found");
+    if (purpose_ == Purpose::Pruning) revision.hidden = hidden_.find(snapshot->hiddenFiles(), stop);
     return revision;
   } catch (const RemoteError&) {
     throw;

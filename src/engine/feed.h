@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/planning.h"
+#include "manifest/hidden_objects.h"
 #include "manifest/loader.h"
 #include "source/reader.h"
 
@@ -12,9 +13,15 @@ namespace crdsync::engine {
 /// A source as a series of revisions.
 class Feed {
  public:
-  enum class Empty { Refused, Allowed };
+  enum class Purpose {
+    Applying,
+    Pruning,   ///< Applying, with the objects that --exclude hides looked up as well.
+    Baseline,  ///< The old side of a comparison, which may be empty.
+  };
 
-  explicit Feed(const Source& source, Empty empty = Empty::Refused);
+  explicit Feed(const Source& source, Purpose purpose = Purpose::Applying);
+  Feed(const Source& source, const Options& options)
+      : Feed(source, options.prune ? Purpose::Pruning : Purpose::Applying) {}
 
   /// Nothing if the source is as at the last poll. Throws RemoteError if git can't be read for now, and
   /// UnreadableRevision or Error if the content is refused.
@@ -25,9 +32,10 @@ class Feed {
 
  private:
   std::string description_;
-  Empty empty_;
+  Purpose purpose_;
   std::unique_ptr<source::Reader> reader_;
   manifest::Loader loader_;
+  manifest::HiddenObjectFinder hidden_;
 };
 
 SourceTraits traitsOf(const Source& source);

@@ -41,7 +41,7 @@ std::vector<ObjectId> Locations::prerequisitesOf(const ObjectId& id) const {
 }
 
 Locations locate(const Context& context, const Revision& revision) {
-  Locations locations;
+  Locations locations{.hidden = revision.hidden};
   std::map<std::pair<std::string, std::string>, const CrdInfo*> ownCrds;
   for (const ManifestPtr& manifest : revision.manifests) {
     if (!manifest->crd) continue;

@@ -105,7 +105,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
                                   PruneBound{request.record->settledSize,
                                              request.record->settledSource != request.traits.description &&
                                                  leaving.size() >= request.record->settledSize,
-                                             request.traits.isOutsidePath});
+                                             request.traits.isOutsidePath, request.source.hidden});
     pruneOnlyIfAllApplied(plan, request);
   }
   Foresight foresight(context, plan, request);

@@ -125,6 +125,26 @@ void spareSharedObjects(const Context& context, std::vector<Deletion>& deletions
   }
 }
 
+/// The record knows only the file that an object was last read from, and it may have moved to a hidden one.
+void spareHiddenObjects(const Context& context, std::vector<Deletion>& deletions,
+                        const HiddenObjects& hidden) {
+  std::map<ObjectId, std::string> inAnyNamespace;
+  for (const auto& [id, file] : hidden)
+    inAnyNamespace.emplace(ObjectId{id.group, id.kind, "", id.name}, file);
+  for (auto& [removal, resource] : deletions) {
+    if (removal.way != Removal::Way::Delete) continue;
+    const ObjectId& id = removal.id;
+    const ObjectId unplaced{id.group, id.kind, "", id.name};
+    // The namespace that a manifest gives to a cluster-scoped object means nothing.
+    const HiddenObjects& candidates = id.ns.empty() ? inAnyNamespace : hidden;
+    auto found = candidates.find(id);
+    if (found == candidates.end() && id.ns == context.policy.set.ns) found = candidates.find(unplaced);
+    if (found == candidates.end()) continue;
+    plan::keep(removal,
+               plan::Outcome::skipped("left in place: --exclude hides it in " + asValidUtf8(found->second)));
+  }
+}
+
 /// What could not be read may be what would have pushed the count over the limit.
 void stopIfAnyUnread(std::vector<Deletion>& deletions) {
   const auto unread = std::ranges::find_if(
@@ -220,6 +240,7 @@ std::vector<Deletion> planRemovals(const Context& context,
       observeRemovals(context, leaving, bound ? bound->setSize : leaving.size());
   doubtUnservedKinds(context, deletions);
   stopIfAnyUnread(deletions);
+  if (bound) spareHiddenObjects(context, deletions, bound->hidden);
   spareSharedObjects(context, deletions);
   if (bound) limitPruning(context, deletions, *bound);
   distrustAmbiguousNames(context, deletions);

@@ -15,6 +15,7 @@ struct PruneBound {
   std::size_t setSize = 0;
   bool replacedWhole = false;  ///< The source is another one, and has nothing of the set.
   std::function<bool(const std::string& file)> isOutsidePath;
+  const HiddenObjects& hidden;
 };
 
 /// Reads the live state of these entries of the record, and applies every guard to their deletion.

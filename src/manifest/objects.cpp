@@ -167,4 +167,20 @@ std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& pat
   return manifests;
 }
 
+std::vector<ObjectId> readIdentities(std::string bytes, const std::string& displayPath) {
+  std::vector<ObjectId> ids;
+  const auto add = [&](const Json& object, std::size_t) {
+    ids.push_back({GroupVersion::parse(stringAt(object, "apiVersion")).group, stringAt(object, "kind"),
+                   stringAt(object, "metadata", "namespace"), stringAt(object, "metadata", "name")});
+  };
+  try {
+    readDocuments(std::move(bytes), displayPath, [&](Document document) {
+      if (namesAType(document.value)) unpack(std::move(document.value), document.line, {}, add);
+    });
+  } catch (const Error& error) {
+    log::debug("in an excluded file: {}", error.what());
+  }
+  return ids;
+}
+
 }  // namespace crdsync::manifest

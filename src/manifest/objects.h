@@ -11,4 +11,7 @@ namespace crdsync::manifest {
 std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& path,
                                        const std::string& displayPath);
 
+/// Which objects a file has, as far as it can be read.
+std::vector<ObjectId> readIdentities(std::string bytes, const std::string& displayPath);
+
 }  // namespace crdsync::manifest

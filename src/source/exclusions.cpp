@@ -50,7 +50,7 @@ void Exclusions::add(const std::string& pattern, const std::vector<std::string>&
 }
 
 bool Exclusions::hides(const std::string& path, bool isFolder) const {
-  if (belowRoot_.empty()) return false;
+  if (empty()) return false;
   const std::vector<std::string> parts = split(path, '/');
   // The folders of --path itself were asked for by name, so no glob hides them.
   std::size_t rootDepth = root_.empty() || !isWithin(path, root_) ? 0 : split(root_, '/').size();

@@ -13,6 +13,7 @@ class Exclusions {
   explicit Exclusions(const GitSource& source);
   explicit Exclusions(const FileSource& source);
 
+  [[nodiscard]] bool empty() const { return belowRoot_.empty(); }
   /// Takes a SourceFile::path, or a folder's path of that form. A hidden folder hides all that it holds.
   [[nodiscard]] bool hides(const std::string& path, bool isFolder = false) const;
 

@@ -9,6 +9,7 @@
 
 #include "core/encoding.h"
 #include "core/errors.h"
+#include "core/log.h"
 #include "source/disk_tree.h"
 #include "source/kustomize.h"
 #include "source/manifest_walk.h"
@@ -48,6 +49,7 @@ class FileReader : public Reader {
     std::string listing;
     for (const SourceFile& file : snapshot.files) listing += file.displayPath + '\0' + file.fingerprint;
     if (!isNews(sha256Hex(listing))) return std::nullopt;
+    snapshot.hiddenFiles = [this, stop] { return hiddenFiles(stop); };
     return snapshot;
   }
 
@@ -69,12 +71,14 @@ class FileReader : public Reader {
     ManifestWalk walk(disk_, exclusions_, "-f", stop);
     std::vector<std::variant<SourceFile, Contents>> roots;
     std::set<std::string> seenPaths;
+    roots_.clear();
     for (const std::string& path : source_.paths) {
       if (!seenPaths.insert(path).second) continue;
       const Node node = path == "-" || pipes_.contains(path) ? Node{NodeKind::Special} : disk_.resolve(path);
       if (node.kind != NodeKind::Special) {
         if (node.kind == NodeKind::Folder) refuseAmbiguousGlobs(path);
-        roots.emplace_back(walk.collect({node, node.kind == NodeKind::Folder ? "" : baseName(path), path}));
+        roots_.push_back({node, node.kind == NodeKind::Folder ? "" : baseName(path), path});
+        roots.emplace_back(walk.collect(roots_.back()));
       } else if (!exclusions_.hides(baseName(path))) {
         roots.emplace_back(pipedFile(path, walk.budget(), stop));
       }
@@ -91,6 +95,21 @@ class FileReader : public Reader {
       }
     }
     earlierDigests_ = std::exchange(digests_, {});
+    return files;
+  }
+
+  std::vector<SourceFile> hiddenFiles(const std::stop_token& stop) {
+    std::vector<SourceFile> files;
+    for (const Found& root : roots_) {
+      for (const Found& found : hiddenManifests(disk_, exclusions_, root, stop)) {
+        throwIfStopped(stop);
+        try {
+          files.push_back(diskFile(found, {}));
+        } catch (const Error& error) {
+          log::debug("in an excluded file: {}", error.what());
+        }
+      }
+    }
     return files;
   }
 
@@ -186,6 +205,7 @@ class FileReader : public Reader {
   Exclusions exclusions_;
   Timeouts timeouts_;
   DiskTree disk_;
+  std::vector<Found> roots_;  ///< Those of the last scan, except pipes.
   std::map<std::string, Pipe> pipes_;
   std::map<std::string, Digest> digests_;
   std::map<std::string, Digest> earlierDigests_;

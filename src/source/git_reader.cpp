@@ -33,7 +33,8 @@ class GitReader : public Reader {
     if (!latest) return std::nullopt;
     const auto commit = std::make_shared<const OpenCommit>(std::move(*latest));
     try {
-      Snapshot snapshot{commit->id, filesOf(commit, stop)};
+      Snapshot snapshot{commit->id, filesOf(commit, stop),
+                        [this, commit, stop] { return hiddenFilesOf(commit, stop); }};
       delivered_ = commit->id;
       return snapshot;
     } catch (const GitFailure& failure) {
@@ -75,6 +76,23 @@ class GitReader : public Reader {
     return files;
   }
 
+  std::vector<SourceFile> hiddenFilesOf(const std::shared_ptr<const OpenCommit>& commit,
+                                        const std::stop_token& stop) {
+    try {
+      GitTree tree(commit->repository.get(), commit->id, std::exchange(knownHiddenBlobs_, {}));
+      const std::string path = cleanPath(source_.path);
+      std::vector<SourceFile> files;
+      for (const Found& found : hiddenManifests(tree, exclusions_, {tree.resolve(path), path, path}, stop))
+        files.push_back(blobFile(commit, found));
+      knownHiddenBlobs_ = tree.takeKnownBlobs();
+      return files;
+    } catch (const GitFailure& failure) {
+      *readFailed_ = true;
+      throw RemoteError(fmt::format("the excluded files can't be read from git: {}", failure.what()),
+                        commit->cache ? Retry::Soon : Retry::Later);
+    }
+  }
+
   [[nodiscard]] SourceFile blobFile(const std::shared_ptr<const OpenCommit>& commit,
                                     const Found& found) const {
     const std::string& blob = found.node.objectId;
@@ -95,6 +113,7 @@ class GitReader : public Reader {
   std::unique_ptr<GitOrigin> origin_;
   std::string delivered_;
   KnownBlobs knownBlobs_;
+  KnownBlobs knownHiddenBlobs_;
   std::shared_ptr<std::atomic<bool>> readFailed_ = std::make_shared<std::atomic<bool>>(false);
 };
 

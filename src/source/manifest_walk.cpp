@@ -9,6 +9,7 @@
 #include "core/errors.h"
 #include "core/files.h"
 #include "core/input_limits.h"
+#include "core/log.h"
 #include "core/text.h"
 #include "source/kustomize.h"
 #include "source/paths.h"
@@ -166,6 +167,32 @@ void ManifestWalk::take(const Step& file) {
   if (!seen_.insert(file.found.node.location).second) return;
   budget_.spend(file.found.displayPath, tree_.sizeOf(file.found.node));
   manifests_.push_back(file.found);
+}
+
+std::vector<Found> hiddenManifests(Tree& tree, const Exclusions& exclusions, const Found& root,
+                                   const std::stop_token& stop) {
+  std::vector<Found> hidden;
+  if (exclusions.empty()) return hidden;
+  SizeBudget budget;
+  for (std::deque<Found> open = {root}; !open.empty(); open.pop_front()) {
+    throwIfStopped(stop);
+    const Found& found = open.front();
+    try {
+      if (found.node.kind == NodeKind::Folder && split(found.path, '/').size() <= limits::kNestingDepth) {
+        for (const Node& child : tree.list(found.node)) {
+          const std::string name = baseName(child.location);
+          if (!name.starts_with('.')) open.push_back(childOf(found, child, name));
+        }
+      } else if (found.node.kind == NodeKind::File && isManifestName(found.path) &&
+                 exclusions.hides(found.path)) {
+        budget.spend(found.displayPath, tree.sizeOf(found.node));
+        hidden.push_back(found);
+      }
+    } catch (const Error& error) {
+      log::debug("in an excluded file: {}", error.what());
+    }
+  }
+  return hidden;
 }
 
 }  // namespace crdsync::source

@@ -158,6 +158,34 @@ TEST_F(Deleting, DeletesOnlyWhatThisSetItselfApplied) {
   EXPECT_EQ(apply({"--name", "other", "-n", "default"}).action("shared"), "configured");
 }
 
+TEST_F(Deleting, SparesWhatMovedIntoAnExcludedFile) {
+  Json unplaced = configMap("unplaced");
+  unplaced["metadata"].erase("namespace");
+  Json chartStyle = widgetCrd();
+  chartStyle["metadata"]["namespace"] = "chart";
+  Json namesake = configMap("removed");
+  namesake["metadata"]["namespace"] = "default";
+  GitRepo repo;
+  repo.commit(
+      {{"kept.json", configMap("kept").dump()},
+       {"old/list.json", Json({{"kind", "List"}, {"items", {unplaced, chartStyle, namesake}}}).dump()},
+       {"old/template.yaml", "{{ if .Values.enabled }}\nkind: ["},
+       {"moved.off.json", configMap("moved").dump()}});
+
+  for (const char* flag : {"-f", "--repo"}) {
+    install({configMap("kept"), configMap("moved"), configMap("removed"), unplaced, widgetCrd()});
+    const auto run = [&](const std::string& command) {
+      return crdsync({command, flag, repo.path(), "--name", "default", "--prune", "--exclude", "old",
+                      "--exclude", "*.off.json", "-o", "json"});
+    };
+    EXPECT_EQ(run("diff").action("moved"), "skipped");
+    const Result result = run("apply");
+    EXPECT_THAT(result, exitsWith(0));
+    EXPECT_EQ(result.message("moved"), "left in place: --exclude hides it in moved.off.json");
+    EXPECT_THAT(deleted(), ElementsAre("removed"));
+  }
+}
+
 TEST_F(Deleting, NeedsConfirmationForACrdThatHasOtherObjects) {
   install({configMap("kept"), widgetCrd(), widget("ours", {{"size", 1}})});
   create(widget("theirs", {{"size", 1}}));
