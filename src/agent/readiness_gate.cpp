@@ -32,11 +32,14 @@ bool revisionIsServed(const engine::Context& context, const Revision& revision) 
   std::vector<engine::AwaitedCrd> awaited;
   for (const engine::Work& work : engine::observe(context, all, all.size())) {
     const plan::Step& step = work.step;
-    const bool migrating = step.live && step.live->digest == plan::retiringDigestOf(*step.target.manifest);
+    const Manifest& manifest = *step.target.manifest;
+    // The webhook that would mend a lossy conversion may be waiting for this very pod.
+    const bool migrating = step.live && (step.live->digest == plan::retiringDigestOf(manifest) ||
+                                         step.live->digest.starts_with(plan::lossyDigestOf(manifest)));
     const bool settled =
         step.outcome.state == State::Ready && (!step.writes || step.outcome.action == Action::Unchanged);
     if (!settled && !migrating) return false;
-    awaited.push_back({step.id().name, migrating ? *step.target.manifest->crd : work.definition()});
+    awaited.push_back({step.id().name, migrating ? *manifest.crd : work.definition()});
   }
   return allServed(context, std::move(awaited));
 }

@@ -5,6 +5,7 @@
 #include "engine/deleter.h"
 #include "engine/migration.h"
 #include "engine/readiness.h"
+#include "engine/storage_trial.h"
 #include "engine/writer.h"
 
 namespace crdsync::engine {
@@ -109,6 +110,7 @@ void Executor::execute(const Context& context, Plan& plan, const PlanRequest& re
   applyStage(context, plan, Stage::Definitions, commit);
   awaitCrds(context, plan);
   afterDefinitions();
+  tryStorageSwitches(context, plan);
   annotateAll(context, select(plan, [](const Work& work) { return work.id().isCrd(); }), kCrdWritesInFlight);
   std::erase_if(redefined_,
                 [&](const auto& entry) { return entry.second.time + kSchemaLag < context.clock.now(); });
@@ -128,6 +130,7 @@ void Executor::execute(const Context& context, Plan& plan, const PlanRequest& re
   }
 
   pruneOnlyIfAllApplied(plan, request);
+  spareObjectsOfHeldCrds(plan, request);
   carryOutRemovals(context, plan.deletions);
 }
 

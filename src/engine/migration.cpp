@@ -10,6 +10,7 @@
 #include "core/parallel.h"
 #include "core/text.h"
 #include "engine/impact.h"
+#include "engine/readiness.h"
 #include "engine/round_trip.h"
 #include "engine/writer.h"
 #include "plan/holds.h"
@@ -19,10 +20,6 @@
 namespace crdsync::engine {
 namespace {
 
-// Discovery and the request handlers learn of a CRD's change separately. A rewrite through a handler that
-// has not yet would store nothing new, and we would trim a version that is still in use.
-constexpr std::chrono::seconds kHandlersCatchUp(1);
-constexpr std::chrono::seconds kLongestSwitch(30);
 constexpr int kAttemptsPerObject = 8;
 
 Json readCrd(const Context& context, const std::string& name) {
@@ -46,20 +43,6 @@ Json rereadCrd(const Context& context, const Json& before) {
     }
   }
   return now;
-}
-
-void awaitStorageSwitch(const Context& context, const CrdInfo& crd) {
-  if (crd.readableVersion().empty())
-    throw RemoteError("its objects can't be rewritten, since it serves no version", Retry::Never);
-  const std::string hash = kube::storageVersionHash({crd.group, crd.storageVersion}, crd.kind);
-  const TimePoint giveUp = context.clock.now() + kLongestSwitch;
-  for (Backoff polling = Backoff::forPolling();; context.clock.sleepFor(polling.next(), context.stop)) {
-    const auto served = context.discovery.load({crd.group, crd.readableVersion()}, context.stop);
-    if (std::ranges::find(served, hash, &kube::ServedKind::storageVersionHash) != served.end()) break;
-    if (context.clock.now() > giveUp)
-      throw RemoteError("discovery does not yet show the new storage version", Retry::Soon);
-  }
-  context.clock.sleepFor(kHandlersCatchUp, context.stop);
 }
 
 enum class Rewrite { EveryObject, StaleManagedFields };
@@ -159,7 +142,7 @@ std::optional<plan::Outcome> holdForConversion(const Context& context, const Jso
   const CrdInfo crd = CrdInfo::of(live);
   const std::string& name = stringAt(live, "metadata", "name");
   awaitStorageSwitch(context, crd);
-  std::vector<Finding> findings = lostInConversion(context, crd, oldStoredVersions(live));
+  std::vector<Finding> findings = lostInConversion(context, crd, oldStoredVersions(live), {});
   plan::markAccepted(findings, name, context.policy.options.accept, annotated);
   const std::string why = plan::holdMessage(findings, name);
   if (why.empty()) return std::nullopt;

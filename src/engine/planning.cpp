@@ -3,6 +3,7 @@
 #include "engine/foresight.h"
 #include "engine/observe.h"
 #include "engine/removal_planning.h"
+#include "engine/storage_trial.h"
 
 namespace crdsync::engine {
 namespace {
@@ -43,17 +44,6 @@ Outcome waitingFor(const ObjectId& prerequisite, const Outcome& its) {
   return Outcome::failed(subject + " failed", Retry::Later);
 }
 
-/// An object that leaves may have been renamed, and its successor is held with the CRD.
-void spareObjectsOfHeldCrds(Plan& plan, const PlanRequest& request) {
-  const CurrentOutcomes outcomes(plan, request);
-  for (auto& [removal, resource] : plan.deletions) {
-    const auto crd = request.source.crdOfKind.find({removal.id.group, removal.id.kind});
-    const Outcome* its = crd == request.source.crdOfKind.end() ? nullptr : outcomes.of(crd->second);
-    if (removal.way == plan::Removal::Way::Delete && its != nullptr && its->state == State::Held)
-      plan::keep(removal, waitingFor(crd->second, *its));
-  }
-}
-
 }  // namespace
 
 std::map<ObjectId, plan::Record::Entry> leavingObjects(const plan::Record& record, const Locations& source,
@@ -80,6 +70,16 @@ void waitForPrerequisites(Plan& plan, const PlanRequest& request) {
       work.step.stopAt(waitingFor(prerequisite, *its));
       break;
     }
+  }
+}
+
+void spareObjectsOfHeldCrds(Plan& plan, const PlanRequest& request) {
+  const CurrentOutcomes outcomes(plan, request);
+  for (auto& [removal, resource] : plan.deletions) {
+    const auto crd = request.source.crdOfKind.find({removal.id.group, removal.id.kind});
+    const Outcome* its = crd == request.source.crdOfKind.end() ? nullptr : outcomes.of(crd->second);
+    if (removal.way == plan::Removal::Way::Delete && its != nullptr && its->state == State::Held)
+      plan::keep(removal, waitingFor(crd->second, *its));
   }
 }
 
@@ -114,6 +114,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
     if (!step.writes || !step.liveCrd || step.changedPaths.empty()) continue;
     const Json live = step.liveObject();
     holdIfHarmful(context, step, live, foresight.fatesUnder(live));
+    holdIfTrialWouldFail(context, work, plan);
   }
   waitForPrerequisites(plan, request);
   spareObjectsOfHeldCrds(plan, request);

@@ -42,6 +42,9 @@ std::map<ObjectId, plan::Record::Entry> leavingObjects(const plan::Record& recor
 /// Stops each step that would write although its CRD or Namespace is held, failed or pending.
 void waitForPrerequisites(Plan& plan, const PlanRequest& request);
 
+/// An object that leaves may have been renamed, and its successor is held with the CRD.
+void spareObjectsOfHeldCrds(Plan& plan, const PlanRequest& request);
+
 /// Calls off the deletions if any object of the source has failed or is pending.
 void pruneOnlyIfAllApplied(Plan& plan, const PlanRequest& request);
 

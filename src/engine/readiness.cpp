@@ -12,6 +12,10 @@ namespace {
 
 // Reading a CRD's conditions means reading all of it, so that is done only when waiting leads nowhere.
 constexpr Duration kFirstDiagnosis(400);
+// Discovery and the request handlers learn of a CRD's change separately. A rewrite through a handler that
+// has not yet would store nothing new, and we would trim a version that is still in use.
+constexpr std::chrono::seconds kHandlersCatchUp(1);
+constexpr std::chrono::seconds kLongestSwitch(30);
 
 /// Discovery at one moment, read as it is needed.
 class DiscoveryRound {
@@ -108,6 +112,20 @@ void waitForCrds(const Context& context, const std::vector<std::string>& names,
     }
     if (missing.empty()) return;
   }
+}
+
+void awaitStorageSwitch(const Context& context, const CrdInfo& crd) {
+  if (crd.readableVersion().empty())
+    throw RemoteError("its objects can't be rewritten, since it serves no version", Retry::Never);
+  const std::string hash = kube::storageVersionHash({crd.group, crd.storageVersion}, crd.kind);
+  const TimePoint giveUp = context.clock.now() + kLongestSwitch;
+  for (Backoff polling = Backoff::forPolling();; context.clock.sleepFor(polling.next(), context.stop)) {
+    const auto served = context.discovery.load({crd.group, crd.readableVersion()}, context.stop);
+    if (std::ranges::find(served, hash, &kube::ServedKind::storageVersionHash) != served.end()) break;
+    if (context.clock.now() > giveUp)
+      throw RemoteError("discovery does not yet show the new storage version", Retry::Soon);
+  }
+  context.clock.sleepFor(kHandlersCatchUp, context.stop);
 }
 
 }  // namespace crdsync::engine

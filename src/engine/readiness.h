@@ -24,4 +24,7 @@ void awaitServed(const Context& context, std::vector<AwaitedCrd>& crds, Duration
 void waitForCrds(const Context& context, const std::vector<std::string>& names,
                  std::vector<std::string>& missing);
 
+/// Returns when the server stores objects in the CRD's storage version. Throws RemoteError.
+void awaitStorageSwitch(const Context& context, const CrdInfo& crd);
+
 }  // namespace crdsync::engine

@@ -183,6 +183,8 @@ void applyOver(const Context& context, Work& work, const Json& live, const std::
   }
 }
 
+std::string asStatusMessage(const std::string& message) { return abbreviate(message, kMessageBytes); }
+
 void annotate(const Context& context, Work& work) {
   plan::Step& step = work.step;
   const plan::Outcome& outcome = step.outcome;
@@ -190,7 +192,7 @@ void annotate(const Context& context, Work& work) {
   if (!step.mayAnnotate || !step.live || outcome.retry == Retry::Soon) return;
   // The record has its state. The values come back if the CRD is reverted, unless something writes to it.
   if (step.hidesValues && !work.wrote) return;
-  const std::string message = outcome.state == State::Ready ? "" : abbreviate(outcome.message, kMessageBytes);
+  const std::string message = outcome.state == State::Ready ? "" : asStatusMessage(outcome.message);
   if (step.live->state == toString(outcome.state) && step.live->message == message) return;
   try {
     writeState(context, work, outcome.state, message);

@@ -28,6 +28,9 @@ void applyOver(const Context& context, Work& work, const Json& live, const std::
 Json patchAround(const kube::ApiError& error, const Context& context, const Work& work, const Json& live,
                  const Json& body);
 
+/// The message as it is annotated.
+std::string asStatusMessage(const std::string& message);
+
 /// Brings the state annotations in line with the outcome, if they are ours to keep and differ.
 void annotate(const Context& context, Work& work);
 

@@ -68,6 +68,8 @@ std::string digestOf(const Manifest& manifest, const std::string& current) {
 
 std::string retiringDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":retiring"; }
 
+std::string lossyDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":lossy:"; }
+
 bool isBuiltInGroup(const std::string& group) {
   static const std::set<std::string> dotted = {
       "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",

@@ -218,5 +218,27 @@ TEST_F(Following, IsReadyWhileItsMigrationWaitsForTheControllersWebhook) {
   EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["colour"], "navy");
 }
 
+TEST_F(Following, TriesALossyWebhookAgainOnlyOnceTheObjectIsFixed) {
+  install({widgetCrd()});
+  const Json blue = create(widget("blue", {{"color", "navy"}, {"size", 1}}));
+  Json crd = widgetCrd();
+  crd["spec"]["versions"] = Json::array(
+      {versionOf("v2", true, {{"colour", {{"type", "string"}}}, {"weight", {{"type", "integer"}}}})});
+  crd["spec"]["conversion"] = {{"strategy", "Webhook"}};
+  const std::string revision = commit({crd});
+  const WebhookServer webhook(plane);
+  const Agent agent(
+      following({"--webhook-url", webhook.url("/convert"), "--webhook-ca-file", plane.file("ca.crt")}));
+  ASSERT_TRUE(agent.logs("v1 stays the storage version"));
+  EXPECT_TRUE(agent.becomesReady());
+  const Json held = live(crd)["metadata"];
+  ASSERT_TRUE(eventually([&] { return agent.metric(R"(crdsync_passes_total{result="incomplete"})") >= 3; }));
+  EXPECT_EQ(live(crd)["metadata"], held);
+
+  patch(blue, {{"spec", {{"size", nullptr}}}});
+  EXPECT_TRUE(arrives(crd, revision));
+  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], Json({{"colour", "navy"}}));
+}
+
 }  // namespace
 }  // namespace crdsync::test
