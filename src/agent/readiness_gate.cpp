@@ -35,7 +35,7 @@ bool revisionIsServed(const engine::Context& context, const Revision& revision) 
     const Manifest& manifest = *step.target.manifest;
     // The webhook that would mend a lossy conversion may be waiting for this very pod.
     const bool migrating = step.live && (step.live->digest == plan::retiringDigestOf(manifest) ||
-                                         step.live->digest.starts_with(plan::lossyDigestOf(manifest)));
+                                         step.live->digest == plan::trialDigestOf(manifest));
     const bool settled =
         step.outcome.state == State::Ready && (!step.writes || step.outcome.action == Action::Unchanged);
     if (!settled && !migrating) return false;

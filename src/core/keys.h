@@ -22,7 +22,8 @@ constexpr const char* kMessage = "crdsync.io/message";
 constexpr const char* kRevision = "crdsync.io/revision";
 constexpr const char* kSource = "crdsync.io/source";
 constexpr const char* kDigest = "crdsync.io/digest";
-inline constexpr std::array kOwnAnnotations = {kState, kMessage, kRevision, kSource, kDigest};
+constexpr const char* kTrial = "crdsync.io/trial";
+inline constexpr std::array kOwnAnnotations = {kState, kMessage, kRevision, kSource, kDigest, kTrial};
 
 // Annotations that users write.
 constexpr const char* kApply = "crdsync.io/apply";

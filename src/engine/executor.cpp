@@ -107,10 +107,10 @@ void finishRetirement(const Context& context, Work& work, const Plan& plan, cons
 
 void Executor::execute(const Context& context, Plan& plan, const PlanRequest& request,
                        const std::string& commit, const std::function<void()>& afterDefinitions) {
+  tryStorageSwitches(context, plan, request, commit);
   applyStage(context, plan, Stage::Definitions, commit);
   awaitCrds(context, plan);
   afterDefinitions();
-  tryStorageSwitches(context, plan);
   annotateAll(context, select(plan, [](const Work& work) { return work.id().isCrd(); }), kCrdWritesInFlight);
   std::erase_if(redefined_,
                 [&](const auto& entry) { return entry.second.time + kSchemaLag < context.clock.now(); });

@@ -142,22 +142,23 @@ std::optional<plan::Outcome> holdForConversion(const Context& context, const Jso
   const CrdInfo crd = CrdInfo::of(live);
   const std::string& name = stringAt(live, "metadata", "name");
   awaitStorageSwitch(context, crd);
-  std::vector<Finding> findings = lostInConversion(context, crd, oldStoredVersions(live), {});
+  std::vector<Finding> findings;
+  for (const std::string& version :
+       crd.convertsByWebhook ? oldStoredVersions(live) : std::vector<std::string>()) {
+    if (!contains(crd.servedVersions, version)) {
+      log::warn("{}: what the webhook makes of {} can't be tried, since that is not served", name, version);
+      continue;
+    }
+    const RoundTrip trip = tryRoundTrip(context, crd, version, {});
+    if (trip.failure) throw RemoteError(*trip.failure);
+    findings.insert(findings.end(), trip.lost.begin(), trip.lost.end());
+  }
   plan::markAccepted(findings, name, context.policy.options.accept, annotated);
   const std::string why = plan::holdMessage(findings, name);
   if (why.empty()) return std::nullopt;
   plan::Outcome held = plan::Outcome::held("no object is migrated: " + why);
   held.findings = std::move(findings);
   return held;
-}
-
-/// The CRD, which must be as the step last applied it.
-Json readOwnCrd(const Context& context, const Work& work) {
-  Json live = readCrd(context, work.id().name);
-  if (plan::LiveState::of(at(live, "metadata")).fingerprint != work.step.live->fingerprint) {
-    throw RemoteError("the CRD changed while its objects were migrated", Retry::Soon);
-  }
-  return live;
 }
 
 /// The CRD without the old versions that hold objects, to judge what a rewrite would lose.

@@ -4,6 +4,7 @@
 #include "engine/observe.h"
 #include "engine/removal_planning.h"
 #include "engine/storage_trial.h"
+#include "plan/trial.h"
 
 namespace crdsync::engine {
 namespace {
@@ -68,6 +69,8 @@ void waitForPrerequisites(Plan& plan, const PlanRequest& request) {
       // A Namespace that is held exists; and if one was refused for good, it may exist all the same.
       if (!prerequisite.isCrd() && its->retry != Retry::Soon) continue;
       work.step.stopAt(waitingFor(prerequisite, *its));
+      // Even an annotation would send it through the webhook.
+      if (contains(its->findings, plan::kLostInConversion, &Finding::rule)) work.step.hidesValues = true;
       break;
     }
   }
@@ -114,7 +117,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
     if (!step.writes || !step.liveCrd || step.changedPaths.empty()) continue;
     const Json live = step.liveObject();
     holdIfHarmful(context, step, live, foresight.fatesUnder(live));
-    holdIfTrialWouldFail(context, work, plan);
+    holdIfTrialWouldFail(context, work, live, plan);
   }
   waitForPrerequisites(plan, request);
   spareObjectsOfHeldCrds(plan, request);

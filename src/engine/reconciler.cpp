@@ -104,6 +104,7 @@ void Reconciler::applyDue(const Context& context, Locations& source, const PassH
   finishRecord(context, [&](plan::Record& record) {
     for (const auto& [removal, resource] : plan.deletions) {
       if (removal.way == plan::Removal::Way::Forget) record.objects.erase(removal.id);
+      if (removal.moved) record.objects[removal.id] = {removal.version, removal.file, true};
     }
     listObjects(record, source);
     describeState(record);

@@ -140,8 +140,9 @@ void spareHiddenObjects(const Context& context, std::vector<Deletion>& deletions
     auto found = candidates.find(id);
     if (found == candidates.end() && id.ns == context.policy.set.ns) found = candidates.find(unplaced);
     if (found == candidates.end()) continue;
-    plan::keep(removal,
-               plan::Outcome::skipped("left in place: --exclude hides it in " + asValidUtf8(found->second)));
+    removal.file = asValidUtf8(found->second);
+    removal.moved = true;
+    plan::keep(removal, plan::Outcome::skipped("left in place: --exclude hides it in " + removal.file));
   }
 }
 

@@ -1,75 +1,145 @@
 #include "engine/round_trip.h"
 
+#include <atomic>
 #include <map>
 
 #include "core/log.h"
 #include "core/parallel.h"
 #include "plan/conversion_gaps.h"
 #include "plan/planner.h"
+#include "plan/trial.h"
 
 namespace crdsync::engine {
 namespace {
 
 constexpr std::size_t kNamedLosers = 20;
 
-/// Even a dry run encodes the object for storage, and decodes it again for the reply.
-std::vector<std::string> lostBy(const Context& context, const std::string& path, Json object,
-                                const plan::Target* rewrite) {
-  while (true) {
+/// What the object holds in its own version once the target is applied over it. A manifest in another version
+/// speaks for our fields alone, so those of other managers remain to be lost.
+Json contentToKeep(const Context& context, const plan::Target& rewrite, const Json& object) {
+  if (rewrite.manifest->apiVersion() == stringAt(object, "apiVersion"))
+    return plan::contentAfterApply(rewrite, object, context.policy);
+  const Json bare = {{"apiVersion", at(object, "apiVersion")},
+                     {"kind", at(object, "kind")},
+                     {"metadata", {{"name", rewrite.id.name}}}};
+  const auto manifest =
+      std::make_shared<const Manifest>(Manifest{.id = rewrite.id, .text = toJsonText(bare)});
+  return plan::contentAfterApply({manifest, rewrite.id}, object, context.policy);
+}
+
+class RoundTripper {
+ public:
+  RoundTripper(const Context& context, const CrdInfo& crd, const std::string& version, const Fates& fates)
+      : context_(context),
+        crd_(crd),
+        resource_(kube::Resource::of(crd, version)),
+        fates_(fates),
+        progress_("trying the conversion of " + crd.plural + "." + crd.group) {}
+
+  RoundTrip run() {
     try {
-      const Json unchanged = {{"metadata", {{"resourceVersion", at(object, "metadata", "resourceVersion")}}}};
-      const Json returned = context.client.dryMergePatch(path, unchanged, context.stop);
-      std::vector<std::string> lost = plan::lostPaths(object, returned);
-      if (rewrite == nullptr) return lost;
-      const auto stillWanted =
-          plan::lostPaths(plan::contentAfterApply(*rewrite, object, context.policy), returned);
-      std::erase_if(lost, [&](const std::string& field) { return !contains(stillWanted, field); });
-      return lost;
-    } catch (const kube::ApiError& error) {
-      if (error.code() != 409 && !error.objectNotFound()) throw;
-      auto current = context.client.get(path, context.stop);
-      if (!current) return {};
-      if (*current == object) throw;
-      object = std::move(*current);
+      context_.client.list(resource_.path(), {}, [&](const Json& items) { tryPage(items); }, context_.stop);
+    } catch (const RemoteError& error) {
+      result_.failure = error;
+    }
+    const auto add = [&](const std::string& path, const std::string& message, Affected affected) {
+      result_.lost.push_back({plan::kLostInConversion, Severity::Breaking, resource_.api.version, path,
+                              message + crd_.storageVersion, Impact::Harmful, std::move(affected)});
+    };
+    for (auto& [path, affected] : losers_)
+      add(path, "the webhook drops it on the way to ", std::move(affected));
+    if (converted_ > 0 && refused_.count > 0)
+      add("", "the webhook refuses the conversion to ", std::move(refused_));
+    return std::move(result_);
+  }
+
+ private:
+  struct Attempt {
+    Json object;
+    Json returned;  ///< Null if the object is gone, or if there is a failure.
+    std::optional<RemoteError> failure;
+    bool refused = false;
+  };
+
+  void tryPage(const Json& items) {
+    std::vector<Attempt> attempts(items.size());
+    parallelFor(items.size(), kRequestsInFlight, [&](std::size_t index) {
+      Attempt& attempt = attempts[index] = {.object = items[index]};
+      try {
+        send(attempt);
+        ++converted_;
+      } catch (const kube::ApiError& error) {
+        // The webhook is down, or we may not write. Asking for every object could take hours.
+        if (converted_ == 0 && ++failed_ > kRequestsInFlight) throw;
+        attempt.failure = error;
+        attempt.refused = error.conversionFailed();
+      }
+      progress_.advance();
+    });
+    for (const Attempt& attempt : attempts) judge(attempt);
+  }
+
+  [[nodiscard]] ObjectId idOf(const Json& object) const {
+    return {crd_.group, crd_.kind, stringAt(object, "metadata", "namespace"),
+            stringAt(object, "metadata", "name")};
+  }
+
+  /// Even a dry run encodes the object for storage, and decodes it again for the reply.
+  void send(Attempt& attempt) const {
+    const std::string path = resource_.path(idOf(attempt.object));
+    while (true) {
+      try {
+        const Json unchanged = {
+            {"metadata", {{"resourceVersion", at(attempt.object, "metadata", "resourceVersion")}}}};
+        attempt.returned = context_.client.dryMergePatch(path, unchanged, context_.stop);
+        return;
+      } catch (const kube::ApiError& error) {
+        if (error.code() != 409 && !error.objectNotFound()) throw;
+        auto current = context_.client.get(path, context_.stop);
+        if (!current) return;
+        if (*current == attempt.object) throw;
+        attempt.object = std::move(*current);
+      }
     }
   }
-}
+
+  void judge(const Attempt& attempt) {
+    const ObjectId id = idOf(attempt.object);
+    const auto count = [&](Affected& affected) {
+      if (++affected.count <= kNamedLosers) affected.objects.push_back(id.qualifiedName());
+    };
+    if (attempt.failure) result_.failure = attempt.failure;
+    if (attempt.refused && !fates_.isPruned(id)) count(refused_);
+    if (attempt.returned.is_null()) return;
+    const std::vector<std::string> lost = plan::lostPaths(attempt.object, attempt.returned);
+    if (lost.empty() || fates_.isPruned(id)) return;
+    const plan::Target* rewrite = fates_.rewrite(id);
+    const std::vector<std::string> wanted =
+        rewrite == nullptr
+            ? lost
+            : plan::lostPaths(contentToKeep(context_, *rewrite, attempt.object), attempt.returned);
+    for (const std::string& path : lost) {
+      if (contains(wanted, path)) count(losers_[path]);
+    }
+  }
+
+  const Context& context_;
+  const CrdInfo& crd_;
+  kube::Resource resource_;
+  const Fates& fates_;
+  log::Progress progress_;
+  std::atomic<std::size_t> converted_ = 0;
+  std::atomic<std::size_t> failed_ = 0;
+  std::map<std::string, Affected> losers_;
+  Affected refused_;
+  RoundTrip result_;
+};
 
 }  // namespace
 
-std::vector<Finding> lostInConversion(const Context& context, const CrdInfo& crd,
-                                      const std::vector<std::string>& versions, const Fates& fates) {
-  std::vector<Finding> findings;
-  for (const std::string& version : versions) {
-    if (!crd.convertsByWebhook || !contains(crd.servedVersions, version)) continue;
-    const kube::Resource resource = kube::Resource::of(crd, version);
-    log::Progress progress("trying the conversion of " + crd.plural + "." + crd.group);
-    std::map<std::string, Affected> losers;
-    const auto onPage = [&](const Json& items) {
-      std::vector<std::pair<ObjectId, std::vector<std::string>>> results(items.size());
-      parallelFor(items.size(), kRequestsInFlight, [&](std::size_t index) {
-        const ObjectId id{crd.group, crd.kind, stringAt(items[index], "metadata", "namespace"),
-                          stringAt(items[index], "metadata", "name")};
-        const plan::Target* rewrite = fates.rewrite(id);
-        // A manifest in another version says for itself what the object is to hold.
-        if (!fates.isPruned(id) && (rewrite == nullptr || rewrite->manifest->version == version))
-          results[index] = {id, lostBy(context, resource.path(id), items[index], rewrite)};
-        progress.advance();
-      });
-      for (const auto& [id, paths] : results) {
-        for (const std::string& path : paths) {
-          if (++losers[path].count <= kNamedLosers) losers[path].objects.push_back(id.qualifiedName());
-        }
-      }
-    };
-    context.client.list(resource.path(), {}, onPage, context.stop);
-    for (auto& [path, affected] : losers) {
-      findings.push_back({"lost-in-conversion", Severity::Breaking, version, path,
-                          "the webhook drops it on the way to " + crd.storageVersion, Impact::Harmful,
-                          std::move(affected)});
-    }
-  }
-  return findings;
+RoundTrip tryRoundTrip(const Context& context, const CrdInfo& crd, const std::string& version,
+                       const Fates& fates) {
+  return RoundTripper(context, crd, version, fates).run();
 }
 
 }  // namespace crdsync::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,9 +9,16 @@
 
 namespace crdsync::engine {
 
-/// Sends each object from these versions through the conversion webhook to the storage version and back, in a
-/// dry run, and returns a finding for each field that does not survive. Throws RemoteError.
-std::vector<Finding> lostInConversion(const Context& context, const CrdInfo& crd,
-                                      const std::vector<std::string>& versions, const Fates& fates);
+struct RoundTrip {
+  /// One for each field that does not survive, and last one for the objects that the webhook refuses while it
+  /// converts others.
+  std::vector<Finding> lost;
+  std::optional<RemoteError> failure;  ///< Why some object could not be tried.
+};
+
+/// Sends each object from this version through the conversion webhook to the storage version and back, in a
+/// dry run.
+RoundTrip tryRoundTrip(const Context& context, const CrdInfo& crd, const std::string& version,
+                       const Fates& fates);
 
 }  // namespace crdsync::engine

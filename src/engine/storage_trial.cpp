@@ -2,176 +2,163 @@
 
 #include <fmt/format.h>
 
-#include <mutex>
-
-#include "core/backoff.h"
 #include "core/encoding.h"
 #include "core/keys.h"
 #include "core/log.h"
-#include "core/parallel.h"
-#include "core/text.h"
+#include "engine/foresight.h"
 #include "engine/readiness.h"
 #include "engine/removal_planning.h"
 #include "engine/round_trip.h"
 #include "engine/writer.h"
 #include "plan/holds.h"
+#include "plan/trial.h"
 
 namespace crdsync::engine {
 namespace {
 
-constexpr std::size_t kHashDigits = 16;
+using plan::Trial;
 
-/// What the plan means to do to the CRD's objects.
-Fates plannedFates(const Plan& plan, const CrdInfo& crd) {
-  std::map<ObjectId, const plan::Target*> rewrites;
-  for (const Work& work : plan.work) {
-    if (crd.defines(work.id()) && work.step.writes) rewrites.emplace(work.id(), &work.step.target);
-  }
-  return {
-      .rewrite = [rewrites = std::move(rewrites)](
-                     const ObjectId& id) { return rewrites.contains(id) ? rewrites.at(id) : nullptr; },
-      .isPruned = [doomed = doomedBy(plan.deletions)](const ObjectId& id) { return doomed.contains(id); }};
-}
+constexpr std::size_t kHashDigits = 16;
 
 std::string shortHash(const Json& value) { return sha256Hex(toJsonText(value)).substr(0, kHashDigits); }
 
-/// The start of the digest after a failed trial. It covers our side of that trial, and the verdict.
-std::string trialPrefix(const Context& context, const plan::Step& step, const std::string& message) {
-  const plan::Policy& policy = context.policy;
-  std::vector<std::string> accepts = policy.options.accept;
-  std::erase_if(accepts, [&](const std::string& flag) { return !flag.starts_with(step.id().name + ":"); });
-  return plan::lossyDigestOf(*step.target.manifest) +
-         shortHash(Json::array({accepts, policy.wiring.address, policy.wiring.bundle, message})) + ":";
-}
-
-/// The rest of it: one object that lost a value, and a hash of its fate and of how it reads in both versions.
-std::string witnessText(const Context& context, const Work& crd, const Fates& fates,
-                        const std::string& qualifiedName) {
-  const CrdInfo& next = *crd.step.target.manifest->crd;
-  const std::vector<std::string> parts = split(qualifiedName, '/');
-  const ObjectId id{next.group, next.kind, parts.size() > 1 ? parts.front() : "",
-                    parts.empty() ? "" : parts.back()};
-  const plan::Target* rewrite = fates.rewrite(id);
-  Json seen = Json::array({fates.isPruned(id), rewrite == nullptr ? "" : rewrite->manifest->digest});
-  for (const std::string& version : {crd.step.liveCrd->storageVersion, next.storageVersion}) {
-    if (version == next.storageVersion && !contains(next.servedVersions, version)) continue;
-    Json object =
-        context.client.get(kube::Resource::of(next, version).path(id), context.stop).value_or(Json::object());
-    object.erase("status");
-    object.erase("metadata");
-    seen.push_back(std::move(object));
-  }
-  return qualifiedName + ":" + shortHash(seen);
-}
-
-/// Gives the CRD the storage version that it had before this pass, and these annotations.
-void switchBack(const Context& context, Work& crd, const Json& annotations) {
-  retryTransient(context.clock, context.stop, [&] {
-    const Json live = context.client.call({.path = crd.path()}, context.stop);
-    Json patch = {
-        {"metadata",
-         {{"resourceVersion", at(live, "metadata", "resourceVersion")}, {"annotations", annotations}}}};
-    patch["spec"]["versions"] = at(live, "spec", "versions");
-    for (Json& version : patch["spec"]["versions"])
-      version["storage"] = stringAt(version, "name") == crd.step.liveCrd->storageVersion;
-    crd.step.live = plan::LiveState::of(
-        at(context.client.mergePatch(crd.path(), patch, keys::kStatusManager, context.stop), "metadata"));
-  });
-}
-
-struct Loss {
-  std::string why;
-  std::string witness;  ///< The qualified name of an object that shows it.
-};
-
-std::optional<Loss> runTrial(const Context& context, Work& crd, const Fates& fates, std::mutex& dryRuns) {
-  plan::Step& step = crd.step;
+/// The first object whose loss holds the CRD, if there is one. Marks what is accepted.
+std::optional<ObjectId> witnessOf(const Context& context, const plan::Step& step, Trial& trial) {
   const Manifest& manifest = *step.target.manifest;
-  const CrdInfo applied = CrdInfo::of(context.client.call({.path = crd.path()}, context.stop));
-  awaitStorageSwitch(context, applied);
-  const std::scoped_lock lock(dryRuns);
-  std::vector<Finding> lost = lostInConversion(context, applied, {step.liveCrd->storageVersion}, fates);
-  plan::markAccepted(lost, step.id().name, context.policy.options.accept, manifest.accepted);
-  step.outcome.findings.insert(step.outcome.findings.end(), lost.begin(), lost.end());
-  const auto first = std::ranges::find_if(lost, &Finding::holds);
-  if (first == lost.end() || !first->affected) return std::nullopt;
-  return Loss{plan::holdMessage(lost, step.id().name), first->affected->objects.at(0)};
+  plan::markAccepted(trial.lost, step.id().name, context.policy.options.accept, manifest.accepted);
+  const auto first = std::ranges::find_if(trial.lost, &Finding::holds);
+  if (first == trial.lost.end() || !first->affected) return std::nullopt;
+  const std::string& name = first->affected->objects.at(0);
+  const std::size_t slash = name.find('/');
+  return ObjectId{manifest.crd->group, manifest.crd->kind,
+                  slash == std::string::npos ? "" : name.substr(0, slash), name.substr(slash + 1)};
 }
 
-void undoTrial(const Context& context, Work& crd, const Fates& fates, const Loss& loss) {
-  plan::Step& step = crd.step;
-  const std::string message = asStatusMessage(
-      fmt::format("{} stays the storage version: {}", step.liveCrd->storageVersion, loss.why));
-  std::string digest = trialPrefix(context, step, message);
-  try {
-    digest += witnessText(context, crd, fates, loss.witness);
-  } catch (const RemoteError& error) {
-    log::debug("{}: {}", step.id().text(),
-               error.what());  // Without one, the next pass tries the switch again.
-  }
-  switchBack(context, crd,
-             {{keys::kDigest, digest}, {keys::kState, toString(State::Held)}, {keys::kMessage, message}});
-  crd.annotated = true;
-  step.stopAt(plan::Outcome::held(message));
-  awaitStorageSwitch(context, *step.liveCrd);
+std::string inputsOf(const Context& context, const plan::Step& step, const Plan& plan,
+                     const ObjectId& witness) {
+  const auto own = std::ranges::find(plan.work, witness, &Work::id);
+  const bool rewritten = own != plan.work.end() && own->step.writes;
+  return shortHash(
+      Json::array({step.target.manifest->digest, context.policy.wiring.address, context.policy.wiring.bundle,
+                   witness.qualifiedName(), rewritten ? own->step.target.manifest->digest : "",
+                   doomedBy(plan.deletions).contains(witness)}));
 }
 
-bool switchedBehindWebhook(const Work& work) {
-  const auto& next = work.step.target.manifest->crd;
-  return work.wrote && work.served && next && next->convertsByWebhook && work.step.liveCrd &&
-         work.step.liveCrd->storageVersion != next->storageVersion;
-}
-
-void tryStorageSwitch(const Context& context, Work& crd, const Plan& plan, std::mutex& dryRuns) {
-  plan::Step& step = crd.step;
+/// Empty if the object can't be read in both versions.
+std::string readsOf(const Context& context, const plan::Step& step, const Trial& trial,
+                    const ObjectId& witness) {
   const CrdInfo& next = *step.target.manifest->crd;
+  Json reads = Json::array();
+  try {
+    for (const std::string& version : {trial.from, next.storageVersion}) {
+      if (version != trial.from && !contains(next.servedVersions, version)) continue;
+      Json object = context.client.get(kube::Resource::of(next, version).path(witness), context.stop)
+                        .value_or(Json::object());
+      object.erase("status");
+      object.erase("metadata");
+      reads.push_back(std::move(object));
+    }
+  } catch (const RemoteError& error) {
+    log::debug("{}: {}", witness.text(), error.what());
+    return "";
+  }
+  return shortHash(reads);
+}
 
-  const Fates fates = plannedFates(plan, next);
-  std::optional<Loss> loss;
-  try {
-    loss = runTrial(context, crd, fates, dryRuns);
-  } catch (const RemoteError& error) {
-    // The webhook may belong to the controller that waits for this CRD.
-    log::warn("{}: its conversion webhook could not be tried: {}", step.id().text(), error.what());
-  }
-  if (!loss) return;
-  crd.wrote = crd.served = false;
+void hold(plan::Step& step, const Trial& trial) {
+  step.outcome.findings.insert(step.outcome.findings.end(), trial.lost.begin(), trial.lost.end());
+  step.stopAt(plan::Outcome::held(
+      fmt::format("{} stays the storage version until the conversion webhook keeps every value: {}",
+                  trial.from, plan::holdMessage(trial.lost, step.id().name))));
   step.awaitsWebhook = true;
+}
+
+/// False if we may not look: the trial could show nothing then either.
+bool hasObjectsToTry(const Context& context, const plan::Step& step, const Trial& trial) {
+  const auto giveUp = [&](const std::string& why) {
+    log::warn("{}: its conversion webhook could not be tried: {}", step.id().text(), why);
+    return false;
+  };
+  if (!contains(step.liveCrd->servedVersions, trial.from)) return giveUp(trial.from + " is not served");
   try {
-    undoTrial(context, crd, fates, *loss);
-  } catch (const RemoteError& error) {
-    step.stopAt(plan::Outcome::failed(fmt::format("{} may still be the storage version ({}): {}",
-                                                  next.storageVersion, error.what(), loss->why),
-                                      Retry::Later));
+    const std::string path =
+        kube::withQuery(kube::Resource::of(*step.liveCrd, trial.from).path(), {{"limit", "1"}});
+    return !at(context.client.call({.path = path}, context.stop), "items").empty();
+  } catch (const kube::ApiError& error) {
+    if (!error.lacksPermission() && !error.conversionFailed()) throw;
+    return !trial.lost.empty() || giveUp(error.what());
   }
+}
+
+/// Applies the CRD as it is during the trial, or after its failure, and waits until that is in force.
+CrdInfo storeAs(const Context& context, Work& crd, const Json& original, const Trial& trial,
+                const std::string& storage, const std::string& commit) {
+  const Json live = readOwnCrd(context, crd);
+  Json body = plan::onTrial(bodyToApply(context, crd.step, live, commit, Phase::Final), original, storage);
+  body["metadata"]["annotations"].update({{keys::kDigest, plan::trialDigestOf(*crd.step.target.manifest)},
+                                          {keys::kTrial, trial.text()},
+                                          {keys::kState, toString(State::Pending)},
+                                          {keys::kMessage, "trying its conversion webhook"}});
+  applyBody(context, crd, live, body);
+  CrdInfo applied = CrdInfo::of(body);
+  awaitStorageSwitch(context, applied);
+  return applied;
+}
+
+void runTrial(const Context& context, Work& crd, Trial trial, const Plan& plan, const PlanRequest& request,
+              const std::string& commit) {
+  plan::Step& step = crd.step;
+  if (!hasObjectsToTry(context, step, trial)) return;
+  const Json original = step.liveObject();
+  trial.inputs.clear();
+  const CrdInfo tried =
+      storeAs(context, crd, original, trial, step.target.manifest->crd->storageVersion, commit);
+  Foresight foresight(context, plan, request);
+  RoundTrip result = tryRoundTrip(context, tried, trial.from, foresight.fatesUnder(original));
+  // A loss that is known stands until a trial shows otherwise.
+  const bool conclusive = !result.failure || !result.lost.empty();
+  if (conclusive) trial.lost = std::move(result.lost);
+
+  if (const auto witness = witnessOf(context, step, trial)) {
+    const bool lostAValue = conclusive && !std::ranges::find_if(trial.lost, &Finding::holds)->path.empty();
+    trial.inputs = inputsOf(context, step, plan, *witness);
+    trial.reads = lostAValue ? readsOf(context, step, trial, *witness) : "";
+    storeAs(context, crd, original, trial, trial.from, commit);
+    hold(step, trial);
+    return;
+  }
+  // The webhook may belong to the controller that waits for this CRD, so one that is down holds nothing.
+  if (result.failure)
+    log::warn("{}: its conversion webhook could not be tried: {}", step.id().text(), result.failure->what());
+  step.outcome.findings.insert(step.outcome.findings.end(), trial.lost.begin(), trial.lost.end());
+  step.outcome.action = Action::Configured;
+  step.liveText = toJsonText(readOwnCrd(context, crd));
 }
 
 }  // namespace
 
-void tryStorageSwitches(const Context& context, Plan& plan) {
-  std::vector<Work*> switched;
+void tryStorageSwitches(const Context& context, Plan& plan, const PlanRequest& request,
+                        const std::string& commit) {
   for (Work& work : plan.work) {
-    if (switchedBehindWebhook(work)) switched.push_back(&work);
+    if (!work.step.writes || !work.step.liveCrd || !work.step.target.manifest->crd->convertsByWebhook)
+      continue;
+    try {
+      if (auto trial = Trial::before(work.step, work.step.liveObject()))
+        runTrial(context, work, std::move(*trial), plan, request, commit);
+    } catch (const RemoteError& error) {
+      work.step.stopAt(
+          plan::Outcome::failed(error));  // The next pass finds the trial on the CRD, and repeats it.
+    }
   }
-  // They wait for the server together, but the dry runs of one CRD use all the requests that we allow.
-  std::mutex dryRuns;
-  parallelFor(switched.size(), kCrdWritesInFlight,
-              [&](std::size_t index) { tryStorageSwitch(context, *switched[index], plan, dryRuns); });
 }
 
-void holdIfTrialWouldFail(const Context& context, Work& crd, const Plan& plan) {
-  plan::Step& step = crd.step;
-  const std::string prefix = trialPrefix(context, step, step.live->message);
-  if (!step.writes || !step.live->digest.starts_with(prefix) || step.live->digest == prefix) return;
-  const std::string witness = step.live->digest.substr(prefix.size());
-  try {
-    const Fates fates = plannedFates(plan, *step.target.manifest->crd);
-    if (witnessText(context, crd, fates, witness.substr(0, witness.rfind(':'))) != witness) return;
-  } catch (const RemoteError& error) {
-    log::debug("{}: {}", step.id().text(), error.what());  // Nothing shows that it would pass.
-  }
-  step.stopAt(plan::Outcome::held(step.live->message));
-  step.awaitsWebhook = true;
+void holdIfTrialWouldFail(const Context& context, Work& crd, const Json& live, const Plan& plan) {
+  auto trial = Trial::before(crd.step, live);
+  if (!trial) return;
+  const auto witness = witnessOf(context, crd.step, *trial);
+  if (!witness || trial->inputs != inputsOf(context, crd.step, plan, *witness)) return;
+  const std::string reads = readsOf(context, crd.step, *trial, *witness);
+  if (reads.empty() || reads == trial->reads) hold(crd.step, *trial);
 }
 
 }  // namespace crdsync::engine

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "engine/context.h"
-#include "engine/work.h"
+#include <string>
+
+#include "engine/planning.h"
 
 // What a conversion webhook loses shows only once the new version is the storage version, and from then on
-// every write to an object loses it. So the switch is a trial, which is undone at once if it fails.
+// every write to an object loses it. So that switch is made alone first, and undone at once if it fails.
 namespace crdsync::engine {
 
-/// For each CRD that this pass gave a new storage version behind a webhook, sends its objects through that
-/// webhook in dry runs. If a value is lost, makes the old version the storage version again and holds the
-/// step.
-void tryStorageSwitches(const Context& context, Plan& plan);
+/// Runs the trial of each CRD that needs one. Its step is then held, failed, or ready to be applied.
+void tryStorageSwitches(const Context& context, Plan& plan, const PlanRequest& request,
+                        const std::string& commit);
 
 /// Holds the step if its last trial failed, and nothing has changed that could make another one pass.
-void holdIfTrialWouldFail(const Context& context, Work& crd, const Plan& plan);
+void holdIfTrialWouldFail(const Context& context, Work& crd, const Json& live, const Plan& plan);
 
 }  // namespace crdsync::engine

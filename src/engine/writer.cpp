@@ -183,7 +183,16 @@ void applyOver(const Context& context, Work& work, const Json& live, const std::
   }
 }
 
-std::string asStatusMessage(const std::string& message) { return abbreviate(message, kMessageBytes); }
+void applyBody(const Context& context, Work& work, const Json& live, const Json& body) {
+  work.step.live = plan::LiveState::of(at(applyOrPatchAround(context, work, live, body), "metadata"));
+}
+
+Json readOwnCrd(const Context& context, const Work& work) {
+  auto live = context.client.get(work.path(), context.stop);
+  if (!live || plan::LiveState::of(at(*live, "metadata")).fingerprint != work.step.live->fingerprint)
+    throw RemoteError("someone else changed the CRD meanwhile", Retry::Soon);
+  return std::move(*live);
+}
 
 void annotate(const Context& context, Work& work) {
   plan::Step& step = work.step;
@@ -192,7 +201,7 @@ void annotate(const Context& context, Work& work) {
   if (!step.mayAnnotate || !step.live || outcome.retry == Retry::Soon) return;
   // The record has its state. The values come back if the CRD is reverted, unless something writes to it.
   if (step.hidesValues && !work.wrote) return;
-  const std::string message = outcome.state == State::Ready ? "" : asStatusMessage(outcome.message);
+  const std::string message = outcome.state == State::Ready ? "" : abbreviate(outcome.message, kMessageBytes);
   if (step.live->state == toString(outcome.state) && step.live->message == message) return;
   try {
     writeState(context, work, outcome.state, message);

@@ -24,12 +24,15 @@ Json bodyToApply(const Context& context, const plan::Step& step, const Json& liv
 /// object. Throws RemoteError, with a Secret's values masked.
 void applyOver(const Context& context, Work& work, const Json& live, const std::string& commit, Phase phase);
 
+/// The same for a body that the caller has made, which leaves the step still to be applied.
+void applyBody(const Context& context, Work& work, const Json& live, const Json& body);
+
+/// The CRD, which must be as the step last saw or applied it. Throws RemoteError.
+Json readOwnCrd(const Context& context, const Work& work);
+
 /// For the refusals that only a plain patch can get past, that patch. Otherwise null.
 Json patchAround(const kube::ApiError& error, const Context& context, const Work& work, const Json& live,
                  const Json& body);
-
-/// The message as it is annotated.
-std::string asStatusMessage(const std::string& message);
 
 /// Brings the state annotations in line with the outcome, if they are ours to keep and differ.
 void annotate(const Context& context, Work& work);

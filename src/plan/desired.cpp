@@ -68,7 +68,7 @@ std::string digestOf(const Manifest& manifest, const std::string& current) {
 
 std::string retiringDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":retiring"; }
 
-std::string lossyDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":lossy:"; }
+std::string trialDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":trial"; }
 
 bool isBuiltInGroup(const std::string& group) {
   static const std::set<std::string> dotted = {

@@ -35,9 +35,8 @@ std::string digestOf(const Manifest& manifest, const std::string& current);
 /// The digest of a CRD that still has the versions which `manifest` drops.
 std::string retiringDigestOf(const Manifest& manifest);
 
-/// How the digest starts on a CRD that went back to its old storage version, because its webhook loses
-/// values.
-std::string lossyDigestOf(const Manifest& manifest);
+/// The digest of a CRD whose new storage version is on trial, or has failed that.
+std::string trialDigestOf(const Manifest& manifest);
 
 /// Whether the API server itself serves this group, so that no CRD can add a kind to it.
 bool isBuiltInGroup(const std::string& group);

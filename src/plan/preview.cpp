@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "plan/holds.h"
 #include "plan/planner.h"
+#include "plan/trial.h"
 #include "schema/crd_change.h"
 
 namespace crdsync::plan {
@@ -76,6 +77,11 @@ std::vector<std::string> extraSteps(const Step& step) {
   if (!step.writes) return steps;
   if (!step.takesOverFrom.empty())
     steps.push_back("take over the fields of " + join(step.takesOverFrom, ", "));
+  if (step.liveCrd && Trial::before(step, step.liveObject())) {
+    steps.push_back(fmt::format(
+        "try the conversion webhook with {} as the storage version, and go back if it loses a value",
+        step.target.manifest->crd->storageVersion));
+  }
   if (!step.retiredVersions.empty()) {
     const std::string retired = join(step.retiredVersions, ", ");
     const std::string& storage = step.target.manifest->crd->storageVersion;

@@ -78,6 +78,7 @@ struct Removal {
   Outcome outcome;
   std::optional<LiveState> live;
   bool confirmed = false;
+  bool moved = false;  ///< `file` is an excluded one that the record is to remember.
 };
 
 }  // namespace crdsync::plan

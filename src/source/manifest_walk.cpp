@@ -176,8 +176,12 @@ std::vector<Found> hiddenManifests(Tree& tree, const Exclusions& exclusions, con
   SizeBudget budget;
   for (std::deque<Found> open = {root}; !open.empty(); open.pop_front()) {
     throwIfStopped(stop);
-    const Found& found = open.front();
+    Found& found = open.front();
     try {
+      if (found.node.kind == NodeKind::Link) {
+        if (Node target = tree.resolve(found.node.location); target.kind == NodeKind::File)
+          found.node = std::move(target);
+      }
       if (found.node.kind == NodeKind::Folder && split(found.path, '/').size() <= limits::kNestingDepth) {
         for (const Node& child : tree.list(found.node)) {
           const std::string name = baseName(child.location);

@@ -66,8 +66,8 @@ class ManifestWalk {
   std::vector<Found> manifests_;
 };
 
-/// The files with a manifest's name that the exclusions hide under `root`. It follows no link, and passes
-/// over what can't be listed or is too large, since that may be why it is hidden.
+/// The files with a manifest's name that the exclusions hide under `root`. It follows no link to a folder,
+/// and passes over what can't be listed or is too large, since that may be why it is hidden.
 std::vector<Found> hiddenManifests(Tree& tree, const Exclusions& exclusions, const Found& root,
                                    const std::stop_token& stop);
 

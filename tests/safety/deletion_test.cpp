@@ -184,6 +184,20 @@ TEST_F(Deleting, SparesWhatMovedIntoAnExcludedFile) {
     EXPECT_EQ(result.message("moved"), "left in place: --exclude hides it in moved.off.json");
     EXPECT_THAT(deleted(), ElementsAre("removed"));
   }
+
+  repo.commit({{"moved.off.json", "{broken"}});
+  EXPECT_THAT(crdsync({"apply", "--repo", repo.path(), "--name", "default", "--prune", "--exclude", "old",
+                       "--exclude", "*.off.json"}),
+              exitsWith(0));
+  EXPECT_THAT(deleted(), IsEmpty());
+}
+
+TEST_F(Deleting, SparesWhatAnExcludedLinkLeadsTo) {
+  install({configMap("kept"), configMap("linked")});
+  std::filesystem::rename(source / "linked.json", scratch.path() / "linked.json");
+  std::filesystem::create_symlink(scratch.path() / "linked.json", source / "off.json");
+  EXPECT_EQ(prune({"--exclude", "off.json"}).action("linked"), "skipped");
+  EXPECT_THAT(deleted(), IsEmpty());
 }
 
 TEST_F(Deleting, NeedsConfirmationForACrdThatHasOtherObjects) {

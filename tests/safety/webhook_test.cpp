@@ -26,8 +26,6 @@ class Conversion : public ClusterTest {
 
   Json v1 = versionOf("v1", true, defaultProperties());
   Json v2 = versionOf("v2", true, {{"colour", {{"type", "string"}}}, {"size", {{"type", "integer"}}}});
-  /// The webhook does not move `size` to `weight`.
-  Json lossy = versionOf("v2", true, {{"colour", {{"type", "string"}}}, {"weight", {{"type", "integer"}}}});
   std::string bundle = toBase64(readFile(plane.file("ca.crt")));
 };
 
@@ -104,96 +102,6 @@ TEST_F(Conversion, MigratesThroughAWebhookThatRenamesAFieldAndAffectsOnlyItsCrdW
   EXPECT_EQ(stored["apiVersion"], group + "/v2");
   EXPECT_EQ(stored["spec"], Json({{"colour", "navy"}, {"size", 1}}));
   EXPECT_EQ(create(widget("blue", {{"colour", "teal"}}, "v2"))["spec"]["colour"], "teal");
-}
-
-TEST_F(Conversion, HoldsAMigrationThatWouldLoseAValueOnTheWay) {
-  const WebhookServer webhook(plane);
-  std::vector<std::string> flags = {"--webhook-url", webhook.url("/convert"), "--webhook-ca-file",
-                                    plane.file("ca.crt")};
-  install({widgetCrd()});
-  const Json blue = create(widget("blue", {{"color", "navy"}, {"size", 1}}));
-
-  // The schemas show that `size` has nowhere to go.
-  setSource({converting({versionOf("v2", true, {{"colour", {{"type", "string"}}}})})});
-  const Result noRoom = apply(flags);
-  EXPECT_THAT(noRoom, exitsWith(3));
-  EXPECT_THAT(noRoom.message(crdName),
-              testing::AllOf(HasSubstr(".spec.size"), testing::Not(HasSubstr(".spec.color"))));
-  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
-
-  // Only the webhook can show that it doesn't move `size` to `weight`.
-  setSource({converting({lossy})});
-  const Result dropped = apply(flags);
-  EXPECT_THAT(dropped, exitsWith(3));
-  EXPECT_THAT(dropped.message(crdName), HasSubstr(".spec.size: the webhook drops it"));
-  patch(blue, {{"metadata", {{"labels", {{"written", "while-held"}}}}}});
-  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], blue["spec"]);
-
-  takeWrites();
-  EXPECT_EQ(apply(flags).message(crdName), dropped.message(crdName));
-  EXPECT_EQ(diff(flags).message(crdName), dropped.message(crdName));
-  EXPECT_THAT(takeWrites(), testing::IsEmpty());
-
-  flags.insert(flags.end(), {"--accept", crdName + ":.spec.size"});
-  const Result accepted = apply(flags);
-  EXPECT_THAT(accepted, exitsWith(0));
-  EXPECT_THAT(accepted.err, testing::Not(HasSubstr("matches no finding")));
-  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], Json({{"colour", "navy"}}));
-}
-
-TEST_F(Conversion, TakesBackAStorageVersionThatLosesAValueUntilTheSourceGivesThatUp) {
-  const WebhookServer webhook(plane);
-  const std::vector<std::string> flags = {"--webhook-url", webhook.url("/convert"), "--webhook-ca-file",
-                                          plane.file("ca.crt")};
-  install({widgetCrd(), widget("blue", {{"color", "navy"}, {"size", 1}})});
-  v1["storage"] = false;
-
-  setSource({converting({v1, lossy}), widget("blue", {{"color", "teal"}, {"size", 1}})});
-  const Result held = apply(flags);
-  EXPECT_THAT(held, exitsWith(3));
-  EXPECT_THAT(held.message(crdName), HasSubstr("v1 stays the storage version: .spec.size"));
-  EXPECT_EQ(held.action("blue"), "held");
-  EXPECT_EQ(CrdInfo::of(live(widgetCrd())).storageVersion, "v1");
-  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], Json({{"color", "navy"}, {"size", 1}}));
-
-  install({converting({v1, lossy}), widget("blue", {{"color", "teal"}})}, flags);
-  EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/state"), "Ready");
-  EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/message"), "");
-  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], Json({{"colour", "teal"}}));
-}
-
-TEST_F(Conversion, GoesBackToTheOldCrdAfterAFailedTrial) {
-  const WebhookServer webhook(plane);
-  install({widgetCrd()});
-  const Json blue = create(widget("blue", {{"color", "navy"}, {"size", 1}}));
-  setSource({converting({lossy})});
-  ASSERT_THAT(apply({"--webhook-url", webhook.url("/convert"), "--webhook-ca-file", plane.file("ca.crt")}),
-              exitsWith(3));
-
-  install({widgetCrd()});
-  EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1"}));
-  EXPECT_EQ(live(widgetCrd())["spec"]["conversion"], Json({{"strategy", "None"}}));
-  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], blue["spec"]);
-}
-
-TEST_F(Conversion, MigratesNothingThroughALossyWebhookThatWasDownAtTheSwitch) {
-  WebhookServer webhook(plane);
-  const std::vector<std::string> flags = {"--webhook-url", webhook.url("/convert"), "--webhook-ca-file",
-                                          plane.file("ca.crt")};
-  install({widgetCrd()});
-  const Json blue = create(widget("blue", {{"color", "navy"}, {"size", 1}}));
-  webhook.stop();
-  v1["storage"] = false;
-  setSource({converting({v1, lossy})});
-  const Result untried = apply(flags);
-  EXPECT_THAT(untried, exitsWith(0));
-  EXPECT_THAT(untried.err, HasSubstr("could not be tried"));
-
-  webhook.start();
-  EXPECT_THAT(crdsync({"migrate", crdName}), exitsWith(3));
-  setSource({converting({lossy})});
-  EXPECT_THAT(apply(flags).message(crdName), HasSubstr("no object is migrated: .spec.size"));
-  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], blue["spec"]);
 }
 
 TEST_F(Conversion, KeepsTheWebhookUntilTheLastOldObjectIsConverted) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """TLS webhooks on loopback. Usage: webhook.py CERTIFICATE KEY PORT
 
-/convert   converts between v1, which has spec.color, and v2, which has spec.colour.
+/convert   converts between v1, which has spec.color, and v2, which has spec.colour. It refuses "plaid".
 /gardener  refuses to delete what lacks Gardener's confirmation.
 """
 
@@ -22,6 +22,8 @@ def converted(item: Object, api_version: str) -> Object:
 
 def respond(path: str, request: Object) -> Object:
     if path.startswith("/convert"):
+        if any(item.get("spec", {}).get("color") == "plaid" for item in request["objects"]):
+            return {"result": {"status": "Failure", "message": "plaid is no colour"}}
         objects = [converted(item, request["desiredAPIVersion"]) for item in request["objects"]]
         return {"result": {"status": "Success"}, "convertedObjects": objects}
     annotations = request["oldObject"]["metadata"].get("annotations", {})
