@@ -40,7 +40,8 @@ using HiddenObjects = std::map<ObjectId, std::string>;
 struct Revision {
   std::string commit;  ///< Empty unless from git.
   std::vector<ManifestPtr> manifests;
-  HiddenObjects hidden;  ///< Looked for only when pruning.
+  /// Looked for only when pruning. Never null.
+  std::shared_ptr<const HiddenObjects> hidden = std::make_shared<const HiddenObjects>();
 };
 
 [[noreturn]] void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest& second);

@@ -32,6 +32,10 @@ CrdInfo CrdInfo::of(const Json& crd) {
   return info;
 }
 
+ObjectId CrdInfo::idOf(const Json& object) const {
+  return {group, kind, stringAt(object, "metadata", "namespace"), stringAt(object, "metadata", "name")};
+}
+
 std::string CrdInfo::readableVersion() const {
   if (contains(servedVersions, storageVersion)) return storageVersion;
   return servedVersions.empty() ? "" : servedVersions.front();

@@ -55,6 +55,8 @@ struct CrdInfo {
   static CrdInfo of(const Json& crd);
 
   [[nodiscard]] bool defines(const ObjectId& id) const { return id.group == group && id.kind == kind; }
+  /// Of one of its objects, as the server returns it.
+  [[nodiscard]] ObjectId idOf(const Json& object) const;
   /// The served version that needs the least conversion, or "" if none is served.
   [[nodiscard]] std::string readableVersion() const;
 };

@@ -17,7 +17,8 @@ std::optional<Revision> Feed::poll(const std::stop_token& stop, EarlyCrdList* ea
     });
     if (revision.manifests.empty() && purpose_ != Purpose::Baseline)
       throw Error(description_ + ": no Kubernetes objects found");
-    if (purpose_ == Purpose::Pruning) revision.hidden = hidden_.find(snapshot->hiddenFiles(), stop);
+    if (purpose_ == Purpose::Pruning)
+      revision.hidden = std::make_shared<const HiddenObjects>(hidden_.find(snapshot->hiddenFiles(), stop));
     return revision;
   } catch (const RemoteError&) {
     throw;

@@ -11,8 +11,7 @@ namespace {
 
 void examine(const Context& context, schema::ImpactCheck& check, const CrdInfo& crd,
              const std::string& version, const Json& object, const Fates& fates) {
-  const Json& metadata = at(object, "metadata");
-  const ObjectId id{crd.group, crd.kind, stringAt(metadata, "namespace"), stringAt(metadata, "name")};
+  const ObjectId id = crd.idOf(object);
   if (fates.isPruned(id)) return;
   const plan::Target* target = fates.rewrite(id);
   // Only the webhook knows what a manifest in another version comes to in this one.
@@ -21,7 +20,7 @@ void examine(const Context& context, schema::ImpactCheck& check, const CrdInfo& 
     return;
   }
   Json rewritten = plan::contentAfterApply(*target, object, context.policy);
-  rewritten["metadata"]["managedFields"] = at(metadata, "managedFields");
+  rewritten["metadata"]["managedFields"] = at(object, "metadata", "managedFields");
   if (object.contains("status")) rewritten["status"] = at(object, "status");
   check.examine(version, object, &rewritten);
 }

@@ -108,7 +108,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
                                   PruneBound{request.record->settledSize,
                                              request.record->settledSource != request.traits.description &&
                                                  leaving.size() >= request.record->settledSize,
-                                             request.traits.isOutsidePath, request.source.hidden});
+                                             request.traits.isOutsidePath, *request.source.hidden});
     pruneOnlyIfAllApplied(plan, request);
   }
   Foresight foresight(context, plan, request);
@@ -117,7 +117,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
     if (!step.writes || !step.liveCrd || step.changedPaths.empty()) continue;
     const Json live = step.liveObject();
     holdIfHarmful(context, step, live, foresight.fatesUnder(live));
-    holdIfTrialWouldFail(context, work, live, plan);
+    holdIfTrialWouldFail(context, work, plan);
   }
   waitForPrerequisites(plan, request);
   spareObjectsOfHeldCrds(plan, request);

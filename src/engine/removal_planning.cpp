@@ -128,7 +128,8 @@ void spareSharedObjects(const Context& context, std::vector<Deletion>& deletions
 /// The record knows only the file that an object was last read from, and it may have moved to a hidden one.
 void spareHiddenObjects(const Context& context, std::vector<Deletion>& deletions,
                         const HiddenObjects& hidden) {
-  std::map<ObjectId, std::string> inAnyNamespace;
+  if (deletions.empty()) return;
+  HiddenObjects inAnyNamespace;
   for (const auto& [id, file] : hidden)
     inAnyNamespace.emplace(ObjectId{id.group, id.kind, "", id.name}, file);
   for (auto& [removal, resource] : deletions) {
@@ -219,8 +220,7 @@ plan::Bystanders countBystanders(const Context& context, const std::string& crdN
     if (crd.readableVersion().empty()) return {.uncountable = "it serves no version"};
     const auto onPage = [&](const Json& items) {
       for (const Json& item : items) {
-        const ObjectId id{crd.group, crd.kind, stringAt(item, "metadata", "namespace"),
-                          stringAt(item, "metadata", "name")};
+        const ObjectId id = crd.idOf(item);
         if (!doomed.contains(id) && ++bystanders.objects.count <= kNamedBystanders) {
           bystanders.objects.objects.push_back(id.qualifiedName());
         }

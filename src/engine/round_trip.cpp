@@ -79,14 +79,9 @@ class RoundTripper {
     for (const Attempt& attempt : attempts) judge(attempt);
   }
 
-  [[nodiscard]] ObjectId idOf(const Json& object) const {
-    return {crd_.group, crd_.kind, stringAt(object, "metadata", "namespace"),
-            stringAt(object, "metadata", "name")};
-  }
-
   /// Even a dry run encodes the object for storage, and decodes it again for the reply.
   void send(Attempt& attempt) const {
-    const std::string path = resource_.path(idOf(attempt.object));
+    const std::string path = resource_.path(crd_.idOf(attempt.object));
     while (true) {
       try {
         const Json unchanged = {
@@ -104,7 +99,7 @@ class RoundTripper {
   }
 
   void judge(const Attempt& attempt) {
-    const ObjectId id = idOf(attempt.object);
+    const ObjectId id = crd_.idOf(attempt.object);
     const auto count = [&](Affected& affected) {
       if (++affected.count <= kNamedLosers) affected.objects.push_back(id.qualifiedName());
     };

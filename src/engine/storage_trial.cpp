@@ -140,20 +140,18 @@ void runTrial(const Context& context, Work& crd, Trial trial, const Plan& plan, 
 void tryStorageSwitches(const Context& context, Plan& plan, const PlanRequest& request,
                         const std::string& commit) {
   for (Work& work : plan.work) {
-    if (!work.step.writes || !work.step.liveCrd || !work.step.target.manifest->crd->convertsByWebhook)
-      continue;
     try {
-      if (auto trial = Trial::before(work.step, work.step.liveObject()))
+      if (auto trial = Trial::before(work.step))
         runTrial(context, work, std::move(*trial), plan, request, commit);
     } catch (const RemoteError& error) {
-      work.step.stopAt(
-          plan::Outcome::failed(error));  // The next pass finds the trial on the CRD, and repeats it.
+      // The next pass finds the trial on the CRD, and repeats it.
+      work.step.stopAt(plan::Outcome::failed(error));
     }
   }
 }
 
-void holdIfTrialWouldFail(const Context& context, Work& crd, const Json& live, const Plan& plan) {
-  auto trial = Trial::before(crd.step, live);
+void holdIfTrialWouldFail(const Context& context, Work& crd, const Plan& plan) {
+  auto trial = Trial::before(crd.step);
   if (!trial) return;
   const auto witness = witnessOf(context, crd.step, *trial);
   if (!witness || trial->inputs != inputsOf(context, crd.step, plan, *witness)) return;

@@ -13,6 +13,6 @@ void tryStorageSwitches(const Context& context, Plan& plan, const PlanRequest& r
                         const std::string& commit);
 
 /// Holds the step if its last trial failed, and nothing has changed that could make another one pass.
-void holdIfTrialWouldFail(const Context& context, Work& crd, const Json& live, const Plan& plan);
+void holdIfTrialWouldFail(const Context& context, Work& crd, const Plan& plan);
 
 }  // namespace crdsync::engine

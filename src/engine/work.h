@@ -20,7 +20,7 @@ struct Located {
 struct Locations {
   std::map<ObjectId, Located> objects;
   std::map<std::pair<std::string, std::string>, ObjectId> crdOfKind;
-  HiddenObjects hidden;
+  std::shared_ptr<const HiddenObjects> hidden;  ///< The revision's.
 
   /// The source's own CRD and Namespace of this object.
   [[nodiscard]] std::vector<ObjectId> prerequisitesOf(const ObjectId& id) const;

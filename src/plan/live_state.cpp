@@ -21,6 +21,7 @@ LiveState LiveState::of(const Json& metadata) {
           .message = stringAt(annotations, keys::kMessage),
           .revision = stringAt(annotations, keys::kRevision),
           .digest = stringAt(annotations, keys::kDigest),
+          .trial = stringAt(annotations, keys::kTrial),
           .paused = stringAt(annotations, keys::kPaused) == "true",
           .terminating = terminating,
           .neverPrune = stringAt(annotations, keys::kPrune) == "never",

@@ -17,6 +17,7 @@ struct LiveState {
   std::string message;
   std::string revision;
   std::string digest;
+  std::string trial;
   bool paused = false;
   bool terminating = false;
   bool neverPrune = false;

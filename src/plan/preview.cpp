@@ -77,7 +77,7 @@ std::vector<std::string> extraSteps(const Step& step) {
   if (!step.writes) return steps;
   if (!step.takesOverFrom.empty())
     steps.push_back("take over the fields of " + join(step.takesOverFrom, ", "));
-  if (step.liveCrd && Trial::before(step, step.liveObject())) {
+  if (Trial::before(step)) {
     steps.push_back(fmt::format(
         "try the conversion webhook with {} as the storage version, and go back if it loses a value",
         step.target.manifest->crd->storageVersion));

@@ -2,8 +2,6 @@
 
 #include <span>
 
-#include "core/keys.h"
-
 namespace crdsync::plan {
 namespace {
 
@@ -12,10 +10,10 @@ constexpr std::size_t kKeptFindings = 20;
 
 }  // namespace
 
-std::optional<Trial> Trial::before(const Step& step, const Json& live) {
+std::optional<Trial> Trial::before(const Step& step) {
   const auto& next = step.target.manifest->crd;
   if (!step.writes || !step.liveCrd || !next || !next->convertsByWebhook) return std::nullopt;
-  Trial trial = parse(stringAt(live, "metadata", "annotations", keys::kTrial)).value_or(Trial());
+  Trial trial = parse(step.live->trial).value_or(Trial());
   if (!contains(step.liveCrd->versions, trial.from)) trial = {.from = step.liveCrd->storageVersion};
   if (trial.from == next->storageVersion) return std::nullopt;
   return trial;

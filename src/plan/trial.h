@@ -18,8 +18,8 @@ struct Trial {
   std::string inputs;  ///< A hash of what crdsync brought to it.
   std::string reads;   ///< A hash of one object that it lost, as both versions show it. Empty if they don't.
 
-  /// The one that the step must pass before its CRD is applied, if any. `live` is that CRD.
-  static std::optional<Trial> before(const Step& step, const Json& live);
+  /// The one that the step must pass before its CRD is applied, if any.
+  static std::optional<Trial> before(const Step& step);
   /// Nothing unless `text` is what text() returned.
   static std::optional<Trial> parse(const std::string& text);
   [[nodiscard]] std::string text() const;
