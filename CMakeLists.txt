@@ -14,7 +14,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # Most of a file's compile time goes to the JSON and test headers, so a folder compiles in a few pieces.
-set(CMAKE_UNITY_BUILD ON)
+option(CRDSYNC_UNITY_BUILD "Compile several files at a time" ON)
+set(CMAKE_UNITY_BUILD ${CRDSYNC_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
 # Designated initializers leave out the members whose default is right.

@@ -2,15 +2,15 @@
 
 #include <malloc.h>
 
-#include "agent/candidacy.h"
 #include "agent/drift_watch.h"
 #include "agent/elector.h"
+#include "agent/identity.h"
 #include "agent/poller.h"
 #include "agent/probe_server.h"
 #include "agent/readiness_gate.h"
 #include "agent/repair_lane.h"
-#include "engine/reconciler.h"
-#include "engine/webhook_ca.h"
+#include "set/webhook_ca.h"
+#include "sync/reconciler.h"
 
 namespace crdsync::agent {
 namespace {
@@ -21,21 +21,23 @@ constexpr Duration kBundleTimeout = 10s;
 
 class Agent {
  public:
-  Agent(const engine::Context& context, const Source& source, const AgentOptions& options)
+  Agent(const Context& context, kube::Writer writer, const Source& source, const AgentOptions& options)
       : policy_(context.policy),
-        context_{context.client, context.discovery, context.clock, policy_, context.stop},
+        context_{context.reader, context.discovery, context.clock, policy_, context.stop},
         options_(options),
-        traits_(engine::traitsOf(source)),
+        leaseWriter_(writer),
+        executor_(writer),
+        traits_(source::traitsOf(source)),
         settings_(settingsOf(source, policy_.options)),
-        reconciler_(traits_, engine::Mode::Agent),
-        watch_(context.client, policy_.set, inbox_, repairs_),
-        poller_(engine::Feed(source, policy_.options), options.interval, inbox_, metrics_) {
+        reconciler_(executor_, traits_, sync::Mode::Agent),
+        watch_(context.reader, policy_.set, inbox_, repairs_),
+        poller_(source::RevisionReader(source, policy_.options), options.interval, inbox_, metrics_) {
     if (!options.listen.empty()) server_.emplace(options, metrics_, [this] { poller_.trigger(); });
   }
 
   void run() {
     log::info("following {} as the set {}", traits_.description, policy_.set.text());
-    for (TimePoint wake = engine::kAtOnce; !context_.stop.stop_requested();) {
+    for (TimePoint wake = sync::kAtOnce; !context_.stop.stop_requested();) {
       read(inbox_.take(wake, context_.stop));
       try {
         wake = turn();
@@ -45,7 +47,7 @@ class Agent {
         passProblem_.raise(error.what());
         wake = now() + 1s;
       }
-      metrics_.setApiErrors(context_.client.failures());
+      metrics_.setApiErrors(context_.reader.failures());
     }
   }
 
@@ -65,16 +67,16 @@ class Agent {
     if (mail.refusal || mail.fetchError) gate_.noteSourceFailure();
     polledAt_ = mail.polledAt.value_or(polledAt_);
     for (const auto& [scope, present] : mail.listings)
-      reconciler_.ledger().noticeListing(scope.resource, scope.ns, present);
-    for (const auto& [id, fingerprint] : mail.sightings) reconciler_.ledger().notice(id, fingerprint);
+      reconciler_.queue().noticeListing(scope.resource, scope.ns, present);
+    for (const auto& [id, fingerprint] : mail.sightings) reconciler_.queue().notice(id, fingerprint);
   }
 
   /// Does what is due, and returns when to look again.
   TimePoint turn() {
     // Only a source that can be read may take the set from another: a mistyped ref must not oust a leader.
     if (!elector_ && (reconciler_.revision() != nullptr || (metrics_.ready() && traits_.isGit))) {
-      if (reconciler_.revision() != nullptr) ensureOwnNamespace(context_, *reconciler_.revision());
-      elector_.emplace(context_.client, policy_.set, podNameOf(options_), identity(),
+      if (reconciler_.revision() != nullptr) ensureOwnNamespace(*reconciler_.revision());
+      elector_.emplace(context_.reader, leaseWriter_, policy_.set, podNameOf(options_), identity(),
                        [this] { inbox_.post(); });
       if (metrics_.ready()) elector_->markServed();
     }
@@ -94,8 +96,25 @@ class Agent {
     return policy_.wiring.setsBundle ? std::min(wake, bundleDue_) : wake;
   }
 
+  /// The Lease needs the set's Namespace, which may be part of the source.
+  void ensureOwnNamespace(const Revision& revision) {
+    const ObjectId id{"", "Namespace", "", policy_.set.ns};
+    const auto manifest = std::ranges::find(revision.manifests, id, &Manifest::id);
+    if (manifest == revision.manifests.end()) return;
+    // Without the Lease, nothing that exists may be changed.
+    Policy ifAbsent = policy_;
+    ifAbsent.options.ifAbsent = true;
+    const Context context{context_.reader, context_.discovery, context_.clock, ifAbsent, context_.stop};
+    const Targets source{.objects = {{id, {*manifest, id, {{"", "v1"}, "namespaces", false}}}}};
+    const sync::Pass pass =
+        executor_.runPass(context, {.source = source, .commit = revision.commit, .due = source.all()});
+    const Outcome& outcome = pass.results.steps.front().outcome;
+    if (outcome.retry == Retry::Soon || (outcome.retry && pass.plan.steps.front().writes))
+      throw RemoteError(outcome.message, *outcome.retry);
+  }
+
   [[nodiscard]] std::string identity() const {
-    return settings_ + engine::sourceIdentity(
+    return settings_ + source::sourceIdentity(
                            traits_, reconciler_.revision() != nullptr ? *reconciler_.revision() : Revision());
   }
 
@@ -106,7 +125,7 @@ class Agent {
 
   TimePoint lead(const std::stop_token& term) {
     if (std::exchange(term_, term) != term) {
-      resyncDue_ = engine::kAtOnce;
+      resyncDue_ = sync::kAtOnce;
       passSchedule_.restart();
       termBegan_ = now();
       caughtUp_ = false;
@@ -119,10 +138,10 @@ class Agent {
       resyncDue_ = now() + options_.resync;
     }
     const auto due = [&] {
-      return passSchedule_.due() == engine::kNever ? reconciler_.nextDue() : passSchedule_.due();
+      return passSchedule_.due() == sync::kNever ? reconciler_.nextDue() : passSchedule_.due();
     };
     if (due() <= now()) pass(term);
-    watch_.follow(reconciler_.ledger());
+    watch_.follow(reconciler_.queue());
     return std::min(due(), resyncDue_);
   }
 
@@ -131,9 +150,9 @@ class Agent {
     const Revision* revision = reconciler_.revision();
     if (!traits_.isGit || revision == nullptr || (polledAt_ >= termBegan_ && !reconciler_.isRefusing()))
       return true;
-    engine::RecordStore store;
+    sync::RecordStore store;
     store.load(context_);
-    const plan::Record* record = store.record();
+    const Record* record = store.record();
     if (record != nullptr &&
         (record->source != traits_.description || record->enforcedRevision == revision->commit))
       return true;
@@ -149,26 +168,25 @@ class Agent {
     const std::stop_callback onLoss(term, [&] { stop.request_stop(); });
     const std::stop_callback onShutdown(context_.stop, [&] { stop.request_stop(); });
     const TimePoint began = now();
-    plan::Outcome outcome;
+    Outcome outcome;
     try {
-      reconciler_.pass(
-          context_.until(stop.get_token()),
-          {.beforeWriting = [&] { elector_->confirm(stop.get_token()); },
-           .onCrdsServed = [&] { becomeReady(); },
-           .duringPass = [&](const engine::Locations& source) { return openRepairLane(source); }});
+      reconciler_.pass(context_.until(stop.get_token()),
+                       {.beforeWriting = [&] { elector_->confirm(stop.get_token()); },
+                        .onCrdsServed = [&] { becomeReady(); },
+                        .duringPass = [&](const Targets& source) { return openRepairLane(source); }});
       passProblem_.clear();
     } catch (const Cancelled&) {
       throw;
     } catch (const RemoteError& error) {
-      outcome = plan::Outcome::failed(error);
+      outcome = Outcome::failed(error);
     } catch (const std::exception& error) {
-      outcome = plan::Outcome::failed(error.what(), Retry::Later);
+      outcome = Outcome::failed(error.what(), Retry::Later);
     }
     if (outcome.retry) {
       passProblem_.raise(outcome.message);
       outcome.retry = Retry::Soon;
     }
-    passSchedule_.after(outcome, engine::Mode::Agent, now());
+    passSchedule_.after(outcome, sync::Mode::Agent, now());
     metrics_.countPass(outcome.retry          ? "error"
                        : reconciler_.inSync() ? "success"
                                               : "incomplete",
@@ -177,8 +195,8 @@ class Agent {
     malloc_trim(0);  // A pass over large CRDs frees megabytes that glibc would keep.
   }
 
-  std::shared_ptr<RepairLane> openRepairLane(const engine::Locations& source) {
-    return std::make_shared<RepairLane>(context_, source, reconciler_.ledger(),
+  std::shared_ptr<RepairLane> openRepairLane(const Targets& source) {
+    return std::make_shared<RepairLane>(context_, executor_, source, reconciler_.queue(),
                                         reconciler_.revision()->commit, repairs_,
                                         [this](const std::stop_token& stop) { elector_->confirm(stop); });
   }
@@ -197,7 +215,7 @@ class Agent {
   void refreshBundle() {
     const Deadline deadline(kBundleTimeout, context_.stop);
     try {
-      const std::string bundle = engine::readWebhookBundle(context_.until(deadline.token()));
+      const std::string bundle = readWebhookBundle(context_.until(deadline.token()));
       if (std::exchange(policy_.wiring.bundle, bundle) != bundle) reconciler_.rewire();
       bundleProblem_.clear();
       bundleDue_ = now() + options_.interval;
@@ -214,23 +232,25 @@ class Agent {
     if (elector_) elector_->markServed();
   }
 
-  plan::Policy policy_;
-  engine::Context context_;
+  Policy policy_;
+  Context context_;
   const AgentOptions& options_;
-  engine::SourceTraits traits_;
+  kube::Writer leaseWriter_;
+  sync::Executor executor_;
+  source::SourceTraits traits_;
   std::string settings_;
-  engine::Reconciler reconciler_;
+  sync::Reconciler reconciler_;
   ReadinessGate gate_{traits_, now()};
-  TimePoint resyncDue_ = engine::kAtOnce;
-  TimePoint bundleDue_ = engine::kAtOnce;
-  engine::RetrySchedule passSchedule_;
+  TimePoint resyncDue_ = sync::kAtOnce;
+  TimePoint bundleDue_ = sync::kAtOnce;
+  sync::RetrySchedule passSchedule_;
   std::optional<std::stop_token> term_;
   TimePoint termBegan_;
   TimePoint polledAt_;
   bool caughtUp_ = false;
   std::vector<std::string> warnings_;
-  Complaint passProblem_;
-  Complaint bundleProblem_;
+  LastingProblem passProblem_;
+  LastingProblem bundleProblem_;
 
   // The threads come last, so that they end first. The Lease is released before anything slow.
   Metrics metrics_;
@@ -244,12 +264,12 @@ class Agent {
 
 }  // namespace
 
-void run(const engine::Context& context, const Source& source, const AgentOptions& options) {
+void run(const Context& context, kube::Writer writer, const Source& source, const AgentOptions& options) {
   if (options.interval <= 0s || options.resync <= 0s)
     throw Error("--interval and --resync must be longer than 0");
   if (!options.hookSecretFile.empty() && options.listen.empty())
     throw Error("--hook-secret-file needs --listen");
-  Agent(context, source, options).run();
+  Agent(context, writer, source, options).run();
 }
 
 }  // namespace crdsync::agent

@@ -15,9 +15,9 @@ ObjectId idIn(const WatchScope& scope, const Json& metadata) {
 
 }  // namespace
 
-void DriftWatch::follow(const engine::Ledger& ledger) {
+void DriftWatch::follow(const sync::WorkQueue& queue) {
   std::map<WatchScope, std::set<std::string>> namespaces;
-  for (const auto& [id, entry] : ledger.entries()) {
+  for (const auto& [id, entry] : queue.entries()) {
     if (entry.fingerprint) namespaces[{entry.resource, id.kind}].insert(id.ns);
   }
   std::set<WatchScope> scopes;
@@ -47,10 +47,10 @@ std::string DriftWatch::list(const WatchScope& scope, const std::stop_token& sto
   std::map<ObjectId, std::size_t> present;
   const auto onPage = [&](const Json& items) {
     for (const Json& item : items)
-      present[idIn(scope, at(item, "metadata"))] = plan::LiveState::of(at(item, "metadata")).fingerprint;
+      present[idIn(scope, at(item, "metadata"))] = LiveState::of(at(item, "metadata")).fingerprint;
   };
   std::string version =
-      client_.list(scope.resource.path(scope.ns), {selector_, kube::View::Metadata}, onPage, stop);
+      reader_.list(scope.resource.path(scope.ns), {selector_, kube::View::Metadata}, onPage, stop);
   inbox_.post([&](Mail& mail) { mail.listings[scope] = std::move(present); });
   return version;
 }
@@ -58,9 +58,10 @@ std::string DriftWatch::list(const WatchScope& scope, const std::stop_token& sto
 void DriftWatch::watch(const WatchScope& scope, const std::stop_token& stop) {
   const auto onEvent = [&](const kube::WatchEvent& event) {
     const auto fingerprint =
-        event.deleted ? std::nullopt : std::optional(plan::LiveState::of(event.metadata).fingerprint);
-    for (Inbox* reader : {&inbox_, &repairs_})
-      reader->post([&](Mail& mail) { mail.sightings[idIn(scope, event.metadata)] = fingerprint; });
+        event.deleted ? std::nullopt : std::optional(LiveState::of(at(event.object, "metadata")).fingerprint);
+    for (Inbox* inbox : {&inbox_, &repairs_})
+      inbox->post(
+          [&](Mail& mail) { mail.sightings[idIn(scope, at(event.object, "metadata"))] = fingerprint; });
   };
   // Drift goes unseen meanwhile, so the wait stays short.
   Backoff backoff(Duration(100), std::chrono::seconds(2));
@@ -71,7 +72,7 @@ void DriftWatch::watch(const WatchScope& scope, const std::stop_token& stop) {
     Duration atLeast{};
     try {
       if (!decoder) decoder.emplace(list(scope, stop), onEvent);
-      kube::watch(client_, scope.resource.path(scope.ns), selector_, *decoder, stop);
+      reader_.watch(scope.resource.path(scope.ns), {selector_, kube::View::Metadata}, *decoder, stop);
     } catch (const kube::ApiError& error) {
       decoder.reset();  // Such as a 410: the version to resume from is gone.
       atLeast = error.retryAfter();

@@ -6,21 +6,21 @@
 #include <thread>
 
 #include "agent/inbox.h"
-#include "engine/ledger.h"
+#include "sync/work_queue.h"
 
 namespace crdsync::agent {
 
 /// Watches the metadata of the set's objects, a thread for each scope, and posts what it sees.
 class DriftWatch {
  public:
-  DriftWatch(kube::Client& client, const plan::SetId& set, Inbox& inbox, Inbox& repairs)
-      : client_(client), selector_(set.labelSelector()), inbox_(inbox), repairs_(repairs) {}
+  DriftWatch(kube::Reader& reader, const SetId& set, Inbox& inbox, Inbox& repairs)
+      : reader_(reader), selector_(set.labelSelector()), inbox_(inbox), repairs_(repairs) {}
   ~DriftWatch() { keepOnly({}); }
   DriftWatch(const DriftWatch&) = delete;
   DriftWatch& operator=(const DriftWatch&) = delete;
 
-  /// Starts and ends watches so that they cover the ledger's objects.
-  void follow(const engine::Ledger& ledger);
+  /// Starts and ends watches so that they cover the queue's objects.
+  void follow(const sync::WorkQueue& queue);
   void pause() { keepOnly({}); }
 
  private:
@@ -28,7 +28,7 @@ class DriftWatch {
   void watch(const WatchScope& scope, const std::stop_token& stop);
   std::string list(const WatchScope& scope, const std::stop_token& stop);
 
-  kube::Client& client_;
+  kube::Reader& reader_;
   std::string selector_;
   Inbox& inbox_;
   Inbox& repairs_;  ///< Gets the sightings too.

@@ -24,9 +24,10 @@ std::string shortDigest(const std::string& text) { return sha256Hex(text).substr
 
 }  // namespace
 
-Elector::Elector(kube::Client& client, plan::SetId set, const std::string& podName, const std::string& source,
-                 std::function<void()> onChange)
-    : client_(client),
+Elector::Elector(kube::Reader& reader, kube::Writer writer, SetId set, const std::string& podName,
+                 const std::string& source, std::function<void()> onChange)
+    : reader_(reader),
+      writer_(writer),
       set_(std::move(set)),
       path_(leases().path(set_.ns, set_.objectName())),
       identity_(podName + "_" + randomHex(4)),
@@ -45,7 +46,7 @@ void Elector::setLatestSource(const std::string& source) {
 }
 
 void Elector::confirm(const std::stop_token& stop) {
-  if (LeaseState::of(client_.get(path_, stop).value_or(nullptr)).holder == identity_) return;
+  if (LeaseState::of(reader_.get(path_, stop).value_or(nullptr)).holder == identity_) return;
   endTerm();
   throw Cancelled();
 }
@@ -55,7 +56,7 @@ void Elector::campaign(const std::stop_token& stop) {
     while (true) {
       Duration pause = kLookEvery;
       try {
-        client_.refreshCredentials(stop);
+        reader_.refreshCredentials(stop);
         round(Deadline(term() ? kLeadersPatience : kLeaseDuration, stop).token());
       } catch (const RemoteError& error) {
         const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
@@ -78,7 +79,7 @@ void Elector::campaign(const std::stop_token& stop) {
 }
 
 void Elector::round(const std::stop_token& stop) {
-  Json lease = client_.get(path_, stop).value_or(nullptr);
+  Json lease = reader_.get(path_, stop).value_or(nullptr);
   const TimePoint now = systemClock().now();
   // By our own clock, since the holder's may differ.
   if (const std::string& version = stringAt(lease, "metadata", "resourceVersion"); seenVersion_ != version) {
@@ -132,7 +133,7 @@ void Elector::write(Json lease, const LeaseState& wanted, const std::stop_token&
   }
   wanted.writeTo(lease);
   const Json stored =
-      exists ? client_.replace(path_, lease, stop) : client_.create(leases().path(set_.ns), lease, stop);
+      exists ? writer_.replace(path_, lease, stop) : writer_.create(leases().path(set_.ns), lease, stop);
   // Our own arrival is no sign of life of the holder.
   seenVersion_ = stringAt(stored, "metadata", "resourceVersion");
   if (wanted.holder == identity_) seenAt_ = systemClock().now();
@@ -162,7 +163,7 @@ void Elector::release() {
   if (!holding_) return;
   const Deadline deadline(kReleaseTimeout);
   try {
-    Json lease = client_.get(path_, deadline.token()).value_or(nullptr);
+    Json lease = reader_.get(path_, deadline.token()).value_or(nullptr);
     LeaseState state = LeaseState::of(lease);
     if (!served_) state.holderSource.clear();
     if (std::exchange(state.holder, "") == identity_) write(std::move(lease), state, deadline.token());

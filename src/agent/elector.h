@@ -8,8 +8,9 @@
 #include <thread>
 
 #include "agent/succession.h"
-#include "kube/client.h"
-#include "plan/policy.h"
+#include "kube/reader.h"
+#include "kube/writer.h"
+#include "set/policy.h"
 
 namespace crdsync::agent {
 
@@ -17,8 +18,8 @@ namespace crdsync::agent {
 class Elector {
  public:
   /// `onChange` is called, on that thread, when a term begins.
-  Elector(kube::Client& client, plan::SetId set, const std::string& podName, const std::string& source,
-          std::function<void()> onChange);
+  Elector(kube::Reader& reader, kube::Writer writer, SetId set, const std::string& podName,
+          const std::string& source, std::function<void()> onChange);
 
   /// While we lead, a token that is triggered the moment we may no longer write.
   [[nodiscard]] std::optional<std::stop_token> term() const;
@@ -42,8 +43,9 @@ class Elector {
   void release();
   void report(const std::string& situation, bool isProblem = false);
 
-  kube::Client& client_;
-  plan::SetId set_;
+  kube::Reader& reader_;
+  kube::Writer writer_;
+  SetId set_;
   std::string path_;
   std::string identity_;
   Succession succession_;

@@ -8,8 +8,8 @@
 
 #include "core/clock.h"
 #include "core/errors.h"
-#include "core/manifest.h"
 #include "kube/resource.h"
+#include "manifest/manifest.h"
 
 namespace crdsync::agent {
 

@@ -6,8 +6,8 @@ namespace crdsync::agent {
 
 constexpr std::chrono::seconds kBetweenTriggeredPolls(1);
 
-Poller::Poller(engine::Feed feed, Duration interval, Inbox& inbox, Metrics& metrics)
-    : feed_(std::move(feed)),
+Poller::Poller(source::RevisionReader revisions, Duration interval, Inbox& inbox, Metrics& metrics)
+    : revisions_(std::move(revisions)),
       interval_(interval),
       inbox_(inbox),
       metrics_(metrics),
@@ -48,7 +48,7 @@ Duration Poller::poll(const std::stop_token& stop) {
   };
   const TimePoint began = systemClock().now();
   try {
-    if (auto revision = feed_.poll(stop)) {
+    if (auto revision = revisions_.poll(stop)) {
       inbox_.post([&](Mail& mail) {
         mail.revision = std::move(revision);
         mail.refusal.reset();

@@ -7,14 +7,14 @@
 #include "agent/inbox.h"
 #include "agent/metrics.h"
 #include "core/backoff.h"
-#include "engine/feed.h"
+#include "source/revisions.h"
 
 namespace crdsync::agent {
 
 /// Polls and parses the source on a thread of its own, so that a stalled git server delays nothing else.
 class Poller {
  public:
-  Poller(engine::Feed feed, Duration interval, Inbox& inbox, Metrics& metrics);
+  Poller(source::RevisionReader revisions, Duration interval, Inbox& inbox, Metrics& metrics);
 
   /// Asks for a poll soon. However often it is called, it causes at most one a second.
   void trigger();
@@ -27,7 +27,7 @@ class Poller {
   Duration poll(const std::stop_token& stop);
   void setFetchError(const std::string& error);
 
-  engine::Feed feed_;
+  source::RevisionReader revisions_;
   Duration interval_;
   Inbox& inbox_;
   Metrics& metrics_;

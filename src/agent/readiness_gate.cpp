@@ -1,10 +1,9 @@
 #include "agent/readiness_gate.h"
 
-#include "engine/feed.h"
-#include "engine/locate.h"
-#include "engine/observe.h"
-#include "engine/readiness.h"
-#include "engine/record_store.h"
+#include "set/serving.h"
+#include "source/revisions.h"
+#include "sync/planner.h"
+#include "sync/record_store.h"
 
 namespace crdsync::agent {
 namespace {
@@ -14,59 +13,56 @@ namespace {
 constexpr std::chrono::seconds kPatienceWithGit(3);
 constexpr std::chrono::seconds kPatienceWithLeader(30);
 
-bool allServed(const engine::Context& context, std::vector<engine::AwaitedCrd> crds) {
-  engine::awaitServed(context, crds, Duration());
-  return std::ranges::all_of(crds, &engine::AwaitedCrd::served);
+bool allServed(const Context& context, std::vector<AwaitedCrd> crds) {
+  awaitServed(context, crds, Duration());
+  return std::ranges::all_of(crds, &AwaitedCrd::served);
 }
 
 /// Whether the cluster has the revision's CRDs as the revision has them, and serves them.
-bool revisionIsServed(const engine::Context& context, const Revision& revision) {
+bool revisionIsServed(const Context& context, const Revision& revision) {
   Revision crds;
   std::ranges::copy_if(revision.manifests, std::back_inserter(crds.manifests),
                        [](const ManifestPtr& manifest) { return manifest->crd.has_value(); });
-  const engine::Locations source = engine::locate(context, crds);
-  std::vector<const engine::Located*> all;
-  all.reserve(source.objects.size());
-  for (const auto& [id, located] : source.objects) all.push_back(&located);
+  const Targets source = mapToResources(context, crds);
 
-  std::vector<engine::AwaitedCrd> awaited;
-  for (const engine::Work& work : engine::observe(context, all, all.size())) {
-    const plan::Step& step = work.step;
+  std::vector<AwaitedCrd> awaited;
+  for (const Step& step : sync::observe(context, source.all(), source.objects.size())) {
     const Manifest& manifest = *step.target.manifest;
     // The webhook that would mend a lossy conversion may be waiting for this very pod.
-    const bool migrating = step.live && (step.live->digest == plan::retiringDigestOf(manifest) ||
-                                         step.live->digest == plan::trialDigestOf(manifest));
+    const bool migrating = step.live && (step.live->digest == retiringDigestOf(manifest) ||
+                                         step.live->digest == trialDigestOf(manifest));
     const bool settled =
         step.outcome.state == State::Ready && (!step.writes || step.outcome.action == Action::Unchanged);
     if (!settled && !migrating) return false;
-    awaited.push_back({step.id().name, migrating ? *manifest.crd : work.definition()});
+    awaited.push_back({step.id().name, migrating || !step.liveCrd ? *manifest.crd : *step.liveCrd});
   }
   return allServed(context, std::move(awaited));
 }
 
 /// Whether waiting will not get this commit's CRDs applied.
-bool isStuck(const plan::Record& record, const std::string& commit) {
+bool isStuck(const Record& record, const std::string& commit) {
   return record.enforcedRevision == commit && std::ranges::any_of(record.problems, [](const auto& problem) {
            return problem.first.isCrd() && problem.second.state != State::Pending;
          });
 }
 
-bool wasServedBefore(const engine::Context& context, const plan::Record& record, const std::string& source) {
+bool wasServedBefore(const Context& context, const Record& record, const std::string& source) {
   const auto& history = record.served;
-  const auto served = std::ranges::find(history, source, &plan::Record::Served::source);
+  const auto served = std::ranges::find(history, source, &Record::Served::source);
   if (served == history.end()) return false;
-  std::vector<engine::AwaitedCrd> awaited;
+  std::vector<AwaitedCrd> awaited;
   for (const auto& [name, versions] : served->crds) {
     const std::size_t dot = name.find('.');
-    awaited.push_back(
-        {name, {.group = name.substr(dot + 1), .plural = name.substr(0, dot), .servedVersions = versions}});
+    schema::Crd crd{.group = name.substr(dot + 1), .plural = name.substr(0, dot)};
+    for (const std::string& version : versions) crd.versions.push_back({.name = version, .served = true});
+    awaited.push_back({name, std::move(crd)});
   }
   return allServed(context, std::move(awaited));
 }
 
 }  // namespace
 
-bool ReadinessGate::check(const engine::Context& context, const Revision* revision, Role role) {
+bool ReadinessGate::check(const Context& context, const Revision* revision, Role role) {
   bool open = false;
   try {
     open = mayStart(context, revision, role);
@@ -77,20 +73,20 @@ bool ReadinessGate::check(const engine::Context& context, const Revision* revisi
   return open;
 }
 
-bool ReadinessGate::mayStart(const engine::Context& context, const Revision* revision, Role role) const {
+bool ReadinessGate::mayStart(const Context& context, const Revision* revision, Role role) const {
   // A leader learns this from its own passes.
   if (role != Role::Leader && revision != nullptr && revisionIsServed(context, *revision)) return true;
   const auto waited = context.clock.now() - started_;
   if (revision == nullptr && (!traits_.isGit || (!sourceFailed_ && waited < kPatienceWithGit))) return false;
-  engine::RecordStore store;
+  sync::RecordStore store;
   store.load(context);
-  const plan::Record* record = store.record();
+  const Record* record = store.record();
   if (record == nullptr) return false;
   const bool onItsWay =
       revision != nullptr && role != Role::Superseded && !isStuck(*record, revision->commit);
   if (onItsWay && waited < kPatienceWithLeader) return false;
   return wasServedBefore(context, *record,
-                         engine::sourceIdentity(traits_, revision != nullptr ? *revision : Revision()));
+                         source::sourceIdentity(traits_, revision != nullptr ? *revision : Revision()));
 }
 
 }  // namespace crdsync::agent

@@ -2,9 +2,10 @@
 
 #include <string>
 
-#include "agent/complaint.h"
+#include "agent/lasting_problem.h"
 #include "core/backoff.h"
-#include "engine/planning.h"
+#include "set/context.h"
+#include "source/revisions.h"
 
 namespace crdsync::agent {
 
@@ -14,26 +15,26 @@ enum class Role { Leader, Standby, Superseded };
 /// it.
 class ReadinessGate {
  public:
-  ReadinessGate(const engine::SourceTraits& traits, TimePoint now)
+  ReadinessGate(const source::SourceTraits& traits, TimePoint now)
       : traits_(traits), started_(now), due_(now + kFirstCheck) {}
 
   [[nodiscard]] TimePoint due() const { return due_; }
   void noteSourceFailure() { sourceFailed_ = true; }
 
   /// `revision` is null until the source could be read.
-  bool check(const engine::Context& context, const Revision* revision, Role role);
+  bool check(const Context& context, const Revision* revision, Role role);
 
  private:
   static constexpr Duration kFirstCheck{500};
 
-  bool mayStart(const engine::Context& context, const Revision* revision, Role role) const;
+  bool mayStart(const Context& context, const Revision* revision, Role role) const;
 
-  const engine::SourceTraits& traits_;
+  const source::SourceTraits& traits_;
   TimePoint started_;
   TimePoint due_;
   Backoff polling_{kFirstCheck, std::chrono::seconds(3)};
   bool sourceFailed_ = false;
-  Complaint problem_;
+  LastingProblem problem_;
 };
 
 }  // namespace crdsync::agent

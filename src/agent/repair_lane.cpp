@@ -10,35 +10,35 @@ constexpr Duration kSlowPass(700);
 constexpr int kMostRepairs = 3;
 
 /// Its own kind may be what the pass is stuck on.
-bool needsWebhook(const engine::Locations& source, const ObjectId& id) {
-  const auto crd = source.crdOfKind.find({id.group, id.kind});
-  return crd != source.crdOfKind.end() &&
-         source.objects.at(crd->second).target.manifest->crd->convertsByWebhook;
+bool needsWebhook(const Targets& source, const ObjectId& id) {
+  const Target* crd = source.crdOf(id);
+  return crd != nullptr && crd->manifest->crd->convertsByWebhook;
 }
 
 }  // namespace
 
-RepairLane::RepairLane(const engine::Context& context, const engine::Locations& source,
-                       const engine::Ledger& ledger, std::string commit, Inbox& sightings,
+RepairLane::RepairLane(const Context& context, sync::Executor& executor, const Targets& source,
+                       const sync::WorkQueue& queue, std::string commit, Inbox& sightings,
                        std::function<void(const std::stop_token&)> beforeWriting)
-    : source_(source),
+    : executor_(executor),
+      source_(source),
       commit_(std::move(commit)),
       sightings_(sightings),
       beforeWriting_(std::move(beforeWriting)) {
-  for (const auto& [id, entry] : ledger.entries()) {
+  for (const auto& [id, entry] : queue.entries()) {
     const bool ready = entry.fingerprint && entry.outcome && entry.outcome->state == State::Ready;
     if (ready && !needsWebhook(source, id))
       settled_.emplace_hint(settled_.end(), id, Settled{*entry.fingerprint});
   }
-  sightings_.take(engine::kAtOnce, {});  // The pass has these.
+  sightings_.take(sync::kAtOnce, {});  // The pass has these.
   thread_ =
       std::jthread([this, context](std::stop_token passEnded) { run(context.until(std::move(passEnded))); });
 }
 
-void RepairLane::run(const engine::Context& context) {
+void RepairLane::run(const Context& context) {
   for (waitUntil(context.clock.now() + kSlowPass, context.stop); !context.stop.stop_requested();) {
     const Mail mail = sightings_.take(context.clock.now() + std::chrono::hours(1), context.stop);
-    std::vector<const engine::Located*> due;
+    std::vector<const Target*> due;
     for (const auto& [id, fingerprint] : mail.sightings) {
       const auto known = settled_.find(id);
       if (known == settled_.end() || known->second.fingerprint == fingerprint ||
@@ -54,20 +54,22 @@ void RepairLane::run(const engine::Context& context) {
   }
 }
 
-void RepairLane::repair(const engine::Context& context, std::vector<const engine::Located*> due) {
-  const engine::SourceTraits traits;
-  const engine::PlanRequest request{.source = source_, .traits = traits, .due = std::move(due)};
-  engine::Plan plan = engine::makePlan(context, request);
-  // A migration is too long to be cut off when the pass ends.
-  std::erase_if(plan.work, [](const engine::Work& work) { return !work.step.retiredVersions.empty(); });
-  beforeWriting_(context.stop);
-  engine::Executor().execute(context, plan, request, commit_, [] {});
-  for (const engine::Work& work : plan.work) {
-    Settled& settled = settled_.at(work.id());
-    if (work.step.live) settled.fingerprint = work.step.live->fingerprint;
-    if (!work.wrote) continue;
+void RepairLane::repair(const Context& context, std::vector<const Target*> due) {
+  const auto confirm = [&](const sync::Plan&) {
+    beforeWriting_(context.stop);
+    return false;
+  };
+  const sync::Pass pass = executor_.runPass(
+      context, {.source = source_, .commit = commit_, .due = std::move(due), .onlyQuickSteps = true},
+      {confirm});
+  for (std::size_t index = 0; index < pass.plan.steps.size(); ++index) {
+    const ObjectId& id = pass.plan.steps[index].id();
+    const StepResult& result = pass.results.steps[index];
+    Settled& settled = settled_.at(id);
+    if (result.live) settled.fingerprint = result.live->fingerprint;
+    if (!result.applied()) continue;
     ++settled.repairs;
-    log::info("{} restored", work.id().text());
+    log::info("{} restored", id.text());
   }
 }
 

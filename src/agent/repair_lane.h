@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "agent/inbox.h"
-#include "engine/executor.h"
-#include "engine/ledger.h"
+#include "sync/executor.h"
+#include "sync/work_queue.h"
 
 namespace crdsync::agent {
 
@@ -14,8 +14,9 @@ namespace crdsync::agent {
 class RepairLane {
  public:
   /// `source` must outlive it. `beforeWriting` throws if we may no longer write.
-  RepairLane(const engine::Context& context, const engine::Locations& source, const engine::Ledger& ledger,
-             std::string commit, Inbox& sightings, std::function<void(const std::stop_token&)> beforeWriting);
+  RepairLane(const Context& context, sync::Executor& executor, const Targets& source,
+             const sync::WorkQueue& queue, std::string commit, Inbox& sightings,
+             std::function<void(const std::stop_token&)> beforeWriting);
 
  private:
   struct Settled {
@@ -23,10 +24,11 @@ class RepairLane {
     int repairs = 0;
   };
 
-  void run(const engine::Context& context);
-  void repair(const engine::Context& context, std::vector<const engine::Located*> due);
+  void run(const Context& context);
+  void repair(const Context& context, std::vector<const Target*> due);
 
-  const engine::Locations& source_;
+  sync::Executor& executor_;
+  const Targets& source_;
   std::string commit_;
   Inbox& sightings_;
   std::function<void(const std::stop_token&)> beforeWriting_;

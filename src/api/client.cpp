@@ -1,43 +1,42 @@
 #include "agent/agent.h"
 #include "api/time_limit.h"
+#include "commands/commands.h"
 #include "core/backoff.h"
 #include "crdsync/crdsync.h"
-#include "engine/commands.h"
-#include "engine/feed.h"
-#include "engine/webhook_ca.h"
+#include "set/webhook_ca.h"
+#include "source/revisions.h"
 
 namespace crdsync {
 
 class Client::Connection {
  public:
-  explicit Connection(const kube::Config& config) : ns_(config.ns), client_(config) {}
+  explicit Connection(const kube::Config& config) : ns_(config.ns), connection_(config) {}
+
+  kube::Writer writer() { return kube::Writer(connection_); }
 
   /// Discovery is cached for one call, since the cluster may change between two.
   template <class Work>
   auto withContext(const Options& options, const std::stop_token& stop, Work&& work) {
-    plan::Policy policy = plan::Policy::from(options, ns_);
-    kube::Discovery discovery(client_);
-    return std::forward<Work>(work)(engine::Context{client_, discovery, systemClock(), policy, stop}, policy);
+    Policy policy = Policy::from(options, ns_);
+    kube::Reader reader(connection_);
+    kube::Discovery discovery(reader);
+    return std::forward<Work>(work)(Context{reader, discovery, systemClock(), policy, stop}, policy);
   }
 
   template <class Work>
   auto oneShot(const Options& options, const std::stop_token& stop, Work&& work) {
     return within(options.timeout, stop, [&](const std::stop_token& limited) {
-      return withContext(options, limited,
-                         [&](const engine::Context& context, plan::Policy&) { return work(context); });
+      return withContext(options, limited, [&](const Context& context, Policy&) { return work(context); });
     });
   }
 
   /// For the commands that apply manifests, which the --webhook-ca-* flags are part of.
   Report wired(const Options& options, const std::stop_token& stop,
-               const std::function<Report(const engine::Context&)>& work) {
+               const std::function<Report(const Context&)>& work) {
     return within(options.timeout, stop, [&](const std::stop_token& limited) {
-      return withContext(options, limited, [&](const engine::Context& context, plan::Policy& policy) {
+      return withContext(options, limited, [&](const Context& context, Policy& policy) {
         const std::string warning = policy.wiring.setsBundle ? loadBundle(context, policy) : "";
-        engine::EarlyCrdList early(context.client, policy.set.labelSelector());
-        engine::Context withEarlyList = context;
-        withEarlyList.earlyCrds = &early;
-        Report report = work(withEarlyList);
+        Report report = work(context);
         if (!warning.empty()) report.warnings.push_back(warning);
         return report;
       });
@@ -46,10 +45,9 @@ class Client::Connection {
 
  private:
   /// The Secret may be made by the very controller that waits for us, so its lack is only a warning.
-  static std::string loadBundle(const engine::Context& context, plan::Policy& policy) {
+  static std::string loadBundle(const Context& context, Policy& policy) {
     try {
-      retryTransient(context.clock, context.stop,
-                     [&] { policy.wiring.bundle = engine::readWebhookBundle(context); });
+      retryTransient(context.clock, context.stop, [&] { policy.wiring.bundle = readWebhookBundle(context); });
       return "";
     } catch (const RemoteError& error) {
       if (error.retry() == Retry::Soon) throw;
@@ -58,7 +56,7 @@ class Client::Connection {
   }
 
   std::string ns_;
-  kube::Client client_;
+  kube::Connection connection_;
 };
 
 namespace {
@@ -67,7 +65,7 @@ void requireName(const Options& options) {
   if (options.name.empty()) throw Error("deleting needs --name, the set to delete");
 }
 
-bool isServed(const engine::Context& context, const std::string& apiVersion, const std::string& kind) {
+bool isServed(const Context& context, const std::string& apiVersion, const std::string& kind) {
   bool served = false;
   retryTransient(context.clock, context.stop, [&] {
     served = context.discovery.find(GroupVersion::parse(apiVersion), kind, context.stop).has_value();
@@ -84,29 +82,31 @@ Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 
 Report Client::apply(const Source& source, const Options& options, const std::stop_token& stop) {
-  return connection_->wired(options, stop, [&](const engine::Context& context) {
+  return connection_->wired(options, stop, [&](const Context& context) {
+    sync::Executor executor(connection_->writer());
     Revision revision;
     try {
-      revision = engine::Feed(source, options).read(context.stop, context.earlyCrds);
+      revision = commands::readSource(context, source);
     } catch (const UnreadableRevision& refusal) {
-      if (!refusal.revision().empty()) engine::recordRefusal(context, source::describe(source), refusal);
+      if (!refusal.revision().empty())
+        commands::recordRefusal(context, executor, source::describe(source), refusal);
       throw;
     }
-    return engine::apply(context, engine::traitsOf(source), std::move(revision));
+    return commands::apply(context, executor, source::traitsOf(source), std::move(revision));
   });
 }
 
 Report Client::diff(const Source& source, const Options& options, const std::stop_token& stop) {
-  return connection_->wired(options, stop, [&](const engine::Context& context) {
-    const Revision revision = engine::Feed(source, options).read(context.stop, context.earlyCrds);
-    return engine::diff(context, engine::traitsOf(source), revision);
+  return connection_->wired(options, stop, [&](const Context& context) {
+    const Revision revision = commands::readSource(context, source);
+    return commands::diff(context, source::traitsOf(source), revision);
   });
 }
 
 void Client::run(const Source& source, const Options& options, const AgentOptions& agent,
                  const std::stop_token& stop) {
-  connection_->withContext(options, stop, [&](const engine::Context& context, plan::Policy&) {
-    agent::run(context, source, agent);
+  connection_->withContext(options, stop, [&](const Context& context, Policy&) {
+    agent::run(context, connection_->writer(), source, agent);
   });
 }
 
@@ -115,26 +115,26 @@ Report Client::ensureCrd(std::string manifest, const Options& options, const std
   ifAbsent.ifAbsent = true;
   ifAbsent.prune = false;
   const Source source = MemorySource{{{"crd.yaml", std::move(manifest)}}};
-  return connection_->wired(ifAbsent, stop, [&](const engine::Context& context) {
-    Revision revision = engine::Feed(source).read(context.stop);
+  return connection_->wired(ifAbsent, stop, [&](const Context& context) {
+    Revision revision = source::RevisionReader(source).read(context.stop);
     for (const ManifestPtr& object : revision.manifests) {
       if (!object->crd) throw Error(object->location + ": " + object->id.text() + " is not a CRD");
     }
-    engine::SourceTraits partOfTheSet = engine::traitsOf(source);
+    source::SourceTraits partOfTheSet = source::traitsOf(source);
     partOfTheSet.isExcluded = [](const std::string&) { return true; };
-    return engine::apply(context, partOfTheSet, std::move(revision));
+    sync::Executor executor(connection_->writer());
+    return commands::apply(context, executor, partOfTheSet, std::move(revision));
   });
 }
 
 bool Client::hasKind(const std::string& apiVersion, const std::string& kind, const std::stop_token& stop) {
-  return connection_->oneShot(
-      {.timeout = std::chrono::seconds(30)}, stop,
-      [&](const engine::Context& context) { return isServed(context, apiVersion, kind); });
+  return connection_->oneShot({.timeout = std::chrono::seconds(30)}, stop,
+                              [&](const Context& context) { return isServed(context, apiVersion, kind); });
 }
 
 bool Client::waitForKind(const std::string& apiVersion, const std::string& kind,
                          std::chrono::milliseconds timeout, const std::stop_token& stop) {
-  return connection_->oneShot({.timeout = timeout}, stop, [&](const engine::Context& context) {
+  return connection_->oneShot({.timeout = timeout}, stop, [&](const Context& context) {
     try {
       Backoff polling = Backoff::forPolling();
       while (!isServed(context, apiVersion, kind)) context.clock.sleepFor(polling.next(), context.stop);
@@ -148,27 +148,32 @@ bool Client::waitForKind(const std::string& apiVersion, const std::string& kind,
 Report Client::waitForCrds(const std::vector<std::string>& names, const Options& options,
                            const std::stop_token& stop) {
   return connection_->oneShot(
-      options, stop, [&](const engine::Context& context) { return engine::waitUntilServed(context, names); });
+      options, stop, [&](const Context& context) { return commands::waitUntilServed(context, names); });
 }
 
 Report Client::status(const Options& options, const std::stop_token& stop) {
-  return connection_->oneShot(options, stop, engine::status);
+  return connection_->oneShot(options, stop, commands::status);
 }
 
 Report Client::migrate(const std::vector<std::string>& crdNames, const Options& options,
                        const std::stop_token& stop) {
-  return connection_->oneShot(
-      options, stop, [&](const engine::Context& context) { return engine::migrateAll(context, crdNames); });
+  return connection_->oneShot(options, stop, [&](const Context& context) {
+    sync::Executor executor(connection_->writer());
+    return commands::migrate(context, executor, crdNames);
+  });
 }
 
 Report Client::destroy(const Options& options, const std::stop_token& stop) {
   requireName(options);
-  return connection_->oneShot(options, stop, engine::destroy);
+  return connection_->oneShot(options, stop, [&](const Context& context) {
+    sync::Executor executor(connection_->writer());
+    return commands::destroy(context, executor);
+  });
 }
 
 Report Client::previewDestroy(const Options& options, const std::stop_token& stop) {
   requireName(options);
-  return connection_->oneShot(options, stop, engine::previewDestroy);
+  return connection_->oneShot(options, stop, commands::previewDestroy);
 }
 
 }  // namespace crdsync

@@ -1,12 +1,12 @@
 #include "api/time_limit.h"
+#include "commands/commands.h"
 #include "core/log.h"
 #include "core/secrets.h"
 #include "core/text.h"
 #include "crdsync/crdsync.h"
-#include "engine/feed.h"
-#include "plan/preview.h"
 #include "report/forms.h"
 #include "report/yaml.h"
+#include "source/revisions.h"
 
 namespace crdsync {
 
@@ -14,17 +14,18 @@ const char* version() { return CRDSYNC_VERSION; }
 
 Report diffSources(const Source& base, const Source& head, const Options& options,
                    const std::stop_token& stop) {
-  const plan::Policy policy = plan::Policy::from(options, "default");
+  const Policy policy = Policy::from(options, "default");
   return within(options.timeout, stop, [&](const std::stop_token& limited) {
-    const Revision after = engine::Feed(head).read(limited);
-    const Revision before = engine::Feed(base, engine::Feed::Purpose::Baseline).read(limited);
-    return plan::compareRevisions(before, after, policy.options);
+    const Revision after = source::RevisionReader(head).read(limited);
+    const Revision before =
+        source::RevisionReader(base, source::RevisionReader::Purpose::Baseline).read(limited);
+    return commands::compareRevisions(before, after, policy.options);
   });
 }
 
 std::string render(const Source& source, Syntax syntax, const Options& options, const std::stop_token& stop) {
   const Revision revision = within(options.timeout, stop, [&](const std::stop_token& limited) {
-    return engine::Feed(source).read(limited);
+    return source::RevisionReader(source).read(limited);
   });
   std::vector<std::string> objects;
   std::size_t secrets = 0;

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/commands.h"
 #include "cli/help.h"
 
 namespace crdsync::cli {
@@ -16,10 +17,9 @@ std::string variableFor(const CLI::Option& option) {
 /// Declares the flags of one command.
 class Flags {
  public:
-  Flags(CLI::App& program, Arguments& arguments, const std::string& name, const std::string& job,
-        const std::string& examples)
-      : command_(*program.add_subcommand(name, job)), arguments_(arguments) {
-    command_.footer("Examples:\n" + examples +
+  Flags(CLI::App& program, Arguments& arguments, const Command& declared)
+      : command_(*program.add_subcommand(declared.name, declared.job)), arguments_(arguments) {
+    command_.footer("Examples:\n" + declared.examples +
                     "\n\nEach flag has a variable: --log-level is CRDSYNC_LOG_LEVEL.");
     // CLI11 reads the variables of every command, and those of the others would override this one's flags.
     command_.preparse_callback([command = &command_](std::size_t /*arguments*/) {
@@ -30,7 +30,34 @@ class Flags {
     });
   }
 
-  Flags& source() {
+  void declare(const Command& declared) {
+    for (const FlagGroup group : declared.flags) add(group);
+    common(declared.formats);
+  }
+
+ private:
+  void add(FlagGroup group) {
+    switch (group) {
+      case FlagGroup::Source:
+        return source();
+      case FlagGroup::Applying:
+        return applying();
+      case FlagGroup::Agent:
+        return agent();
+      case FlagGroup::Base:
+        return base();
+      case FlagGroup::Crds:
+        return crds();
+      case FlagGroup::Accepting:
+        return accepting();
+      case FlagGroup::Deleting:
+        return deleting();
+      case FlagGroup::DryRun:
+        return dryRun();
+    }
+  }
+
+  void source() {
     group_ = "Source";
     GitSource& git = arguments_.git;
     list("-f,--filename", "PATH", arguments_.files,
@@ -49,10 +76,9 @@ class Flags {
          "The host keys (default: ~/.ssh/known_hosts)");
     text("--cache-dir", "DIR", git.cacheDir,
          "Where fetched commits are kept meanwhile (default: the temporary folder)");
-    return *this;
   }
 
-  Flags& applying() {
+  void applying() {
     group_ = "Applying";
     Options& options = arguments_.options;
     toggle("--if-absent", options.ifAbsent, "Create what is missing, change nothing that exists");
@@ -72,22 +98,19 @@ class Flags {
     text("--webhook-ca-file", "FILE", options.webhook.caFile, "Their CA bundle");
     text("--webhook-ca-secret", "NS/NAME", options.webhook.caSecret,
          "The Secret whose ca.crt is their CA bundle");
-    return *this;
   }
 
-  Flags& accepting() {
+  void accepting() {
     list("--accept", "CRD:PATH", arguments_.options.accept,
          "Let a held finding through, as in widgets.example.com:.spec.color");
-    return *this;
   }
 
-  Flags& deleting() {
+  void deleting() {
     list("--confirm-deletion", "NAME", arguments_.options.confirmDeletion,
          "Allow deleting this CRD with its objects, Namespace or claim");
-    return *this;
   }
 
-  Flags& agent() {
+  void agent() {
     group_ = "Agent";
     AgentOptions& agent = arguments_.agent;
     duration("--interval", agent.interval, "The time between polls of the source (default: 10s)");
@@ -97,25 +120,19 @@ class Flags {
          "The secret of GitHub's or GitLab's webhook; turns /hook on");
     text("--pod-name", "NAME", agent.podName,
          "Tells a restart from a new pod (default: POD_NAME, or the host name)");
-    return *this;
   }
 
-  Flags& crds() {
+  void crds() {
     command_.add_option("CRD", arguments_.crds, "Names such as widgets.example.com")
         ->type_name("")
         ->required();
-    return *this;
   }
 
-  Flags& base() {
+  void base() {
     text("--base", "OLD", arguments_.base, "Compare with this ref or path instead of a cluster");
-    return *this;
   }
 
-  Flags& dryRun() {
-    toggle("--dry-run", arguments_.dryRun, "Only show what would be deleted");
-    return *this;
-  }
+  void dryRun() { toggle("--dry-run", arguments_.dryRun, "Only show what would be deleted"); }
 
   /// Every command takes these, so that a script can pass the same ones to all.
   void common(const std::vector<std::string>& formats) {
@@ -135,7 +152,6 @@ class Flags {
     choice("--log-format", arguments_.logFormat, {"text", "json"}, "The form of the logs");
   }
 
- private:
   CLI::Option* single(CLI::Option* option, const std::string& placeholder) {
     return option->type_name(placeholder)
         ->group(group_)
@@ -196,49 +212,7 @@ class Flags {
 };
 
 void declareCommands(CLI::App& program, Arguments& arguments) {
-  const std::vector<std::string> reports = {"text", "json", "markdown"};
-  Flags(program, arguments, "apply", "Apply a source once, and return when its CRDs are served",
-        "  crdsync apply -f crds/\n"
-        "  crdsync apply --repo https://example.com/shop.git --ref v2 --path crds --name shop --prune")
-      .source()
-      .applying()
-      .common(reports);
-  Flags(program, arguments, "run", "Keep applying a source, and repair drift",
-        "  crdsync run --repo https://example.com/shop.git --path crds --name shop --listen :8080")
-      .source()
-      .applying()
-      .agent()
-      .common({"text", "json"});
-  Flags(program, arguments, "diff", "Show what apply would do, and which objects a CRD change would harm",
-        "  crdsync diff -f crds/ -o markdown\n"
-        "  crdsync diff --repo . --path crds --base origin/main")
-      .base()
-      .source()
-      .applying()
-      .common(reports);
-  Flags(program, arguments, "render", "Print a source's objects as they are read",
-        "  crdsync render -f crds/ -o json")
-      .source()
-      .common({"yaml", "json", "text"});
-  Flags(program, arguments, "status", "Show the state of each object of a set",
-        "  crdsync status --name shop")
-      .common(reports);
-  Flags(program, arguments, "wait", "Return when CRDs exist and are served",
-        "  crdsync wait widgets.example.com --timeout 90s")
-      .crds()
-      .common(reports);
-  Flags(program, arguments, "migrate",
-        "Rewrite a CRD's objects in its storage version, and trim storedVersions",
-        "  crdsync migrate widgets.example.com")
-      .crds()
-      .accepting()
-      .common(reports);
-  Flags(program, arguments, "delete", "Delete what a set manages",
-        "  crdsync delete --name shop --dry-run\n"
-        "  crdsync delete --name shop --confirm-deletion widgets.example.com")
-      .deleting()
-      .dryRun()
-      .common(reports);
+  for (const Command& command : commandTable()) Flags(program, arguments, command).declare(command);
 }
 
 }  // namespace
@@ -248,7 +222,7 @@ Source Arguments::source() const {
   if (files.empty()) return git;
   const auto isUrl = [](const std::string& path) { return path.find("://") != std::string::npos; };
   if (std::ranges::any_of(files, isUrl) || isUrl(base)) {
-    throw Error("-f takes no URL: use --repo for git, or `curl URL | crdsync " + command + " -f -`");
+    throw Error("-f takes no URL: use --repo for git, or `curl URL | crdsync " + command->name + " -f -`");
   }
   if (!git.ref.empty() || !git.path.empty()) throw Error("--ref and --path go with --repo, not with -f");
   return FileSource{files, git.exclude};
@@ -297,7 +271,8 @@ std::variant<Arguments, std::string> parseArguments(int argc, const char* const*
   }
   if (program.get_subcommands().empty()) throw Error("give a command; see `crdsync --help`");
   if (completion->parsed()) return completionScript(program, shell);
-  arguments.command = program.get_subcommands().front()->get_name();
+  arguments.command =
+      &*std::ranges::find(commandTable(), program.get_subcommands().front()->get_name(), &Command::name);
   return arguments;
 }
 

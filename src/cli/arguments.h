@@ -9,9 +9,11 @@
 
 namespace crdsync::cli {
 
+struct Command;
+
 /// A command line, with the CRDSYNC_* variables filled in.
 struct Arguments {
-  std::string command;
+  const Command* command = nullptr;
   std::vector<std::string> crds;
   std::vector<std::string> files;
   GitSource git;

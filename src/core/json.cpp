@@ -35,6 +35,16 @@ const std::string& asString(const Json& value) {
   return value.is_string() ? value.get_ref<const std::string&>() : empty;
 }
 
+const Json::array_t& elementsOf(const Json& value) {
+  static const Json::array_t none;
+  return value.is_array() ? value.get_ref<const Json::array_t&>() : none;
+}
+
+const Json::object_t& membersOf(const Json& value) {
+  static const Json::object_t none;
+  return value.is_object() ? value.get_ref<const Json::object_t&>() : none;
+}
+
 // The API server parses an apply body as YAML, which refuses a raw U+007F and escaped surrogate pairs,
 // and reads a raw U+0085 as a space. So: escape what is special, and leave the rest as UTF-8.
 std::string toJsonText(const Json& value, int indent) {

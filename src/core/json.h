@@ -33,6 +33,11 @@ bool isTrueAt(const Json& value, const Keys&... keys) {
   return found.is_boolean() && found.get<bool>();
 }
 
+/// The elements of an array, or none for any other value.
+const Json::array_t& elementsOf(const Json& value);
+/// The members of an object, or none for any other value.
+const Json::object_t& membersOf(const Json& value);
+
 /// Removes the member at a path of keys, if it is there.
 template <class... Keys>
 void eraseAt(Json& value, std::string_view key, const Keys&... rest) {

@@ -40,27 +40,6 @@ struct GroupVersion {
   auto operator<=>(const GroupVersion&) const = default;
 };
 
-/// What a CRD says of the kind it defines, without its schemas.
-struct CrdInfo {
-  std::string group;
-  std::string kind;
-  std::string plural;
-  std::vector<std::string> shortNames;
-  bool namespaced = false;
-  std::vector<std::string> versions;
-  std::vector<std::string> servedVersions;
-  std::string storageVersion;
-  bool convertsByWebhook = false;
-
-  static CrdInfo of(const Json& crd);
-
-  [[nodiscard]] bool defines(const ObjectId& id) const { return id.group == group && id.kind == kind; }
-  /// Of one of its objects, as the server returns it.
-  [[nodiscard]] ObjectId idOf(const Json& object) const;
-  /// The served version that needs the least conversion, or "" if none is served.
-  [[nodiscard]] std::string readableVersion() const;
-};
-
 /// The strings in a JSON array.
 std::vector<std::string> stringsOf(const Json& array);
 

@@ -62,7 +62,7 @@ void Discovery::forget() {
 
 Json Discovery::document(const std::string& path, const std::stop_token& stop) {
   try {
-    return client_.call({.path = path}, stop);
+    return reader_.fetch(path, stop);
   } catch (const ApiError& error) {
     if (error.code() != 404) throw;
     // The core group always exists, so this 404 is not from an API server.

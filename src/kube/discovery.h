@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kube/client.h"
+#include "kube/reader.h"
 
 namespace crdsync::kube {
 
@@ -21,7 +21,7 @@ struct ServedKind {
 /// another group is no obstacle. Safe from any thread.
 class Discovery {
  public:
-  explicit Discovery(Client& client) : client_(client) {}
+  explicit Discovery(Reader& reader) : reader_(reader) {}
 
   /// From the cache, which is reloaded on a miss. Nothing if the server does not serve it.
   std::optional<Resource> find(const GroupVersion& api, const std::string& kind, const std::stop_token& stop);
@@ -38,7 +38,7 @@ class Discovery {
   /// Null if the server has no such group or version.
   Json document(const std::string& path, const std::stop_token& stop);
 
-  Client& client_;
+  Reader& reader_;
   std::mutex mutex_;
   std::map<GroupVersion, std::vector<ServedKind>> cache_;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/object.h"
+#include "schema/crd.h"
 
 namespace crdsync::kube {
 
@@ -21,7 +22,7 @@ struct Resource {
 
   static Resource crds() { return {{"apiextensions.k8s.io", "v1"}, "customresourcedefinitions", false}; }
   static Resource core(std::string plural) { return {{"", "v1"}, std::move(plural), true}; }
-  static Resource of(const CrdInfo& crd, std::string version) {
+  static Resource of(const schema::Crd& crd, std::string version) {
     return {{crd.group, std::move(version)}, crd.plural, crd.namespaced};
   }
 

@@ -1,5 +1,8 @@
 #include "kube/watch.h"
 
+#include "kube/api_error.h"
+#include "kube/transport.h"
+
 namespace crdsync::kube {
 
 void WatchDecoder::feed(std::string_view data) {
@@ -25,20 +28,7 @@ void WatchDecoder::decode(std::string_view line) {
   if (stringAt(metadata, "resourceVersion").empty())
     throw RemoteError("a watch event has no resourceVersion", Retry::Soon);
   resourceVersion_ = stringAt(metadata, "resourceVersion");
-  if (type != "BOOKMARK") onEvent_({type == "DELETED", metadata});
-}
-
-void watch(Client& client, const std::string& path, const std::string& labelSelector, WatchDecoder& decoder,
-           const std::stop_token& stop) {
-  decoder.restart();
-  client.send({.path = withQuery(path, {{"watch", "true"},
-                                        {"labelSelector", labelSelector},
-                                        {"resourceVersion", decoder.resourceVersion()},
-                                        {"allowWatchBookmarks", "true"},
-                                        {"timeoutSeconds", std::to_string(kWatchLifetime.count())}}),
-               .accept = acceptFor(View::Metadata),
-               .onData = [&](std::string_view data) { decoder.feed(data); }},
-              stop);
+  if (type != "BOOKMARK") onEvent_({type == "DELETED", std::move(event["object"])});
 }
 
 }  // namespace crdsync::kube

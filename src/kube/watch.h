@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "kube/client.h"
+#include "core/json.h"
 
 namespace crdsync::kube {
 
 struct WatchEvent {
   bool deleted = false;
-  Json metadata;
+  Json object;  ///< With its metadata alone, if the watch asked for no more.
 };
 
 /// Cuts a watch's body into events, wherever the network cut it.
@@ -33,9 +33,5 @@ class WatchDecoder {
   std::function<void(WatchEvent)> onEvent_;
   std::string pending_;
 };
-
-/// Follows the metadata of a collection from the decoder's resourceVersion, until the server ends the watch.
-void watch(Client& client, const std::string& path, const std::string& labelSelector, WatchDecoder& decoder,
-           const std::stop_token& stop);
 
 }  // namespace crdsync::kube

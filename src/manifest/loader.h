@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/manifest.h"
 #include "core/snapshot.h"
+#include "manifest/manifest.h"
 
 namespace crdsync::manifest {
 

@@ -102,7 +102,7 @@ Manifest makeManifest(Json object, std::size_t line) {
   manifest.text.shrink_to_fit();
   manifest.digest = sha256Hex(manifest.text);
   if (manifest.id.isCrd()) {
-    manifest.crd = CrdInfo::of(object);
+    manifest.crd = schema::Crd::outline(object);
     if (at(object, "spec", "versions").is_array()) object["spec"]["versions"] = Json::array({nullptr});
     manifest.crdOutline = toJsonText(object);
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/manifest.h"
+#include "manifest/manifest.h"
 
 namespace crdsync::manifest {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/rule.h"
 #include "core/text.h"
 #include "report/forms.h"
 #include "report/phrases.h"
@@ -174,7 +175,7 @@ std::vector<std::string> findingLines(const std::vector<Finding>& findings) {
       paths.reserve(group.size());
       for (const Finding* finding : group) paths.push_back(code(finding->path));
       const std::size_t shown =
-          first.rule == "field-added" || first.rule == "field-removed" ? kListedFields : 1;
+          hasRule(first, Rule::FieldAdded) || hasRule(first, Rule::FieldRemoved) ? kListedFields : 1;
       line += code(first.version + ": " + first.message) + " at " + listSome(paths, shown);
     }
     const std::string impact = impactText(first);

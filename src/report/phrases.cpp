@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/object.h"
+#include "core/rule.h"
 #include "core/text.h"
 
 namespace crdsync::report {
@@ -38,9 +39,9 @@ std::string fieldSummary(const std::vector<Finding>& findings) {
   std::set<std::string> changed;
   for (const Finding& finding : findings) {
     if (finding.path.empty()) continue;
-    (finding.rule == "field-added"     ? added
-     : finding.rule == "field-removed" ? removed
-                                       : changed)
+    (hasRule(finding, Rule::FieldAdded)     ? added
+     : hasRule(finding, Rule::FieldRemoved) ? removed
+                                            : changed)
         .insert(finding.path);
   }
   std::vector<std::string> parts;
@@ -76,8 +77,8 @@ std::vector<const Finding*> byImportance(const std::vector<Finding>& findings) {
   sorted.reserve(findings.size());
   for (const Finding& finding : findings) sorted.push_back(&finding);
   std::ranges::stable_sort(sorted, {}, [](const Finding* finding) {
-    return std::tuple(!finding->holds(), finding->severity, finding->rule != "field-removed",
-                      finding->rule != "field-added");
+    return std::tuple(!finding->holds(), finding->severity, !hasRule(*finding, Rule::FieldRemoved),
+                      !hasRule(*finding, Rule::FieldAdded));
   });
   return sorted;
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/rule.h"
 #include "core/text.h"
 #include "report/forms.h"
 #include "report/phrases.h"
@@ -43,7 +44,9 @@ void writeHeading(TextWriter& out, const ObjectReport& object, const std::string
 }
 
 void writeFinding(TextWriter& out, const Finding& finding) {
-  const char mark = finding.rule == "field-added" ? '+' : finding.rule == "field-removed" ? '-' : '~';
+  const char mark = hasRule(finding, Rule::FieldAdded)     ? '+'
+                    : hasRule(finding, Rule::FieldRemoved) ? '-'
+                                                           : '~';
   const bool breaking = finding.severity == Severity::Breaking;
   const std::string impact = impactText(finding);
   out.line(fmt::format("  {} {}{}{}", mark, findingText(finding), breaking ? " [breaking]" : "",

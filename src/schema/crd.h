@@ -1,59 +1,77 @@
 #pragma once
 
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "schema/coerce.h"
+#include "core/json.h"
+#include "core/object.h"
 
 namespace crdsync::schema {
 
-/// One entry of spec.versions. It refers into the CRD, which must outlive it.
-class Version {
- public:
-  Version(const Json& crd, const Json& entry) : crd_(&crd), entry_(&entry) {}
+/// What becomes of the keys that an object's schema does not know.
+enum class Unknown {
+  Pruned,
+  KeptHere,        ///< Declared fields prune again. List items inherit this.
+  KeptEverywhere,  ///< In metadata, and in a CRD with spec.preserveUnknownFields.
+};
 
-  [[nodiscard]] const Json& json() const { return *entry_; }
-  [[nodiscard]] const std::string& name() const { return stringAt(*entry_, "name"); }
-  [[nodiscard]] bool isServed() const { return isTrueAt(*entry_, "served"); }
-  [[nodiscard]] bool isStorage() const { return isTrueAt(*entry_, "storage"); }
-  [[nodiscard]] bool hasStatusSubresource() const {
-    return at(*entry_, "subresources", "status").is_object();
-  }
+/// One entry of spec.versions.
+struct Version {
+  std::string name;
+  bool served = false;
+  bool storage = false;
+  bool hasStatusSubresource = false;
+  Unknown unknownFields = Unknown::Pruned;
+  std::shared_ptr<const Json> entry;  ///< Null in an outline.
+
+  [[nodiscard]] const Json& json() const;
   /// A version without a schema admits every object.
   [[nodiscard]] const Json& schema() const;
-  [[nodiscard]] Unknown unknownFields() const;
-
- private:
-  const Json* crd_;
-  const Json* entry_;
 };
 
-/// Of versions with the same name, only the first.
-std::vector<Version> versionsOf(const Json& crd);
-std::optional<Version> findVersion(const Json& crd, std::string_view name);
-std::optional<Version> storageVersionOf(const Json& crd);
-bool convertsByWebhook(const Json& crd);
-/// Whether etcd may hold objects in `version`. Without a status, any version may have been stored.
-bool mayHaveStored(const Json& crd, const Version& version);
+/// A CustomResourceDefinition. Copies share one document.
+struct Crd {
+  std::string name;
+  std::string group;
+  std::string kind;
+  std::string plural;
+  std::vector<std::string> shortNames;
+  bool namespaced = false;
+  bool convertsByWebhook = false;
+  std::vector<Version> versions;            ///< Of those with the same name, only the first.
+  std::vector<std::string> storedVersions;  ///< Empty unless it was read from a cluster.
+  std::shared_ptr<const Json> document;     ///< Normalized. Null in an outline.
+
+  static Crd parse(Json crd);
+  /// All but the document, which takes megabytes. Asking an outline for JSON throws std::logic_error.
+  static Crd outline(const Json& crd);
+
+  [[nodiscard]] const Json& json() const;
+  /// These return null if there is none.
+  [[nodiscard]] const Version* find(std::string_view version) const;
+  [[nodiscard]] const Version* storage() const;
+
+  [[nodiscard]] std::string storageVersion() const { return storage() != nullptr ? storage()->name : ""; }
+  [[nodiscard]] bool serves(std::string_view version) const {
+    return find(version) != nullptr && find(version)->served;
+  }
+  [[nodiscard]] std::vector<std::string> servedVersions() const;
+  /// The served version that needs the least conversion, or "" if none is served.
+  [[nodiscard]] std::string readableVersion() const;
+  /// Whether etcd may hold objects in `version`. Without a status, any version may have been stored.
+  [[nodiscard]] bool mayHaveStored(const Version& version) const;
+  /// Its versions that `other` lacks.
+  [[nodiscard]] std::vector<std::string> versionsMissingFrom(const Crd& other) const;
+
+  [[nodiscard]] bool defines(const ObjectId& id) const { return id.group == group && id.kind == kind; }
+  /// Of one of its objects, as the server returns it.
+  [[nodiscard]] ObjectId idOf(const Json& object) const;
+  [[nodiscard]] std::string apiVersion(const std::string& version) const { return group + "/" + version; }
+};
+
 /// The part of the object's apiVersion after the group.
 std::string versionOfObject(const Json& object);
-
-/// What the server makes of objects in one version.
-class Admission {
- public:
-  Admission(const Version& version, Patterns& patterns);
-
-  struct Result {
-    Json object;  ///< Pruned and defaulted.
-    std::vector<Harm> losses;
-    std::vector<Harm> failures;
-  };
-  [[nodiscard]] Result admit(Json object) const;
-  [[nodiscard]] const Node& root() const { return root_; }
-
- private:
-  Node root_;
-  Unknown unknown_;
-};
 
 }  // namespace crdsync::schema

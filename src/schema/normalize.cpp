@@ -1,8 +1,9 @@
+#include "schema/normalize.h"
+
 #include <algorithm>
 #include <initializer_list>
 
 #include "core/text.h"
-#include "schema/crd_change.h"
 #include "schema/numbers.h"
 
 namespace crdsync::schema {

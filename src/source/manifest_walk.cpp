@@ -11,8 +11,8 @@
 #include "core/input_limits.h"
 #include "core/log.h"
 #include "core/text.h"
-#include "source/kustomize.h"
 #include "source/paths.h"
+#include "source/render/kustomize.h"
 
 namespace crdsync::source {
 namespace {

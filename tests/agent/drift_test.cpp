@@ -51,12 +51,13 @@ TEST_F(Drift, IsRepairedWhileAPassHangsOnAnotherObject) {
 
 TEST_F(Drift, IsNoFightBetweenTwoSetsThatBothAdopt) {
   commit({configMap("a")});
-  const Agent first(following({"--name", "first", "--adopt"}));
+  const Agent first(following({"--name", "first", "--adopt", "--resync", "200ms"}));
   settle(first);
-  const Agent second(following({"--name", "second", "--adopt"}));
+  const Agent second(following({"--name", "second", "--adopt", "--resync", "200ms"}));
   settle(second);
   takeWrites();
-  systemClock().sleepFor(1500ms, {});
+  awaitPasses(first, 3);
+  awaitPasses(second, 3);
   EXPECT_THAT(takeWrites(), testing::Not(testing::Contains(HasSubstr("/configmaps/a"))));
   EXPECT_EQ(live(configMap("a"))["metadata"]["labels"]["crdsync.io/set"], "second");
 }

@@ -39,7 +39,7 @@ TEST_F(Following, IsSilentAndWritesOnlyItsLeaseWhileNothingChanges) {
   settle(agent);
   const std::string log = agent.log();
   takeWrites();
-  systemClock().sleepFor(3s, {});
+  awaitPasses(agent, 3);
   EXPECT_THAT(takeWrites(), IsEmpty());
   EXPECT_EQ(agent.log(), log);
   for (const std::string& line : split(trim(log), '\n'))
@@ -154,7 +154,7 @@ TEST_F(Following, NeedsNoRestartWhenTheGitTokenAndTheClusterTokenRotate) {
   settle(agent);
 
   server.setToken("second-token");
-  kube::Client old(kube::loadConfig({.kubeconfig = kubeconfigWith({{"token", readFile(clusterToken)}})}));
+  ApiClient old(kube::loadConfig({.kubeconfig = kubeconfigWith({{"token", readFile(clusterToken)}})}));
   const std::string oldAccount = trim(kubectl({"get", "serviceaccounts", "-n", ns, "-o", "name"}));
   writeFile(scratch.path() / "next", tokenWith(everything));
   std::filesystem::rename(scratch.path() / "next", clusterToken);

@@ -102,7 +102,8 @@ TEST_F(Leadership, StopsWritingOnceTheLeaseCannotBeRenewed) {
   takeWrites();
   const std::string revision = commit({configMap("a", {{"key", "new"}})});
   ASSERT_TRUE(agent.logs(revision));
-  systemClock().sleepFor(500ms, {});
+  const std::size_t attempts = proxy.seen("PUT ").size();
+  ASSERT_TRUE(eventually([&] { return proxy.seen("PUT ").size() > attempts; }));
   EXPECT_THAT(takeWrites(), testing::IsEmpty());
   EXPECT_TRUE(agent.isReady());
   proxy.setFaults(Json::array());

@@ -87,7 +87,7 @@ TEST_F(Retrying, SaysThatTheServerCannotBeReached) {
 TEST_F(Retrying, TreatsASilentServerAsATransientFailure) {
   proxy.setFaults(R"([{"fault": "stall"}])"_json);
   const kube::Config config = kube::loadConfig({.kubeconfig = kubeconfig});
-  kube::Client client(kube::makeHttpTransport(config.endpoint, Duration(300)), config.user);
+  kube::Connection client(kube::makeHttpTransport(config.endpoint, Duration(300)), config.user);
   try {
     client.send({.path = "/api"}, {});
     ADD_FAILURE() << "no error";

@@ -82,7 +82,7 @@ TEST_F(ClusterAccess, UsesThePodsServiceAccount) {
                                                     .servicePort = std::to_string(plane.apiPort()),
                                                     .serviceAccountFolder = account});
   EXPECT_EQ(config.ns, ns);
-  kube::Client client(config);
+  ApiClient client(config);
   EXPECT_TRUE(client.get("/api/v1/namespaces/" + ns, {}));
 }
 
@@ -154,7 +154,7 @@ TEST_F(ClusterAccess, RunsACredentialPluginOnceUntilItsTokenExpires) {
     return formatTimestamp(std::chrono::system_clock::now() + std::chrono::seconds(seconds));
   };
   const Json user = plugin({{"token", token}, {"expirationTimestamp", inSeconds(3)}});
-  kube::Client client(kube::loadConfig({.kubeconfig = kubeconfigWith(user)}));
+  ApiClient client(kube::loadConfig({.kubeconfig = kubeconfigWith(user)}));
   client.send({.path = "/api"}, {});
   client.send({.path = "/api"}, {});
   EXPECT_EQ(pluginCalls(), 1);

@@ -295,7 +295,7 @@ class FaultRounds : public AgentTest {
     const Json crd = live(widgetCrd());
     if (stringAt(crd, "metadata", "annotations", "crdsync.io/state") != "Ready")
       return "the CRD is not Ready";
-    if (CrdInfo::of(crd).versions != std::vector{versionName()} ||
+    if (at(crd, "spec", "versions").size() != 1 || !schema::Crd::outline(crd).serves(versionName()) ||
         at(crd, "status", "storedVersions") != Json::array({versionName()})) {
       return "the CRD has other versions: " + at(crd, "status").dump();
     }

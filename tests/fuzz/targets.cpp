@@ -1,14 +1,17 @@
 #include "fuzz/targets.h"
 
+#include "commands/commands.h"
 #include "kube/config.h"
 #include "kube/watch.h"
 #include "manifest/documents.h"
 #include "manifest/objects.h"
-#include "plan/planner.h"
-#include "plan/preview.h"
 #include "report/forms.h"
 #include "report/yaml.h"
-#include "schema/crd_change.h"
+#include "safety/impact_check.h"
+#include "schema/diff/crd_diff.h"
+#include "schema/normalize.h"
+#include "schema/validate/admission.h"
+#include "sync/object_planner.h"
 
 namespace crdsync::test {
 namespace {
@@ -41,9 +44,10 @@ void fuzzManifest(std::string_view input) {
   const ManifestPtr& last = manifests.back();
   if (documentsIn(report::toYaml(last->body())).at(0) != last->body())
     throw std::logic_error("the YAML reads back differently");
-  const plan::Policy policy = plan::Policy::from({.webhook = {.url = "https://a"}}, "default");
-  accepts([&] { plan::planObject({last, last->id}, documentsIn(input).front(), policy); });
-  accepts([&] { report::asMarkdown(plan::compareRevisions({"", {manifests.front()}}, {"", {last}}, {})); });
+  const Policy policy = Policy::from({.webhook = {.url = "https://a"}}, "default");
+  accepts([&] { sync::planObject({last, last->id}, documentsIn(input).front(), policy); });
+  accepts(
+      [&] { report::asMarkdown(commands::compareRevisions({"", {manifests.front()}}, {"", {last}}, {})); });
 }
 
 /// Two CRDs, then objects.
@@ -51,10 +55,12 @@ void fuzzSchema(std::string_view input) {
   accepts([&] {
     const std::vector<Json> documents = documentsIn(input);
     if (documents.size() < 2) return;
-    schema::compareCrds(documents[0], documents[1]);
-    schema::ImpactCheck check(documents[0], documents[1]);
+    const auto live = schema::Crd::parse(documents[0]);
+    const auto proposed = schema::Crd::parse(documents[1]);
+    schema::compareCrds(live, proposed);
+    safety::ImpactCheck check(live, proposed);
     for (std::size_t index = 2; index < documents.size(); ++index) {
-      schema::problemsUnder(documents[1], documents[index]);
+      schema::problemsUnder(proposed, documents[index]);
       for (const std::string& version : check.versionsToList()) check.examine(version, documents[index]);
     }
     static_cast<void>(check.findings());
@@ -73,7 +79,8 @@ void fuzzKubeconfig(std::string_view input) {
 }
 
 void fuzzWatch(std::string_view input) {
-  kube::WatchDecoder decoder("1", [](const kube::WatchEvent& event) { plan::LiveState::of(event.metadata); });
+  kube::WatchDecoder decoder(
+      "1", [](const kube::WatchEvent& event) { LiveState::of(at(event.object, "metadata")); });
   accepts([&] {
     decoder.feed(input.substr(0, input.size() / 2));
     decoder.feed(input.substr(input.size() / 2));

@@ -1,9 +1,8 @@
-#include "kube/client.h"
-
 #include <gmock/gmock.h>
 
 #include "kube/discovery.h"
 #include "kube/watch.h"
+#include "support/api_client.h"
 #include "support/control_plane.h"
 #include "support/environment.h"
 
@@ -21,10 +20,10 @@ class KubeClient : public testing::Test {
                          {"kind", "ConfigMap"},
                          {"metadata", {{"name", name}, {"labels", labels}}},
                          {"data", data}},
-                        {}, {});
+                        kube::View::Full, {});
   }
 
-  kube::Client client{kube::loadConfig({.kubeconfig = ControlPlane::shared().file("kubeconfig")})};
+  ApiClient client{kube::loadConfig({.kubeconfig = ControlPlane::shared().file("kubeconfig")})};
   kube::Resource configMaps = kube::Resource::core("configmaps");
 };
 
@@ -62,8 +61,7 @@ TEST_F(KubeClient, WatchesFromAListAndStopsAtOnce) {
     deletions.push_back(event.deleted);
     if (event.deleted) stop.request_stop();
   });
-  EXPECT_THROW(kube::watch(client, configMaps.path("default"), "watched", decoder, deadline.token()),
-               Cancelled);
+  EXPECT_THROW(client.watch(configMaps.path("default"), {"watched"}, decoder, deadline.token()), Cancelled);
   EXPECT_THAT(deletions, testing::ElementsAre(false, true));
 }
 

@@ -2,12 +2,10 @@
 
 #include "core/text.h"
 #include "crds.h"
-#include "schema/crd_change.h"
 
 namespace crdsync::test {
 namespace {
 
-using schema::compareCrds;
 using testing::ElementsAre;
 using testing::HasSubstr;
 

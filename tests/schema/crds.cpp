@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "schema/crd_change.h"
 
 namespace crdsync::test {
 
@@ -66,7 +65,7 @@ std::vector<std::string> holding(const std::vector<Finding>& findings) {
 }
 
 std::vector<Finding> impactOn(const std::vector<Json>& objects, const Json& live, const Json& proposed) {
-  schema::ImpactCheck check(live, proposed);
+  ImpactCheck check(live, proposed);
   for (const std::string& version : check.versionsToList()) {
     for (const Json& object : objects) check.examine(version, object);
   }

@@ -5,8 +5,23 @@
 
 #include "core/json.h"
 #include "crdsync/finding.h"
+#include "safety/impact_check.h"
+#include "schema/diff/crd_diff.h"
+#include "schema/validate/admission.h"
 
 namespace crdsync::test {
+
+// The schema functions, for CRDs as tests write them.
+inline std::vector<Finding> compareCrds(const Json& before, const Json& after) {
+  return schema::compareCrds(schema::Crd::parse(before), schema::Crd::parse(after));
+}
+inline std::vector<std::string> problemsUnder(const Json& crd, const Json& object) {
+  return schema::problemsUnder(schema::Crd::parse(crd), object);
+}
+struct ImpactCheck : safety::ImpactCheck {
+  ImpactCheck(const Json& live, const Json& proposed)
+      : safety::ImpactCheck(schema::Crd::parse(live), schema::Crd::parse(proposed)) {}
+};
 
 /// JSON in which single quotes stand for double ones.
 Json json(std::string text);

@@ -1,8 +1,8 @@
 #include "generator.h"
 
 #include "crds.h"
-#include "schema/coerce.h"
-#include "schema/validate.h"
+#include "schema/validate/coerce.h"
+#include "schema/validate/validate.h"
 
 namespace crdsync::test {
 namespace {
@@ -44,7 +44,7 @@ bool namesUndeclaredField(const Json& branch, const Json& schema) {
   if (branch.is_array()) {
     return std::ranges::any_of(branch, [&](const Json& each) { return namesUndeclaredField(each, schema); });
   }
-  return std::ranges::any_of(schema::membersOf(member(branch, "properties")), [&](const auto& field) {
+  return std::ranges::any_of(membersOf(member(branch, "properties")), [&](const auto& field) {
     return at(schema, "properties", field.first).is_null();
   });
 }
@@ -108,7 +108,7 @@ Json Generator::anyValue(int depth) {
 
 Json Generator::objectFor(const Json& schema) {
   Json object = Json::object();
-  for (const auto& [key, field] : schema::membersOf(member(schema, "properties"))) {
+  for (const auto& [key, field] : membersOf(member(schema, "properties"))) {
     if (chance(80)) object[key] = valueFor(field);
   }
   if (const Json& values = member(schema, "additionalProperties"); values.is_object()) {

@@ -1,13 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "crds.h"
-#include "schema/crd_change.h"
 
 namespace crdsync::test {
 namespace {
 
-using schema::ImpactCheck;
-using schema::problemsUnder;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;

@@ -2,7 +2,7 @@
 
 #include "crds.h"
 #include "generator.h"
-#include "schema/crd_change.h"
+#include "schema/normalize.h"
 #include "support/environment.h"
 
 namespace crdsync::test {
@@ -30,14 +30,14 @@ TEST(MalformedInput, ThrowsNothingAndEqualsItself) {
 
     const Json normal = schema::normalizeCrd(live);
     EXPECT_EQ(schema::normalizeCrd(normal), normal);
-    EXPECT_THAT(summaries(schema::compareCrds(live, normal)), testing::IsEmpty());
-    EXPECT_NO_THROW(schema::problemsUnder(proposed, object));
-    schema::ImpactCheck check(live, proposed);
+    EXPECT_THAT(summaries(compareCrds(live, normal)), testing::IsEmpty());
+    EXPECT_NO_THROW(problemsUnder(proposed, object));
+    ImpactCheck check(live, proposed);
     for (const std::string& version : check.versionsToList()) {
       check.examine(version, object);
       check.examine(version, object, &rewritten);
     }
-    EXPECT_GE(check.findings().size(), schema::compareCrds(live, proposed).size());
+    EXPECT_GE(check.findings().size(), compareCrds(live, proposed).size());
   }
 }
 

@@ -5,7 +5,7 @@
 #include "crds.h"
 #include "generator.h"
 #include "schema/crd.h"
-#include "schema/crd_change.h"
+#include "schema/normalize.h"
 #include "server.h"
 #include "support/environment.h"
 
@@ -18,7 +18,7 @@ constexpr std::size_t kChangesPerRound = 100;
 /// Whether every value in `before` is still in `after`.
 bool survives(const Json& before, const Json& after) {
   if (before.is_object() && after.is_object()) {
-    return std::ranges::all_of(schema::membersOf(before), [&](const auto& field) {
+    return std::ranges::all_of(membersOf(before), [&](const auto& field) {
       return after.contains(field.first) && survives(field.second, after[field.first]);
     });
   }
@@ -81,15 +81,15 @@ class Oracle : public testing::Test {
       survivors.push_back(widgetFor(manifests[2 * change + 1], specOf(*answers[index].object)));
     }
 
-    const std::vector<Answer> fates = tryCreating(survivors);
+    const std::vector<Answer> excuses = tryCreating(survivors);
     for (std::size_t index = 0; index < survivors.size(); ++index) {
       const Json& live = installed[2 * changeOf[index]];
       const Json& proposed = manifests[2 * changeOf[index] + 1];
-      checkAdmission(proposed, survivors[index], fates[index]);
+      checkAdmission(proposed, survivors[index], excuses[index]);
       // The server may refuse what it stored itself, as when 3.0 comes back as 3. No change is to blame.
-      if (!fates[index].object && !tryCreating({widgetFor(live, specOf(survivors[index]))})[0].object)
+      if (!excuses[index].object && !tryCreating({widgetFor(live, specOf(survivors[index]))})[0].object)
         continue;
-      checkImpact(live, inGroup(proposed, stringAt(live, "spec", "group")), survivors[index], fates[index]);
+      checkImpact(live, inGroup(proposed, stringAt(live, "spec", "group")), survivors[index], excuses[index]);
     }
     uninstall(manifests);
   }
@@ -102,9 +102,8 @@ class Oracle : public testing::Test {
     SCOPED_TRACE(fmt::format("schema {}\nobject {}\n{}", specSchemaOf(crd).dump(), specOf(object).dump(),
                              answer.refusal));
     schema::Patterns patterns;
-    const auto ours = schema::Admission(*schema::findVersion(crd, "v1"), patterns).admit(object);
-    EXPECT_EQ(ours.failures.empty(), answer.object.has_value())
-        << join(schema::problemsUnder(crd, object), "\n");
+    const auto ours = schema::Admission(*schema::Crd::parse(crd).find("v1"), patterns).admit(object);
+    EXPECT_EQ(ours.failures.empty(), answer.object.has_value()) << join(problemsUnder(crd, object), "\n");
     if (!answer.object) return;
     EXPECT_EQ(specOf(ours.object), specOf(*answer.object));
   }
@@ -124,7 +123,7 @@ class Oracle : public testing::Test {
     SCOPED_TRACE(fmt::format("before {}\nafter {}\nobject {}\n{}", specSchemaOf(live).dump(),
                              specSchemaOf(proposed).dump(), specOf(object).dump(), fate.refusal));
     const bool isHarmed = !fate.object || !survives(specOf(object), specOf(*fate.object));
-    const bool isBreaking = hasBreaking(schema::compareCrds(live, proposed));
+    const bool isBreaking = hasBreaking(compareCrds(live, proposed));
     EXPECT_TRUE(isBreaking || !isHarmed) << "a change with no breaking finding did harm";
     EXPECT_EQ(!holding(impactOn({object}, live, proposed)).empty(), isHarmed);
     if (isHarmed) {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "core/parallel.h"
-#include "kube/client.h"
+#include "support/api_client.h"
 #include "support/control_plane.h"
 #include "support/environment.h"
 
@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kConnections = 4;
 
-kube::Client& sharedClient() {
-  static kube::Client client(kube::loadConfig({.kubeconfig = ControlPlane::shared().file("kubeconfig")}));
+ApiClient& sharedClient() {
+  static ApiClient client(kube::loadConfig({.kubeconfig = ControlPlane::shared().file("kubeconfig")}));
   return client;
 }
 

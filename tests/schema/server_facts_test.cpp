@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "crds.h"
-#include "schema/crd_change.h"
+#include "schema/normalize.h"
 #include "server.h"
 
 namespace crdsync::test {
@@ -53,7 +53,7 @@ TEST(Formats, AcceptWhatTheApiServerAccepts) {
   install({crd});
   const std::vector<Answer> answers = tryCreating(objects);
   for (std::size_t index = 0; index < objects.size(); ++index) {
-    EXPECT_EQ(schema::problemsUnder(crd, objects[index]).empty(), answers[index].object.has_value())
+    EXPECT_EQ(problemsUnder(crd, objects[index]).empty(), answers[index].object.has_value())
         << objects[index]["spec"];
   }
 }

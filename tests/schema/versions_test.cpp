@@ -1,12 +1,10 @@
 #include <gmock/gmock.h>
 
 #include "crds.h"
-#include "schema/crd_change.h"
 
 namespace crdsync::test {
 namespace {
 
-using schema::ImpactCheck;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -58,7 +56,7 @@ TEST(Versions, ARemovedVersionMattersOnlyIfObjectsMayBeStoredInIt) {
   EXPECT_THAT(ImpactCheck(stored(live, {"v1", "v2"}), proposed).versionsToList(), ElementsAre("v1"));
   EXPECT_THAT(holding(impactOnUserOfB(stored(live, {"v1", "v2"}), proposed)),
               ElementsAre("v2 field-removed .spec.b: default/w"));
-  EXPECT_THAT(summaries(schema::compareCrds(live, proposed)),
+  EXPECT_THAT(summaries(compareCrds(live, proposed)),
               ElementsAre("breaking version-removed", "breaking field-removed .spec.b"));
 }
 

@@ -15,6 +15,7 @@ class AgentTest : public ClusterTest {
       if (entry.path().extension() == ".json") files[entry.path().filename()] = std::nullopt;
     }
     for (const Json& object : objects) files[stringAt(object, "metadata", "name") + ".json"] = object.dump();
+    committed_ = objects;
     return repo.commit(files);
   }
 
@@ -33,16 +34,34 @@ class AgentTest : public ClusterTest {
     });
   }
 
-  /// Waits until the agent has finished a pass with everything Ready, and its watches are up.
-  static void settle(const Agent& agent) {
+  /// Waits until the agent has finished a pass with everything Ready, and each committed kind is watched.
+  void settle(const Agent& agent) const {
     ASSERT_TRUE(eventually([&] { return agent.metric(R"(crdsync_passes_total{result="success"})") >= 1; }));
-    systemClock().sleepFor(Duration(500), {});
+    for (const Json& object : committed_) {
+      const std::filesystem::path collection = std::filesystem::path(pathOf(object)).parent_path();
+      ASSERT_TRUE(eventually([&] {
+        return std::ranges::any_of(allRequests(), [&](const Audited& request) {
+          return request.verb == "watch" &&
+                 request.uri.find("/" + collection.filename().string() + "?") != std::string::npos;
+        });
+      })) << collection;
+    }
+  }
+
+  /// Waits until the agent has finished this many more passes.
+  static void awaitPasses(const Agent& agent, int count) {
+    const auto passes = [&] { return agent.metric("crdsync_pass_duration_seconds_count"); };
+    const double wanted = passes() + count;
+    ASSERT_TRUE(eventually([&] { return passes() >= wanted; }));
   }
 
   [[nodiscard]] Json withoutColor() const { return widgetCrd({{"size", {{"type", "integer"}}}}); }
 
   static constexpr std::chrono::seconds kRepairTime{kSanitized ? 15 : 3};
   GitRepo repo;
+
+ private:
+  std::vector<Json> committed_;
 };
 
 }  // namespace crdsync::test

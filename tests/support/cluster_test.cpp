@@ -32,7 +32,7 @@ ClusterTest::ClusterTest()
       group(ns + ".example.com"),
       crdName("widgets." + group) {
   create({{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", {{"name", ns}}}});
-  auditOffset_ = file_size(plane.file("audit.log"));
+  auditStart_ = auditOffset_ = file_size(plane.file("audit.log"));
 }
 
 Command ClusterTest::program(std::vector<std::string> arguments) const {
@@ -159,7 +159,7 @@ std::string ClusterTest::tokenWith(const Json& rules) {
           {"subjects", Json::array({{{"kind", "ServiceAccount"}, {"name", name}, {"namespace", ns}}})}});
   std::string token =
       stringAt(admin.create(pathOf(account) + "/token", {{"spec", Json::object()}}, {}), "status", "token");
-  kube::Client client({.endpoint = certificateConfig(plane).endpoint, .user = {.token = {token}}});
+  ApiClient client({.endpoint = certificateConfig(plane).endpoint, .user = {.token = {token}}});
   if (!eventually([&] { return errorOf([&] { client.send({.path = "/livez/ping"}, {}); }) == "no error"; })) {
     throw Error("the role did not come into force");
   }
@@ -181,12 +181,19 @@ std::string ClusterTest::kubeconfigWith(const Json& user, const Json& cluster) {
   return file;
 }
 
-std::vector<Audited> ClusterTest::takeRequests() {
+std::vector<Audited> ClusterTest::takeRequests() { return requestsFrom(auditOffset_); }
+
+std::vector<Audited> ClusterTest::allRequests() const {
+  std::uintmax_t offset = auditStart_;
+  return requestsFrom(offset);
+}
+
+std::vector<Audited> ClusterTest::requestsFrom(std::uintmax_t& offset) const {
   std::ifstream log(plane.file("audit.log"));
-  log.seekg(static_cast<std::streamoff>(auditOffset_));
+  log.seekg(static_cast<std::streamoff>(offset));
   std::vector<Audited> requests;
   for (std::string line; std::getline(log, line) && !log.eof();) {
-    auditOffset_ += line.size() + 1;
+    offset += line.size() + 1;
     const Json event = Json::parse(line, nullptr, false);
     if (!stringAt(event, "userAgent").starts_with("crdsync/") ||
         stringAt(event, "user", "username") == kTestUser)

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/json.h"
-#include "kube/client.h"
+#include "support/api_client.h"
 #include "support/control_plane.h"
 #include "support/environment.h"
 #include "support/program.h"
@@ -77,11 +77,13 @@ class ClusterTest : public testing::Test {
 
   /// What the program has asked of the server since the last call, or since the test began.
   std::vector<Audited> takeRequests();
-  /// Of those, the writes and dry runs, as "VERB URI", except to Leases.
+  /// The same since the test began, whatever has been taken.
+  [[nodiscard]] std::vector<Audited> allRequests() const;
+  /// Of takeRequests(), the writes and dry runs, as "VERB URI", except to Leases.
   std::vector<std::string> takeWrites();
 
   ControlPlane& plane = ControlPlane::shared();
-  kube::Client admin;
+  ApiClient admin;
   std::string ns;
   std::string group;
   std::string crdName;  ///< Of widgetCrd().
@@ -91,6 +93,9 @@ class ClusterTest : public testing::Test {
  private:
   [[nodiscard]] Result onSource(const std::string& command, std::vector<std::string> flags) const;
 
+  std::vector<Audited> requestsFrom(std::uintmax_t& offset) const;
+
+  std::uintmax_t auditStart_ = 0;
   std::uintmax_t auditOffset_ = 0;
 };
 

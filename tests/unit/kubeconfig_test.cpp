@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "kube/api_error.h"
 #include "kube/config.h"
+#include "kube/credentials.h"
 #include "kube/proxy.h"
 #include "kube/watch.h"
 #include "support/environment.h"

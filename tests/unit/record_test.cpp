@@ -1,4 +1,4 @@
-#include "plan/record.h"
+#include "set/record.h"
 
 #include <gmock/gmock.h>
 
@@ -7,8 +7,6 @@
 
 namespace crdsync::test {
 namespace {
-
-using plan::Record;
 
 Record sampleRecord() {
   Record record{.source = "https://example.com/shop.git",

@@ -1,4 +1,4 @@
-#include "plan/trial.h"
+#include "upgrade/trial.h"
 
 #include <gmock/gmock.h>
 
@@ -10,7 +10,7 @@ TEST(Trials, OfFormatOneOpenWhole) {
   const std::string stored =
       R"({"format":1,"from":"v1","inputs":"aa","lost":[{"count":30,"message":"dropped",)"
       R"("objects":["shop/blue"],"path":".spec.size"}],"reads":"bb"})";
-  const plan::Trial trial = plan::Trial::parse(stored).value_or(plan::Trial());
+  const upgrade::Trial trial = upgrade::Trial::parse(stored).value_or(upgrade::Trial());
   EXPECT_EQ(trial.from, "v1");
   EXPECT_THAT(trial.lost,
               testing::ElementsAre(Finding{"lost-in-conversion", Severity::Breaking, "v1", ".spec.size",
@@ -21,7 +21,7 @@ TEST(Trials, OfFormatOneOpenWhole) {
 TEST(Trials, ThatAreMalformedCountAsNone) {
   for (const char* text : {"", "{", "[]", R"({"format":2})", R"({"format":1,"lost":[{"count":1}]})",
                            R"({"format":1,"lost":[3]})"})
-    EXPECT_FALSE(plan::Trial::parse(text).has_value()) << text;
+    EXPECT_FALSE(upgrade::Trial::parse(text).has_value()) << text;
 }
 
 }  // namespace

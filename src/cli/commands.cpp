@@ -1,0 +1,149 @@
+#include "cli/commands.h"
+
+#include <unistd.h>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace crdsync::cli {
+namespace {
+
+Format formatOf(const Arguments& arguments) {
+  if (arguments.output == "json") return Format::JsonObject;
+  if (arguments.output == "markdown") return Format::Markdown;
+  const char* noColor = std::getenv("NO_COLOR");  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
+  return isatty(STDOUT_FILENO) == 1 && (noColor == nullptr || *noColor == '\0') ? Format::ColoredText
+                                                                                : Format::Text;
+}
+
+/// A command whose result is a report. A pipeline that posts or parses that gets an error in the same form.
+auto reporting(Report (*produce)(const Arguments&, const std::stop_token&),
+               Report::Kind kindOfError = Report::Kind::Done) {
+  return [=](const Arguments& arguments, const std::stop_token& stop) {
+    Report report;
+    try {
+      report = produce(arguments, stop);
+    } catch (const Error& error) {
+      report = {.kind = kindOfError, .errors = {error.what()}};
+    }
+    for (const std::string& warning : report.warnings) writeLog(LogLevel::Warning, warning);
+    if (report.kind != Report::Kind::Status) {
+      for (const std::string& error : report.errors) writeLog(LogLevel::Error, error);
+    }
+    print(formatReport(report, formatOf(arguments)));
+    return report.exitCode();
+  };
+}
+
+// A mistake in the source's flags is named before one in the kubeconfig.
+Report runApply(const Arguments& arguments, const std::stop_token& stop) {
+  const Source source = arguments.source();
+  return Client(arguments.cluster).apply(source, arguments.options, stop);
+}
+
+Report runDiff(const Arguments& arguments, const std::stop_token& stop) {
+  const Source source = arguments.source();
+  if (!arguments.base.empty()) return diffSources(arguments.baseSource(), source, arguments.options, stop);
+  return Client(arguments.cluster).diff(source, arguments.options, stop);
+}
+
+int runAgent(const Arguments& arguments, const std::stop_token& stop) {
+  const Source source = arguments.source();
+  Client(arguments.cluster).run(source, arguments.options, arguments.agent, stop);
+  return 0;
+}
+
+int runRender(const Arguments& arguments, const std::stop_token& stop) {
+  print(render(arguments.source(), arguments.output == "json" ? Syntax::JsonArray : Syntax::Yaml,
+               arguments.options, stop));
+  return 0;
+}
+
+Report runStatus(const Arguments& arguments, const std::stop_token& stop) {
+  return Client(arguments.cluster).status(arguments.options, stop);
+}
+
+Report runWait(const Arguments& arguments, const std::stop_token& stop) {
+  return Client(arguments.cluster).waitForCrds(arguments.crds, arguments.options, stop);
+}
+
+Report runMigrate(const Arguments& arguments, const std::stop_token& stop) {
+  return Client(arguments.cluster).migrate(arguments.crds, arguments.options, stop);
+}
+
+Report runDelete(const Arguments& arguments, const std::stop_token& stop) {
+  Client client(arguments.cluster);
+  return arguments.dryRun ? client.previewDestroy(arguments.options, stop)
+                          : client.destroy(arguments.options, stop);
+}
+
+}  // namespace
+
+const std::vector<Command>& commandTable() {
+  static const std::vector<std::string> reports = {"text", "json", "markdown"};
+  static const std::vector<Command> table = {
+      {"apply",
+       "Apply a source once, and return when its CRDs are served",
+       "  crdsync apply -f crds/\n"
+       "  crdsync apply --repo https://example.com/shop.git --ref v2 --path crds --name shop --prune",
+       {FlagGroup::Source, FlagGroup::Applying},
+       reports,
+       reporting(runApply)},
+      {"run",
+       "Keep applying a source, and repair drift",
+       "  crdsync run --repo https://example.com/shop.git --path crds --name shop --listen :8080",
+       {FlagGroup::Source, FlagGroup::Applying, FlagGroup::Agent},
+       {"text", "json"},
+       runAgent,
+       true},
+      {"diff",
+       "Show what apply would do, and which objects a CRD change would harm",
+       "  crdsync diff -f crds/ -o markdown\n"
+       "  crdsync diff --repo . --path crds --base origin/main",
+       {FlagGroup::Base, FlagGroup::Source, FlagGroup::Applying},
+       reports,
+       reporting(runDiff, Report::Kind::Diff)},
+      {"render",
+       "Print a source's objects as they are read",
+       "  crdsync render -f crds/ -o json",
+       {FlagGroup::Source},
+       {"yaml", "json", "text"},
+       runRender},
+      {"status",
+       "Show the state of each object of a set",
+       "  crdsync status --name shop",
+       {},
+       reports,
+       reporting(runStatus)},
+      {"wait",
+       "Return when CRDs exist and are served",
+       "  crdsync wait widgets.example.com --timeout 90s",
+       {FlagGroup::Crds},
+       reports,
+       reporting(runWait)},
+      {"migrate",
+       "Rewrite a CRD's objects in its storage version, and trim storedVersions",
+       "  crdsync migrate widgets.example.com",
+       {FlagGroup::Crds, FlagGroup::Accepting},
+       reports,
+       reporting(runMigrate)},
+      {"delete",
+       "Delete what a set manages",
+       "  crdsync delete --name shop --dry-run\n"
+       "  crdsync delete --name shop --confirm-deletion widgets.example.com",
+       {FlagGroup::Deleting, FlagGroup::DryRun},
+       reports,
+       reporting(runDelete)},
+  };
+  return table;
+}
+
+void print(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    if (errno != EPIPE)
+      throw Error("can't write to standard output: " + std::generic_category().message(errno));
+  }
+}
+
+}  // namespace crdsync::cli

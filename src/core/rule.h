@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string_view>
+
+#include "crdsync/finding.h"
+
+namespace crdsync {
+
+/// What kind of thing a finding says. docs/rules.md describes each.
+enum class Rule {
+  AliasesChanged,
+  AllOfChanged,
+  AnyOfChanged,
+  CelMessageChanged,
+  CelRuleChanged,
+  CelRuleRemoved,
+  ConversionChanged,
+  CrdRemoved,
+  DefaultChanged,
+  DeprecationChanged,
+  DescriptionChanged,
+  EmbeddedResourceChanged,
+  EnumAdded,
+  EnumNarrowed,
+  EnumWidened,
+  FieldAdded,
+  FieldRemoved,
+  FormatChanged,
+  LimitRelaxed,
+  LimitTightened,
+  ListKeysChanged,
+  ListTypeChanged,
+  LostInConversion,
+  MapTypeChanged,
+  MultipleOfChanged,
+  NamesChanged,
+  NotChanged,
+  NullableAdded,
+  NullableRemoved,
+  OneOfChanged,
+  PatternChanged,
+  PrinterColumnsChanged,
+  RequiredAdded,
+  RequiredRemoved,
+  ScopeChanged,
+  SelectableFieldsChanged,
+  StorageVersionChanged,
+  SubresourcesChanged,
+  TypeChanged,
+  UnknownChange,
+  UnknownFieldsPreserved,
+  UnknownFieldsPruned,
+  UnusedSchemaChanged,
+  ValidationFailed,
+  ValueDropped,
+  VersionAdded,
+  VersionRemoved,
+  VersionServed,
+  VersionUnserved,
+  WebhookChanged,
+};
+
+/// As reports and --accept spell it.
+std::string_view nameOf(Rule rule);
+
+inline bool hasRule(const Finding& finding, Rule rule) { return finding.rule == nameOf(rule); }
+
+}  // namespace crdsync

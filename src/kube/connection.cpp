@@ -1,0 +1,96 @@
+#include "kube/connection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/keys.h"
+#include "core/log.h"
+#include "core/text.h"
+#include "kube/resource.h"
+
+namespace crdsync::kube {
+namespace {
+
+constexpr std::size_t kRememberedWarnings = 200;
+
+}  // namespace
+
+Json parseReply(const Response& response) {
+  try {
+    Json reply = parseJson(response.body);
+    if (reply.is_object()) return reply;
+    throw Error("not an object");
+  } catch (const Error& error) {
+    throw RemoteError(std::string("the API server's reply is ") + error.what(), Retry::Soon);
+  }
+}
+
+std::string acceptFor(View view, bool list) {
+  if (view == View::Full) return "application/json";
+  return fmt::format("application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json",
+                     list ? "List" : "");
+}
+
+Request applyRequest(const std::string& path, const Json& object, View view) {
+  return {.method = "PATCH",
+          .path = withQuery(path, {{"fieldManager", keys::kFieldManager}, {"force", "true"}}),
+          .body = toJsonText(object),
+          .contentType = "application/apply-patch+yaml",
+          .accept = acceptFor(view)};
+}
+
+Request mergePatchRequest(const std::string& path, const Json& patch, const std::string& manager, View view) {
+  return {.method = "PATCH",
+          .path = withQuery(path, {{"fieldManager", manager}}),
+          .body = toJsonText(patch),
+          .contentType = "application/merge-patch+json",
+          .accept = acceptFor(view)};
+}
+
+Response Connection::exchange(const Request& request, const std::stop_token& stop) {
+  try {
+    const auto credentials = credentials_.current(stop);
+    Response response = transport_->send(request, *credentials, stop);
+    if (response.status == 401) {
+      const auto renewed = credentials_.current(stop, credentials.get());
+      if (*renewed != *credentials) response = transport_->send(request, *renewed, stop);
+    }
+    if (response.status / 100 != 2 && response.status != 404) ++failures_;
+    return response;
+  } catch (const RemoteError&) {
+    ++failures_;
+    throw;
+  }
+}
+
+Response Connection::send(const Request& request, const std::stop_token& stop) {
+  if (const TimePoint resume = pausedUntil_; resume > clock_.now()) clock_.sleepUntil(resume, stop);
+  Response response = exchange(request, stop);
+  log::debug("{} {}: {}", request.method, request.path, response.status);
+  // An admission webhook's warning may quote the object.
+  if (!response.warning.empty() && request.path.find("/secrets") == std::string::npos)
+    reportWarning(response.warning);
+  if (response.status / 100 == 2) return response;
+
+  ApiError error(response.status, Json::parse(response.body, nullptr, false), response.retryAfter);
+  // The server is overloaded, so every thread waits.
+  if (error.code() == 429 && !error.cacheIsStarting()) {
+    pausedUntil_ = clock_.now() + std::max<Duration>(response.retryAfter, std::chrono::seconds(1));
+  }
+  throw std::move(error);
+}
+
+Json Connection::call(const Request& request, const std::stop_token& stop) {
+  return parseReply(send(request, stop));
+}
+
+void Connection::reportWarning(const std::string& header) {
+  const std::scoped_lock lock(warningsMutex_);
+  if (reportedWarnings_.size() < kRememberedWarnings && reportedWarnings_.insert(header).second) {
+    log::warn("the API server warns: {}", replaceAll(header, "299 - ", ""));
+  }
+}
+
+}  // namespace crdsync::kube

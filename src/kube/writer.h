@@ -1,0 +1,30 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "kube/connection.h"
+#include "kube/resource.h"
+
+namespace crdsync::kube {
+
+/// Every request that changes the cluster. Safe from any thread.
+class Writer {
+ public:
+  explicit Writer(Connection& connection) : connection_(connection) {}
+
+  /// A forced server-side apply as the field manager crdsync.
+  Json apply(const std::string& path, const Json& object, View view, const std::stop_token& stop);
+  Json mergePatch(const std::string& path, const Json& patch, const std::string& manager,
+                  const std::stop_token& stop, View view = View::Metadata);
+  Json create(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
+  Json replace(const std::string& path, const Json& object, const std::stop_token& stop);
+  /// Deletes the object only if it still is what `preconditions` says. True if it is known to be gone;
+  /// otherwise finalizers may keep it for a while.
+  bool remove(const std::string& path, const Json& preconditions, const std::stop_token& stop);
+
+ private:
+  Connection& connection_;
+};
+
+}  // namespace crdsync::kube

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+#include "core/object.h"
+#include "schema/crd.h"
+
+namespace crdsync {
+
+/// One object of the source. It is kept as text, which takes a fifth of the memory of a tree.
+struct Manifest {
+  ObjectId id;  ///< The namespace is as written, so it may be missing or beside the point.
+  std::string version;
+  std::string file;      ///< SourceFile::path.
+  std::string location;  ///< "file:line".
+  std::string text;      ///< Canonical JSON.
+  std::string digest;    ///< Of `text`. Unsalted, so it must not leave the process for a Secret.
+  std::optional<schema::Crd> crd;
+  std::string crdOutline;
+  bool ifAbsent = false;
+  bool neverPrune = false;
+  std::vector<std::string> accepted;
+
+  [[nodiscard]] std::string apiVersion() const { return GroupVersion{id.group, version}.text(); }
+  [[nodiscard]] Json body() const { return Json::parse(text); }
+  /// The body, for a CRD without the content of its versions: the server tracks those as a single field.
+  [[nodiscard]] Json outline() const { return Json::parse(crd ? crdOutline : text); }
+};
+
+using ManifestPtr = std::shared_ptr<const Manifest>;
+
+/// The objects in the files that --exclude hides, with the namespace as written, and the file of each.
+using HiddenObjects = std::map<ObjectId, std::string>;
+
+/// All objects of a source at one moment, in file order.
+struct Revision {
+  std::string commit;  ///< Empty unless from git.
+  std::vector<ManifestPtr> manifests;
+  /// Looked for only when pruning. Never null.
+  std::shared_ptr<const HiddenObjects> hidden = std::make_shared<const HiddenObjects>();
+};
+
+[[noreturn]] void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest& second);
+
+/// Removes `status`, the metadata that the server sets, and crdsync's and kubectl's bookkeeping.
+void dropBookkeeping(Json& object);
+
+}  // namespace crdsync

@@ -1,0 +1,127 @@
+#include "prune/deleter.h"
+
+#include <map>
+
+#include "core/backoff.h"
+#include "core/keys.h"
+#include "core/log.h"
+#include "core/parallel.h"
+#include "prune/candidates.h"
+
+namespace crdsync::prune {
+namespace {
+
+using Way = Removal::Way;
+
+constexpr std::chrono::seconds kFinalizerPatience(1);
+
+// Custom objects go while the controller that must finalize them still runs.
+enum class DeletionWave { Interceptors, CustomObjects, Ordinary, Prerequisites, Crds, Namespaces };
+
+DeletionWave waveOf(const ObjectId& id) {
+  switch (stageOf(id)) {
+    case Stage::Interceptors:
+      return DeletionWave::Interceptors;
+    case Stage::Ordinary:
+      return isBuiltInGroup(id.group) ? DeletionWave::Ordinary : DeletionWave::CustomObjects;
+    case Stage::Prerequisites:
+      return DeletionWave::Prerequisites;
+    case Stage::Definitions:
+      break;
+  }
+  return id.isCrd() ? DeletionWave::Crds : DeletionWave::Namespaces;
+}
+
+void patchMetadata(const Context& context, kube::Writer& writer, const Removal& removal, Json metadata) {
+  metadata["uid"] = removal.live->uid;
+  writer.mergePatch(removal.path(), {{"metadata", std::move(metadata)}}, keys::kStatusManager, context.stop);
+}
+
+void release(const Context& context, kube::Writer& writer, Removal& removal) {
+  Json metadata;
+  for (const char* key : keys::kOwnLabels) metadata["labels"][key] = nullptr;
+  for (const char* key : keys::kOwnAnnotations) metadata["annotations"][key] = nullptr;
+  patchMetadata(context, writer, removal, std::move(metadata));
+  removal.way = Way::Forget;
+}
+
+void startDeleting(const Context& context, kube::Writer& writer, Removal& removal) {
+  if (removal.live->terminating) return;
+  if (removal.id.isCrd() && !removal.confirmed) {
+    // An object may have been created since the plan was made. The set's own are gone by now.
+    requireConfirmation(removal, countBystanders(context, removal.id.name, {}));
+    if (removal.way != Way::Delete) return;
+  }
+  if (removal.id.isCrd() && removal.live->gardenerProtected) {
+    patchMetadata(context, writer, removal, {{"annotations", {{keys::kGardenerConfirmation, "true"}}}});
+  }
+  if (writer.remove(removal.path(), {{"uid", removal.live->uid}}, context.stop)) removal.way = Way::Forget;
+}
+
+void checkGone(const Context& context, Removal& removal) {
+  const auto live = context.reader.get(removal.path(), context.stop, kube::View::Metadata);
+  if (!live || stringAt(*live, "metadata", "uid") != removal.live->uid) removal.way = Way::Forget;
+}
+
+/// Runs `operation` on each deletion whose way is `way`. False if there is none.
+bool forEachWithWay(const std::vector<Removal*>& removals, Way way,
+                    const std::function<void(Removal&)>& operation) {
+  std::vector<Removal*> chosen;
+  std::ranges::copy_if(removals, std::back_inserter(chosen),
+                       [&](const Removal* one) { return one->way == way; });
+  parallelFor(chosen.size(), kRequestsInFlight, [&](std::size_t index) {
+    try {
+      operation(*chosen[index]);
+    } catch (const RemoteError& error) {
+      chosen[index]->keep(Outcome::failed(error));
+    }
+  });
+  return !chosen.empty();
+}
+
+void deleteWave(const Context& context, kube::Writer& writer, const std::vector<Removal*>& wave) {
+  log::Progress progress("deleting", wave.size());
+  forEachWithWay(wave, Way::Delete, [&](Removal& removal) {
+    startDeleting(context, writer, removal);
+    progress.advance();
+  });
+  const TimePoint giveUp = context.clock.now() + kFinalizerPatience;
+  Backoff polling = Backoff::forPolling();
+  while (forEachWithWay(wave, Way::Delete, [&](Removal& removal) { checkGone(context, removal); }) &&
+         context.clock.now() < giveUp) {
+    context.clock.sleepFor(polling.next(), context.stop);
+  }
+  for (Removal* removal : wave) {
+    if (removal->way != Way::Delete) continue;
+    removal->keep(Outcome::pending(Action::Deleted, "deleted, but its finalizers still keep it"));
+  }
+}
+
+}  // namespace
+
+void carryOutRemovals(const Context& context, kube::Writer& writer, Removals& removals) {
+  std::vector<Removal*> releases;
+  std::map<DeletionWave, std::vector<Removal*>> waves;
+  for (Removal& removal : removals) {
+    if (removal.way == Way::Release) releases.push_back(&removal);
+    if (removal.way == Way::Delete) waves[waveOf(removal.id)].push_back(&removal);
+  }
+  forEachWithWay(releases, Way::Release, [&](Removal& removal) { release(context, writer, removal); });
+
+  const Removal* obstacle = nullptr;
+  for (const auto& [order, wave] : waves) {
+    if (obstacle != nullptr) {
+      const std::string why = "not deleted until " + obstacle->id.text() + " is gone";
+      const bool soon = obstacle->outcome.retry == Retry::Soon;
+      for (Removal* removal : wave)
+        removal->keep(soon ? Outcome::pending(Action::Skipped, why) : Outcome::skipped(why));
+      continue;
+    }
+    deleteWave(context, writer, wave);
+    const auto left =
+        std::ranges::find_if(wave, [](const Removal* removal) { return removal->way != Way::Forget; });
+    if (left != wave.end()) obstacle = *left;
+  }
+}
+
+}  // namespace crdsync::prune

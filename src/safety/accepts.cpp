@@ -1,0 +1,80 @@
+#include "safety/accepts.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/text.h"
+
+namespace crdsync::safety {
+namespace {
+
+constexpr std::size_t kExplainedFindings = 5;
+constexpr std::size_t kNamedObjects = 3;
+
+std::string explainHold(const Finding& finding) {
+  std::string subject = finding.path.empty() ? finding.message : finding.path + ": " + finding.message;
+  if (finding.impact == Impact::Unlistable || !finding.affected) return subject;
+  const Affected& affected = *finding.affected;
+  return fmt::format("{}, which affects {} ({})", subject, countOf(affected.count, "object"),
+                     listSome(affected.objects, kNamedObjects, affected.count));
+}
+
+}  // namespace
+
+void markAccepted(std::vector<Finding>& findings, const std::string& crdName,
+                  const std::vector<std::string>& flags, const std::vector<std::string>& annotated) {
+  for (Finding& finding : findings) {
+    finding.accepted =
+        finding.severity == Severity::Breaking &&
+        (contains(flags, crdName + ":" + finding.acceptKey()) || contains(annotated, finding.acceptKey()));
+  }
+}
+
+std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName) {
+  std::vector<std::string> reasons;
+  std::vector<std::string> accepts;
+  bool harmful = false;
+  for (const Finding& finding : findings) {
+    if (!finding.holds()) continue;
+    harmful = harmful || finding.impact == Impact::Harmful;
+    const std::string accept = "--accept " + shellQuote(crdName + ":" + finding.acceptKey());
+    if (contains(accepts, accept)) continue;
+    accepts.push_back(accept);
+    if (reasons.size() < kExplainedFindings) reasons.push_back(explainHold(finding));
+  }
+  if (accepts.empty()) return "";
+  if (accepts.size() > reasons.size())
+    reasons.push_back(fmt::format("and {} more", accepts.size() - reasons.size()));
+  return fmt::format("{}. {}, or let it through with {}", join(reasons, "; "),
+                     harmful ? "Fix the objects" : "Let crdsync list the objects", join(accepts, " "));
+}
+
+std::vector<std::string> unusedAccepts(const std::vector<ObjectReport>& objects, const Revision& revision,
+                                       const std::vector<std::string>& flags) {
+  std::set<std::string> used;
+  std::set<std::string> changing;
+  for (const ObjectReport& object : objects) {
+    for (const Finding& finding : object.findings) {
+      changing.insert(object.name);
+      if (finding.accepted) used.insert(object.name + ":" + finding.acceptKey());
+    }
+  }
+  std::vector<std::string> warnings;
+  for (const std::string& flag : flags) {
+    if (!used.contains(flag))
+      warnings.push_back(fmt::format("--accept {} matches no finding", shellQuote(flag)));
+  }
+  // An annotation outlives the change that it was for, so it is worth a word only when the CRD changes again.
+  for (const ManifestPtr& manifest : revision.manifests) {
+    for (const std::string& key : manifest->accepted) {
+      if (changing.contains(manifest->id.name) && !used.contains(manifest->id.name + ":" + key)) {
+        warnings.push_back(
+            fmt::format("{}: crdsync.io/accept {} matches no finding", manifest->location, key));
+      }
+    }
+  }
+  return warnings;
+}
+
+}  // namespace crdsync::safety

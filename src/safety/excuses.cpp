@@ -1,0 +1,116 @@
+#include "safety/excuses.h"
+
+#include <atomic>
+#include <chrono>
+
+#include "core/parallel.h"
+#include "safety/dry_run.h"
+#include "schema/validate/admission.h"
+
+namespace crdsync::safety {
+namespace {
+
+constexpr std::chrono::seconds kAttemptTimeout(10);
+
+/// The server still has the old CRD, so it is asked about the part of the rewrite that this CRD knows. That
+/// shows what RBAC, admission and CEL rules say.
+void tryRewrite(const Context& context, const Step& step, const schema::Crd& liveCrd) {
+  const Json live = step.liveObject();
+  Json after = contentAfterApply(step.target, live, context.policy);
+  after["apiVersion"] = at(live, "apiVersion");
+  Json patch = schema::storedUnder(liveCrd, std::move(after));
+  Json patched = contentOf(live, step.id());
+  patched.merge_patch(patch);
+  // Such as a field that changes its type. Then only the right to write can be tried.
+  if (!schema::problemsUnder(liveCrd, patched).empty()) patch = Json::object();
+  kube::Resource resource = step.target.resource;
+  resource.api = GroupVersion::parse(stringAt(live, "apiVersion"));
+  context.reader.dryMergePatch(resource.path(step.id()), patch, context.stop);
+}
+
+template <class Value>
+std::vector<ObjectId> idsOf(const std::map<ObjectId, Value>& objects) {
+  std::vector<ObjectId> ids;
+  ids.reserve(objects.size());
+  for (const auto& [id, value] : objects) ids.push_back(id);
+  return ids;
+}
+
+}  // namespace
+
+Excuses::Excuses(const Context& context, const Targets& source, const std::vector<Step>& steps,
+                 std::map<ObjectId, std::string> deletions, bool onlyPreviews)
+    : context_(&context),
+      source_(&source),
+      steps_(&steps),
+      deletions_(std::move(deletions)),
+      onlyPreviews_(onlyPreviews) {
+  for (const Step& step : steps) {
+    if (step.writes) writes_.emplace(step.id(), &step);
+  }
+}
+
+std::pair<std::string, bool> Excuses::intentFor(const ObjectId& id) const {
+  return {writes_.contains(id) ? writes_.at(id)->target.manifest->digest : "", deletions_.contains(id)};
+}
+
+const Target* Excuses::rewriteOf(const ObjectId& id, const schema::Crd& live) {
+  if (!writes_.contains(id)) return nullptr;
+  if (kindsTried_.emplace(id.group, id.kind).second) {
+    std::vector<ObjectId> ids = idsOf(writes_);
+    std::erase_if(ids, [&](const ObjectId& other) {
+      return other.group != id.group || other.kind != id.kind || !writes_.at(other)->live;
+    });
+    DryRunner server(*source_, *steps_, "");
+    tryOut(ids, rewritten_, [&](const Context& brief, const ObjectId& one) {
+      if (server.wouldFail(brief, *writes_.at(one))) return false;
+      tryRewrite(brief, *writes_.at(one), live);
+      return true;
+    });
+  }
+  return rewritten_.contains(id) ? &writes_.at(id)->target : nullptr;
+}
+
+bool Excuses::isPruned(const ObjectId& id) {
+  if (!deletions_.contains(id)) return false;
+  if (pruned_) return pruned_->contains(id);
+  pruned_.emplace();
+  // One failed write calls off every deletion.
+  DryRunner server(*source_, *steps_, "");
+  std::set<ObjectId> written;
+  tryOut(idsOf(writes_), written, [&](const Context& brief, const ObjectId& one) {
+    return !server.wouldFail(brief, *writes_.at(one));
+  });
+  if (written.size() < writes_.size()) return false;
+  std::vector<ObjectId> customObjects = idsOf(deletions_);
+  std::erase_if(customObjects, [](const ObjectId& one) { return isBuiltInGroup(one.group); });
+  tryOut(customObjects, *pruned_, [&](const Context& brief, const ObjectId& one) {
+    brief.reader.dryRemove(deletions_.at(one), brief.stop);
+    return true;
+  });
+  return pruned_->contains(id);
+}
+
+void Excuses::tryOut(const std::vector<ObjectId>& ids, std::set<ObjectId>& succeeding,
+                     const std::function<bool(const Context&, const ObjectId&)>& attempt) const {
+  std::vector<char> succeeded(ids.size());
+  std::atomic<bool> stalled = false;
+  parallelFor(ids.size(), kCrdWritesInFlight, [&](std::size_t index) {
+    if (stalled) return;
+    const Deadline deadline(kAttemptTimeout, context_->stop);
+    try {
+      succeeded[index] = static_cast<char>(attempt(context_->until(deadline.token()), ids[index]));
+    } catch (const kube::ApiError& error) {
+      // A diff may run with less permission than whatever applies the change.
+      succeeded[index] = static_cast<char>(onlyPreviews_ && error.lacksPermission());
+    } catch (const Error&) {
+      throwIfStopped(context_->stop);
+      stalled = true;
+    }
+  });
+  for (std::size_t index = 0; index < ids.size(); ++index) {
+    if (succeeded[index] != 0) succeeding.insert(ids[index]);
+  }
+}
+
+}  // namespace crdsync::safety

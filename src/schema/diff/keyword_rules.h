@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "schema/diff/change.h"
+
+namespace crdsync::schema {
+
+/// Compares the keywords that constrain one value by themselves, with no schema nested in them.
+void compareKeywords(const Json& before, const Json& after, const FieldPath& path,
+                     std::vector<Change>& changes);
+
+/// Whether compareKeywords covers `keyword`.
+bool hasKeywordRule(std::string_view keyword);
+
+}  // namespace crdsync::schema

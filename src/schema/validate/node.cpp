@@ -1,0 +1,121 @@
+#include "schema/validate/node.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "schema/numbers.h"
+
+namespace crdsync::schema {
+namespace {
+
+std::unique_ptr<Node> nodeAt(const Json& schema, std::string_view keyword, Patterns& patterns) {
+  const Json& child = member(schema, keyword);
+  return child.is_object() ? std::make_unique<Node>(child, patterns) : nullptr;
+}
+
+std::vector<Node> nodesAt(const Json& schema, std::string_view keyword, Patterns& patterns) {
+  std::vector<Node> nodes;
+  for (const Json& branch : elementsOf(member(schema, keyword))) nodes.emplace_back(branch, patterns);
+  return nodes;
+}
+
+std::vector<std::string> stringsAt(const Json& schema, std::string_view keyword) {
+  std::vector<std::string> strings;
+  for (const Json& element : elementsOf(member(schema, keyword))) strings.push_back(asString(element));
+  return strings;
+}
+
+Json objectMetaSchema() {
+  const Json text = {{"type", "string"}};
+  const Json integer = {{"type", "integer"}};
+  const Json textMap = {{"type", "object"}, {"additionalProperties", text}};
+  const Json records = {{"type", "array"}, {"x-kubernetes-preserve-unknown-fields", true}};
+  return {{"type", "object"},
+          {"properties",
+           {{"name", text},
+            {"generateName", text},
+            {"namespace", text},
+            {"selfLink", text},
+            {"uid", text},
+            {"resourceVersion", text},
+            {"generation", integer},
+            {"creationTimestamp", text},
+            {"deletionTimestamp", text},
+            {"deletionGracePeriodSeconds", integer},
+            {"labels", textMap},
+            {"annotations", textMap},
+            {"finalizers", {{"type", "array"}, {"items", text}}},
+            {"ownerReferences", records},
+            {"managedFields", records}}}};
+}
+
+}  // namespace
+
+std::shared_ptr<const RE2> Patterns::compile(const std::string& pattern) {
+  if (pattern.empty()) return nullptr;
+  auto& expression = compiled_[pattern];
+  if (!expression) expression = std::make_shared<const RE2>(pattern, RE2::Quiet);
+  return expression->ok() ? expression : nullptr;
+}
+
+Node::Node(const Json& schema, Patterns& patterns)
+    : types(Types::admittedBy(schema)),
+      nullable(isTrueAt(schema, "nullable")),
+      preservesUnknown(isTrueAt(schema, "x-kubernetes-preserve-unknown-fields")),
+      isResource(isTrueAt(schema, "x-kubernetes-embedded-resource")),
+      defaultValue(member(schema, "default")),
+      allowedValues(elementsOf(member(schema, "enum"))),
+      range{numberAt(schema, "minimum"), numberAt(schema, "maximum")},
+      excludesLeast(isTrueAt(schema, "exclusiveMinimum")),
+      excludesMost(isTrueAt(schema, "exclusiveMaximum")),
+      multipleOf(numberAt(schema, "multipleOf")),
+      length{numberAt(schema, "minLength"), numberAt(schema, "maxLength")},
+      pattern(patterns.compile(stringAt(schema, "pattern"))),
+      formatName(stringAt(schema, "format")),
+      format(formatCheck(formatName)),
+      itemCount{numberAt(schema, "minItems"), numberAt(schema, "maxItems")},
+      items(nodeAt(schema, "items", patterns)),
+      isSet(stringAt(schema, "x-kubernetes-list-type") == "set"),
+      fieldCount{numberAt(schema, "minProperties"), numberAt(schema, "maxProperties")},
+      required(stringsAt(schema, "required")),
+      mapValues(nodeAt(schema, "additionalProperties", patterns)),
+      isMap(mapValues || member(schema, "additionalProperties").is_boolean()),
+      forbidsUnknown(member(schema, "additionalProperties") == false),
+      allOf(nodesAt(schema, "allOf", patterns)),
+      anyOf(nodesAt(schema, "anyOf", patterns)),
+      oneOf(nodesAt(schema, "oneOf", patterns)),
+      negated(nodeAt(schema, "not", patterns)) {
+  canonicalizeNumbers(defaultValue);
+  std::ranges::for_each(allowedValues, canonicalizeNumbers);
+  if (stringAt(schema, "x-kubernetes-list-type") == "map") {
+    listKeys = stringsAt(schema, "x-kubernetes-list-map-keys");
+  }
+  for (const auto& [key, child] : membersOf(member(schema, "properties"))) {
+    properties.emplace(key, std::make_unique<Node>(child, patterns));
+    if (!member(child, "default").is_null()) defaulted.push_back(key);
+  }
+}
+
+const Node& Node::objectMeta() {
+  static Patterns patterns;
+  static const Node node(objectMetaSchema(), patterns);
+  return node;
+}
+
+const Node* Node::property(std::string_view key) const {
+  const auto found = properties.find(key);
+  return found == properties.end() ? nullptr : found->second.get();
+}
+
+const Node* Node::field(std::string_view key) const {
+  const Node* declared = property(key);
+  return declared != nullptr ? declared : mapValues.get();
+}
+
+std::optional<double> numberAt(const Json& schema, std::string_view keyword) {
+  const Json& value = member(schema, keyword);
+  return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
+}  // namespace crdsync::schema

@@ -1,0 +1,169 @@
+#include "set/apply.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "core/keys.h"
+#include "core/secrets.h"
+#include "ssa/local_merge.h"
+#include "ssa/ownership.h"
+
+namespace crdsync {
+namespace {
+
+// An apply ignores resourceVersion when it creates, and no stored object has this one.
+constexpr const char* kOnlyIfAbsent = "1";
+
+bool servesSameNames(const schema::Crd& left, const schema::Crd& right) {
+  return left.kind == right.kind && left.shortNames == right.shortNames &&
+         left.servedVersions() == right.servedVersions();
+}
+
+/// A CRD is Ready only once discovery serves it; but each write of one is costly, so one that discovery
+/// serves already stays Ready.
+State stateToApply(const Step& step) {
+  const auto& crd = step.target.manifest->crd;
+  if (!crd) return State::Ready;
+  const bool wasReady = step.live && step.live->state == toString(State::Ready) && step.liveCrd;
+  return wasReady && servesSameNames(*crd, *step.liveCrd) ? State::Ready : State::Pending;
+}
+
+/// Hands the installer's fields to us. Returns the object's resourceVersion after that.
+std::optional<std::string> transferFields(const Context& context, kube::Writer& writer, const Target& target,
+                                          const Json& live, const Json& body) {
+  const LiveState state = LiveState::of(at(live, "metadata"));
+  const auto takeover = ssa::takeOver(live, body, !state.appliedBy(context.policy.set));
+  if (!takeover) return std::nullopt;
+  const Json patch = {
+      {"metadata", {{"resourceVersion", state.resourceVersion}, {"managedFields", takeover->managedFields}}}};
+  return stringAt(writer.mergePatch(target.path(), patch, keys::kStatusManager, context.stop), "metadata",
+                  "resourceVersion");
+}
+
+Json sendApply(const Context& context, kube::Writer& writer, const Target& target, const Json& live,
+               Json& body) {
+  Json& metadata = body["metadata"];
+  metadata.erase("resourceVersion");
+  if (live.is_null()) {
+    metadata["resourceVersion"] = kOnlyIfAbsent;
+  } else if (const auto transferred = transferFields(context, writer, target, live, body)) {
+    metadata["resourceVersion"] = *transferred;
+  } else if (target.id.isCrd()) {
+    // The objects were judged against exactly this CRD.
+    metadata["resourceVersion"] = at(live, "metadata", "resourceVersion");
+  } else {
+    metadata["uid"] = at(live, "metadata", "uid");
+  }
+  const bool needsContent = !live.is_null() && !target.id.isCrd();
+  Json reply =
+      writer.apply(target.path(), body, needsContent ? kube::View::Full : kube::View::Metadata, context.stop);
+  // If the object had no managedFields, its fields got an owner to take them from only with this apply.
+  if (!live.is_null() && at(live, "metadata", "managedFields").empty())
+    transferFields(context, writer, target, reply, body);
+  return reply;
+}
+
+/// Replaces the spec together with the webhook fields of others, such as an injected bundle, that contradict
+/// it.
+Json conversionPatch(const Json& live, const Json& desired) {
+  const Json& before = at(live, "spec", "conversion", "webhook", "clientConfig");
+  const Json& after = at(desired, "spec", "conversion", "webhook", "clientConfig");
+  Json patch = {{"spec", at(desired, "spec")}};
+  if (!before.is_null() && stringAt(desired, "spec", "conversion", "strategy") != "Webhook") {
+    patch["spec"]["conversion"] = {{"strategy", "None"}, {"webhook", nullptr}};
+    return patch;
+  }
+  for (const auto& [theirs, ours] : {std::pair("service", "url"), std::pair("url", "service")}) {
+    if (!before.contains(theirs) || after.contains(theirs) || !after.contains(ours)) continue;
+    patch["spec"]["conversion"]["webhook"]["clientConfig"][theirs] = nullptr;
+    return patch;
+  }
+  return nullptr;
+}
+
+Json applyOrPatchAround(const Context& context, kube::Writer& writer, const Target& target, const Json& live,
+                        Json body) {
+  try {
+    return sendApply(context, writer, target, live, body);
+  } catch (const kube::ApiError& error) {
+    const Json patch = patchAround(error, context.policy, target, live, body);
+    if (patch.is_null()) throw;
+    const Json patched =
+        writer.mergePatch(target.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
+    return sendApply(context, writer, target, patched, body);
+  }
+}
+
+}  // namespace
+
+Json bodyToApply(const Policy& policy, const Step& step, const Json& live, const std::string& commit) {
+  const Manifest& manifest = *step.target.manifest;
+  Json body = desiredOver(live, manifest.body(), step.id(), policy.wiring).object;
+  const bool keepsRevision = step.outcome.action == Action::Unchanged && step.live->appliedBy(policy.set) &&
+                             !commit.empty() && !step.live->revision.empty();
+  stamp(body, step.target, policy.set, digestOf(manifest, step.live ? step.live->digest : ""),
+        keepsRevision ? step.live->revision : commit, stateToApply(step));
+  return body;
+}
+
+Json patchAround(const kube::ApiError& error, const Policy& policy, const Target& target, const Json& live,
+                 const Json& body) {
+  Json patch;
+  if (live.is_null()) return patch;
+  if (error.storedObjectMisfits()) {
+    // A field's type changed, and the stored object holds the old one.
+    patch = ssa::mergePatchBetween(contentOf(live, target.id), contentAfterApply(target, live, policy));
+  } else if (target.id.isCrd() && error.code() == 422 && error.mentions("spec.conversion.")) {
+    patch = conversionPatch(live, body);
+  }
+  if (patch.empty()) return nullptr;
+  patch["metadata"]["resourceVersion"] = at(live, "metadata", "resourceVersion");
+  return patch;
+}
+
+void applyOver(const Context& context, kube::Writer& writer, const Step& step, const Json& live, Json body,
+               StepResult& result) {
+  try {
+    Json reply = applyOrPatchAround(context, writer, step.target, live, std::move(body));
+    // Against the reply, since a new object can get such a key from admission.
+    const Json removals = desiredOver(reply, step.target.manifest->outline(), step.id(), {}).removals;
+    if (!removals.is_null()) {
+      reply = writer.mergePatch(step.target.path(), removals, keys::kStatusManager, context.stop,
+                                step.id().isCrd() ? kube::View::Metadata : kube::View::Full);
+    }
+    result.live = LiveState::of(at(reply, "metadata"));
+    result.write = StepResult::Write::Apply;
+    if (!live.is_null() && !step.id().isCrd()) {
+      result.changedPaths =
+          ssa::changedPaths(contentOf(live, step.id()), contentOf(std::move(reply), step.id()));
+      result.outcome.action = result.changedPaths.empty() ? Action::Unchanged : Action::Configured;
+    }
+  } catch (const RemoteError& error) {
+    if (!step.id().isCore("Secret")) throw;
+    throw masked(error, step);
+  }
+}
+
+void writeState(const Context& context, kube::Writer& writer, const Step& step, State state,
+                const std::string& message, StepResult& result) {
+  const Json annotations = {{keys::kState, toString(state)},
+                            {keys::kMessage, message.empty() ? Json() : Json(message)}};
+  const Json patch = {{"metadata", {{"uid", result.live->uid}, {"annotations", annotations}}}};
+  try {
+    result.live = LiveState::of(
+        at(writer.mergePatch(step.target.path(), patch, keys::kStatusManager, context.stop), "metadata"));
+  } catch (const RemoteError& error) {
+    throw masked(error, step);
+  }
+  result.write = std::max(result.write, StepResult::Write::Annotation);
+}
+
+RemoteError masked(const RemoteError& error, const Step& step) {
+  if (!step.id().isCore("Secret")) return error;
+  // Both at once: masking one could split a value of the other.
+  const Json values = {{"data", {at(step.target.manifest->body(), "data"), at(step.liveObject(), "data")}}};
+  return {withoutSecretValues(error.what(), values), error.retry(), error.retryAfter()};
+}
+
+}  // namespace crdsync

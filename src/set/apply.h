@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "kube/writer.h"
+#include "set/step.h"
+
+namespace crdsync {
+
+// The writes to one object of the source.
+
+/// The object as it is sent, without preconditions. `live` is null if there is none.
+Json bodyToApply(const Policy& policy, const Step& step, const Json& live, const std::string& commit);
+
+/// Applies `body` over `live`, and notes that in `result`. Throws RemoteError, with a Secret's values masked.
+void applyOver(const Context& context, kube::Writer& writer, const Step& step, const Json& live, Json body,
+               StepResult& result);
+
+/// For the refusals that only a plain patch can get past, that patch. Otherwise null.
+Json patchAround(const kube::ApiError& error, const Policy& policy, const Target& target, const Json& live,
+                 const Json& body);
+
+/// Sets the state annotations, and notes that in `result`. Throws RemoteError, with a Secret's values masked.
+void writeState(const Context& context, kube::Writer& writer, const Step& step, State state,
+                const std::string& message, StepResult& result);
+
+/// The error without the values of the step's object, if that is a Secret.
+RemoteError masked(const RemoteError& error, const Step& step);
+
+}  // namespace crdsync

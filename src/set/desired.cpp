@@ -1,0 +1,154 @@
+#include "set/desired.h"
+
+#include <set>
+
+#include "core/encoding.h"
+#include "core/keys.h"
+#include "core/text.h"
+#include "schema/normalize.h"
+#include "ssa/ca_bundles.h"
+#include "ssa/local_merge.h"
+#include "ssa/ownership.h"
+
+namespace crdsync {
+namespace {
+
+constexpr std::size_t kDigestDigits = 32;
+constexpr std::size_t kSaltBytes = 16;
+
+Json takeRemovals(Json& object, const Json& live) {
+  Json patch;
+  for (const char* map : {"labels", "annotations"}) {
+    const Json written = at(object, "metadata", map);
+    for (const auto& [key, value] : written.items()) {
+      if (!key.ends_with('-')) continue;
+      const std::string removed = key.substr(0, key.size() - 1);
+      eraseAt(object, "metadata", map, key);
+      eraseAt(object, "metadata", map, removed);
+      // Our own keys would come back with the same apply, for ever.
+      const bool ours = contains(keys::kOwnLabels, removed) || contains(keys::kOwnAnnotations, removed);
+      if (!ours && at(live, "metadata", map).contains(removed)) patch["metadata"][map][removed] = nullptr;
+    }
+  }
+  return patch;
+}
+
+}  // namespace
+
+Desired desiredOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
+  if (id.ns.empty()) {
+    eraseAt(body, "metadata", "namespace");
+  } else {
+    body["metadata"]["namespace"] = id.ns;
+  }
+  ssa::yieldCaBundles(id, body, live);
+  if (id.isCrd() && stringAt(body, "spec", "conversion", "strategy") == "Webhook")
+    ssa::wireConversion(body, wiring, live);
+  Json removals = takeRemovals(body, live);
+  return {std::move(body), std::move(removals)};
+}
+
+void stamp(Json& object, const Target& target, const SetId& set, const std::string& digest,
+           const std::string& commit, State state) {
+  Json& metadata = object["metadata"];
+  metadata["labels"][keys::kSet] = set.name;
+  metadata["labels"][keys::kSetNamespace] = set.ns;
+  Json& annotations = metadata["annotations"];
+  annotations[keys::kDigest] = digest;
+  annotations[keys::kSource] = target.manifest->file;
+  annotations[keys::kState] = toString(state);
+  if (state == State::Pending) annotations[keys::kMessage] = "waiting for discovery to serve it";
+  if (!commit.empty()) annotations[keys::kRevision] = commit;
+}
+
+std::string digestOf(const Manifest& manifest, const std::string& current) {
+  if (!manifest.id.isCore("Secret")) return "1:" + manifest.digest.substr(0, kDigestDigits);
+  const std::vector<std::string> parts = split(current, ':');
+  const std::string salt =
+      parts.size() == 3 && parts[2].size() == 2 * kSaltBytes ? parts[2] : randomHex(kSaltBytes);
+  return "1:" + hmacSha256Hex(salt, manifest.digest).substr(0, kDigestDigits) + ":" + salt;
+}
+
+std::string retiringDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":retiring"; }
+
+std::string trialDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":trial"; }
+
+ssa::Kind kindOf(const ObjectId& id) {
+  return isBuiltInGroup(id.group) ? ssa::Kind::BuiltIn : ssa::Kind::Custom;
+}
+
+bool isIfAbsent(const Target& target, const Policy& policy) {
+  return target.manifest->ifAbsent || policy.options.ifAbsent;
+}
+
+bool wouldUpdate(const Target& target, const LiveState& live, const Policy& policy) {
+  return !live.paused && !isIfAbsent(target, policy) &&
+         ((policy.options.adopt && target.mayAdopt) || !live.ownedByAnother(policy.set));
+}
+
+Json contentOf(Json object, const ObjectId& id) {
+  dropBookkeeping(object);
+  return id.isCrd() ? schema::normalizeCrd(std::move(object)) : object;
+}
+
+Json contentAfterApply(const Target& target, const Json& live, const Policy& policy) {
+  Desired desired = desiredOver(live, target.manifest->body(), target.id, policy.wiring);
+  if (live.is_null()) return std::move(desired.object);
+  const LiveState state = LiveState::of(at(live, "metadata"));
+  const auto takeover = ssa::takeOver(live, desired.object, !state.appliedBy(policy.set));
+  ssa::Ownership ownership =
+      ssa::Ownership::of(takeover ? takeover->managedFields : at(live, "metadata", "managedFields"));
+  // Both sets apply as one manager. What only the owner's manifest has is no disagreement.
+  if (state.ownedByAnother(policy.set) && !wouldUpdate(target, state, policy))
+    ssa::uniteFields(ownership.others, ownership.ours);
+
+  Json before = live;
+  Json versions;
+  if (target.id.isCrd() && at(desired.object, "spec").is_object()) {
+    // They are replaced as a whole, and are most of the object.
+    versions = std::move(desired.object["spec"]["versions"]);
+    eraseAt(before, "spec", "versions");
+  }
+  eraseAt(before, "metadata", "managedFields");
+  Json after = ssa::predictApply(std::move(before), desired.object, ownership.owners(), kindOf(target.id));
+  after["metadata"]["name"] = target.id.name;
+  if (!target.id.ns.empty()) after["metadata"]["namespace"] = target.id.ns;
+  if (!desired.removals.is_null()) after.merge_patch(desired.removals);
+  if (!versions.is_null()) {
+    after["spec"]["versions"] = std::move(versions);
+    if (!target.manifest->crd->convertsByWebhook &&
+        stringAt(after, "spec", "conversion", "strategy") != "Webhook") {
+      eraseAt(after, "spec", "conversion", "webhook");
+    }
+  }
+  return contentOf(std::move(after), target.id);
+}
+
+bool isBuiltInGroup(const std::string& group) {
+  static const std::set<std::string> dotted = {
+      "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",
+      "certificates.k8s.io",          "coordination.k8s.io",  "discovery.k8s.io",
+      "flowcontrol.apiserver.k8s.io", "networking.k8s.io",    "node.k8s.io",
+      "rbac.authorization.k8s.io",    "scheduling.k8s.io",    "storage.k8s.io"};
+  return group.find('.') == std::string::npos || dotted.contains(group);
+}
+
+Stage stageOf(const ObjectId& id) {
+  static const std::set<std::string> prerequisites = {"/ConfigMap",
+                                                      "/LimitRange",
+                                                      "/ResourceQuota",
+                                                      "/Secret",
+                                                      "/ServiceAccount",
+                                                      "node.k8s.io/RuntimeClass",
+                                                      "rbac.authorization.k8s.io/ClusterRole",
+                                                      "rbac.authorization.k8s.io/Role",
+                                                      "scheduling.k8s.io/PriorityClass",
+                                                      "storage.k8s.io/StorageClass"};
+  if (id.isCrd() || id.isCore("Namespace")) return Stage::Definitions;
+  if (prerequisites.contains(id.group + "/" + id.kind)) return Stage::Prerequisites;
+  // These make the server call something that the other objects have yet to start.
+  const bool intercepts = id.group == "admissionregistration.k8s.io" || id.group == "apiregistration.k8s.io";
+  return intercepts ? Stage::Interceptors : Stage::Ordinary;
+}
+
+}  // namespace crdsync

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+
+#include "crdsync/report.h"
+#include "manifest/manifest.h"
+#include "set/live_state.h"
+#include "set/target.h"
+#include "ssa/field_set.h"
+
+namespace crdsync {
+
+struct Desired {
+  Json object;
+  /// A merge patch for the keys that end in "-" and that the live object still has, or null.
+  Json removals;
+};
+
+/// What to apply over `live`, which may be null, without crdsync's own labels and annotations.
+/// `body` is the manifest's body or outline.
+Desired desiredOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring);
+
+/// Adds the set's labels, and the annotations that go with an apply.
+void stamp(Json& object, const Target& target, const SetId& set, const std::string& digest,
+           const std::string& commit, State state);
+
+/// The value of crdsync.io/digest. That of a Secret is salted: with the salt of `current`, if that has one.
+std::string digestOf(const Manifest& manifest, const std::string& current);
+
+/// The digest of a CRD that still has the versions which `manifest` drops.
+std::string retiringDigestOf(const Manifest& manifest);
+
+/// The digest of a CRD whose new storage version is on trial, or has failed that.
+std::string trialDigestOf(const Manifest& manifest);
+
+/// An object without what the server and crdsync add, so that two of them can be compared.
+Json contentOf(Json object, const ObjectId& id);
+
+/// The content of `live` once `target` is applied over it.
+Json contentAfterApply(const Target& target, const Json& live, const Policy& policy);
+
+/// Whether applying `target` would reach an object with this metadata.
+bool wouldUpdate(const Target& target, const LiveState& live, const Policy& policy);
+
+bool isIfAbsent(const Target& target, const Policy& policy);
+
+ssa::Kind kindOf(const ObjectId& id);
+
+/// Whether the API server itself serves this group, so that no CRD can add a kind to it.
+bool isBuiltInGroup(const std::string& group);
+
+/// When to apply an object: lower ranks first. Deleting goes the other way.
+enum class Stage { Definitions, Prerequisites, Ordinary, Interceptors };
+Stage stageOf(const ObjectId& id);
+
+}  // namespace crdsync

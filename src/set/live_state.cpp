@@ -1,0 +1,33 @@
+#include "set/live_state.h"
+
+#include "core/keys.h"
+#include "ssa/ownership.h"
+
+namespace crdsync {
+
+LiveState LiveState::of(const Json& metadata) {
+  const Json& annotations = at(metadata, "annotations");
+  const Json& entries = at(metadata, "managedFields");
+  const auto ourEntry = std::find_if(entries.begin(), entries.end(), ssa::isOurEntry);
+  const Json& ours = ourEntry == entries.end() ? at(metadata, "") : at(*ourEntry, "fieldsV1");
+  const bool terminating = metadata.contains("deletionTimestamp");
+  const Json watched = Json::array({at(metadata, "uid"), at(metadata, "labels"), annotations, ours,
+                                    terminating, at(metadata, "generation")});
+  return {.uid = stringAt(metadata, "uid"),
+          .resourceVersion = stringAt(metadata, "resourceVersion"),
+          .labelledSet = SetId::labelledOn(metadata),
+          .labelsApplied = at(ours, "f:metadata", "f:labels").contains(std::string("f:") + keys::kSet),
+          .state = stringAt(annotations, keys::kState),
+          .message = stringAt(annotations, keys::kMessage),
+          .revision = stringAt(annotations, keys::kRevision),
+          .digest = stringAt(annotations, keys::kDigest),
+          .trial = stringAt(annotations, keys::kTrial),
+          .paused = stringAt(annotations, keys::kPaused) == "true",
+          .terminating = terminating,
+          .neverPrune = stringAt(annotations, keys::kPrune) == "never",
+          .deletionConfirmed = stringAt(annotations, keys::kConfirmDeletion) == "true",
+          .gardenerProtected = stringAt(metadata, "labels", keys::kGardenerProtected) == "true",
+          .fingerprint = std::hash<std::string>{}(toJsonText(watched))};
+}
+
+}  // namespace crdsync

@@ -1,0 +1,18 @@
+#include "set/outcome.h"
+
+namespace crdsync {
+
+ObjectReport reportOn(const ObjectId& id, const std::string& version, const std::string& file,
+                      const Outcome& outcome) {
+  return {.apiVersion = GroupVersion{id.group, version}.text(),
+          .kind = id.kind,
+          .ns = id.ns,
+          .name = id.name,
+          .source = file,
+          .action = outcome.action,
+          .state = outcome.state,
+          .message = outcome.message,
+          .findings = outcome.findings};
+}
+
+}  // namespace crdsync

@@ -1,0 +1,56 @@
+#include "source/revisions.h"
+
+#include "core/backoff.h"
+#include "core/encoding.h"
+
+namespace crdsync::source {
+
+RevisionReader::RevisionReader(const Source& source, Purpose purpose)
+    : description_(source::describe(source)), purpose_(purpose), reader_(source::openReader(source)) {}
+
+std::optional<Revision> RevisionReader::poll(const std::stop_token& stop,
+                                             const std::function<void()>& onCrd) {
+  const std::optional<Snapshot> snapshot = reader_->poll(stop);
+  if (!snapshot) return std::nullopt;
+  try {
+    Revision revision = loader_.load(*snapshot, stop, onCrd);
+    if (revision.manifests.empty() && purpose_ != Purpose::Baseline)
+      throw Error(description_ + ": no Kubernetes objects found");
+    if (purpose_ == Purpose::Pruning)
+      revision.hidden = std::make_shared<const HiddenObjects>(hidden_.find(snapshot->hiddenFiles(), stop));
+    return revision;
+  } catch (const RemoteError&) {
+    throw;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    throw UnreadableRevision(snapshot->revision, error.what());
+  }
+}
+
+Revision RevisionReader::read(const std::stop_token& stop, const std::function<void()>& onCrd) {
+  std::optional<Revision> revision;
+  retryTransient(systemClock(), stop, [&] { revision = poll(stop, onCrd); });
+  return std::move(revision).value();
+}
+
+SourceTraits traitsOf(const Source& source) {
+  if (std::holds_alternative<MemorySource>(source)) return {.description = source::describe(source)};
+  return {.description = asValidUtf8(source::describe(source)),
+          .isGit = std::holds_alternative<GitSource>(source),
+          .isExcluded = [source](const std::string& file) { return source::isExcluded(source, file); },
+          .isOutsidePath = [source](const std::string& file) { return source::isOutsidePath(source, file); }};
+}
+
+std::string sourceIdentity(const SourceTraits& traits, const Revision& revision) {
+  if (traits.isGit) return traits.description;
+  // A new image brings new files under the old path. A Secret's digest must not be stored.
+  std::string digests;
+  for (const ManifestPtr& manifest : revision.manifests) {
+    if (!manifest->id.isCore("Secret")) digests += manifest->digest;
+  }
+  constexpr std::size_t kDigits = 16;
+  return "content " + sha256Hex(digests).substr(0, kDigits);
+}
+
+}  // namespace crdsync::source

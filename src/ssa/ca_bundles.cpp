@@ -1,0 +1,70 @@
+#include "ssa/ca_bundles.h"
+
+#include "core/encoding.h"
+#include "core/keys.h"
+#include "ssa/field_set.h"
+
+namespace crdsync::ssa {
+namespace {
+
+// People's edits and earlier installs don't count: over those, git wins.
+Json controllersFields(const Json& live) {
+  Json fields;
+  for (const Json& entry : at(live, "metadata", "managedFields")) {
+    const std::string& manager = stringAt(entry, "manager");
+    if (manager != keys::kFieldManager && manager != "helm" && !manager.starts_with("kubectl")) {
+      uniteFields(fields, at(entry, "fieldsV1"));
+    }
+  }
+  return fields;
+}
+
+// A placeholder keeps a new CRD from becoming Established, and is refused on update.
+void yieldBundle(Json& holder, const Json& controllers) {
+  const bool real = holdsCertificate(fromBase64(stringAt(holder, "caBundle")).value_or(""));
+  if (!real || controllers.contains("f:caBundle")) eraseAt(holder, "caBundle");
+}
+
+}  // namespace
+
+bool holdsCertificate(std::string_view pem) {
+  return pem.find("-----BEGIN CERTIFICATE-----") != std::string_view::npos;
+}
+
+void yieldCaBundles(const ObjectId& id, Json& object, const Json& live) {
+  if (id.isCrd() && at(object, "spec", "conversion", "webhook", "clientConfig").is_object()) {
+    const Json controllers = controllersFields(live);
+    yieldBundle(object["spec"]["conversion"]["webhook"]["clientConfig"],
+                at(controllers, "f:spec", "f:conversion", "f:webhook", "f:clientConfig"));
+  } else if (id.group == "apiregistration.k8s.io" && object.contains("spec")) {
+    const Json controllers = controllersFields(live);
+    yieldBundle(object["spec"], at(controllers, "f:spec"));
+  } else if (id.group == "admissionregistration.k8s.io" && object.contains("webhooks")) {
+    const Json controllers = controllersFields(live);
+    const Json& webhooks = at(controllers, "f:webhooks");
+    for (Json& webhook : object["webhooks"]) {
+      if (!webhook.contains("clientConfig")) continue;
+      yieldBundle(webhook["clientConfig"], at(webhooks, keyOfItem(webhooks, webhook), "f:clientConfig"));
+    }
+  }
+}
+
+void wireConversion(Json& crd, const Wiring& wiring, const Json& live) {
+  if (wiring.address.is_null() && !wiring.setsBundle) return;
+  Json& webhook = crd["spec"]["conversion"]["webhook"];
+  if (!webhook.is_object()) webhook = Json::object();
+  if (at(webhook, "conversionReviewVersions").empty())
+    webhook["conversionReviewVersions"] = Json::array({"v1", "v1beta1"});
+  Json& client = webhook["clientConfig"];
+  if (!client.is_object()) client = Json::object();
+  if (!wiring.address.is_null()) {
+    client.erase("service");
+    client.erase("url");
+    client.update(wiring.address);
+  }
+  const std::string& liveBundle = stringAt(live, "spec", "conversion", "webhook", "clientConfig", "caBundle");
+  const std::string& bundle = wiring.bundle.empty() ? liveBundle : wiring.bundle;
+  if (wiring.setsBundle && holdsCertificate(fromBase64(bundle).value_or(""))) client["caBundle"] = bundle;
+}
+
+}  // namespace crdsync::ssa

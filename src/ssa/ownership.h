@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.h"
+#include "ssa/field_set.h"
+
+namespace crdsync::ssa {
+
+/// An object's managedFields, as our set and that of everyone else.
+struct Ownership {
+  Json ours;
+  Json others;
+
+  static Ownership of(const Json& managedFields);
+  [[nodiscard]] Owners owners() const { return {ours, others}; }
+};
+
+/// Whether the managedFields entry is that of our server-side apply.
+bool isOurEntry(const Json& entry);
+
+struct Takeover {
+  Json managedFields;
+  std::vector<std::string> from;  ///< The managers that give up fields.
+};
+
+/// The managedFields with which the fields of the object's installer are ours, so that a field that leaves
+/// the source leaves the cluster. Nothing if there is none to take. An installer gives up its fields once,
+/// at `firstApply`: what it sets afterwards is someone's own addition.
+std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool firstApply);
+
+/// The managedFields with each entry that names one of `oldApiVersions` moved to `newApiVersion`.
+Json renameApiVersions(const Json& managedFields, const std::vector<std::string>& oldApiVersions,
+                       const std::string& newApiVersion);
+
+/// The managers other than us that own something that `desired` sets.
+std::vector<std::string> rivalManagers(const Json& managedFields, const Json& desired);
+
+}  // namespace crdsync::ssa

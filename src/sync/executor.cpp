@@ -1,0 +1,24 @@
+#include "sync/executor.h"
+
+#include "sync/execution.h"
+#include "sync/planner.h"
+
+namespace crdsync::sync {
+
+Pass Executor::runPass(const Context& context, const PlanRequest& request, const PassHooks& hooks) {
+  Pass pass{.plan = makePlan(context, request)};
+  const bool mayRemove = hooks.beforeWriting(pass.plan);
+  Execution execution(context, writer_, request, pass.plan, pass.results);
+  try {
+    execution.applyDefinitions();
+    hooks.afterDefinitions(pass.plan, pass.results);
+    execution.applyTheRest();
+    if (mayRemove) execution.removeLeavers();
+    execution.runMigrations();
+  } catch (const Cancelled&) {
+    pass.results.interrupted = true;
+  }
+  return pass;
+}
+
+}  // namespace crdsync::sync

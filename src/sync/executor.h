@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "kube/writer.h"
+#include "sync/events.h"
+#include "sync/plan.h"
+#include "sync/record_store.h"
+
+namespace crdsync::sync {
+
+struct PassHooks {
+  /// Called between planning and the first write. It throws if this process may no longer write, and returns
+  /// whether the plan's removals may be carried out.
+  std::function<bool(const Plan&)> beforeWriting = [](const Plan&) { return true; };
+  /// Called once the CRDs are served and the Namespaces exist, as far as they will be.
+  std::function<void(const Plan&, const Results&)> afterDefinitions = [](const Plan&, const Results&) {};
+};
+
+struct Pass {
+  Plan plan;
+  Results results;
+};
+
+/// The one holder of a kube::Writer, apart from the Lease's elector. It lends that to what it calls.
+class Executor {
+ public:
+  explicit Executor(kube::Writer writer) : writer_(writer) {}
+
+  /// Plans, and carries the plan out. Throws RemoteError if the server can't be reached at all. A cancel
+  /// throws only while nothing is written yet.
+  Pass runPass(const Context& context, const PlanRequest& request, const PassHooks& hooks = {});
+
+  bool updateRecord(const Context& context, RecordStore& store, const std::function<void(Record&)>& change) {
+    return store.update(context, writer_, change);
+  }
+  void removeRecord(const Context& context, RecordStore& store) { store.remove(context, writer_); }
+  void send(const Context& context, Events& events) { events.send(context, writer_); }
+
+ private:
+  kube::Writer writer_;
+};
+
+}  // namespace crdsync::sync

@@ -1,0 +1,117 @@
+#include "sync/object_planner.h"
+
+#include <fmt/format.h>
+
+#include "core/keys.h"
+#include "core/text.h"
+#include "ssa/local_merge.h"
+#include "ssa/ownership.h"
+
+namespace crdsync::sync {
+namespace {
+
+/// The server tracks no owner for an object's identity.
+Json trackedPart(Json object) {
+  object.erase("apiVersion");
+  object.erase("kind");
+  eraseAt(object, "metadata", "name");
+  eraseAt(object, "metadata", "namespace");
+  return object;
+}
+
+/// Whether some set applied this very manifest, and nobody has changed what it sets.
+bool isAsApplied(const Step& step, const Json& live, const Policy& policy) {
+  const Manifest& manifest = *step.target.manifest;
+  if (!step.live->labelsApplied || step.live->digest != digestOf(manifest, step.live->digest)) return false;
+  const Desired desired = desiredOver(live, manifest.outline(), step.id(), policy.wiring);
+  const ssa::Ownership ownership = ssa::Ownership::of(at(live, "metadata", "managedFields"));
+  return desired.removals.is_null() &&
+         ssa::stillOwnsAll(ownership.owners(), trackedPart(desired.object), live, kindOf(step.id()));
+}
+
+Step stepOver(const Target& target, const Json& live, const Policy& policy) {
+  Step step{.target = target, .live = LiveState::of(at(live, "metadata"))};
+  const bool mayAnnotate = !step.live->paused && !step.live->terminating &&
+                           (step.live->appliedBy(policy.set) || wouldUpdate(target, *step.live, policy));
+  step.annotate = mayAnnotate ? Annotate::Always : Annotate::Never;
+  return step;
+}
+
+/// For an object that we may not write to.
+Outcome outcomeOfLeaving(const Step& step, bool differs, const Policy& policy) {
+  const LiveState& live = *step.live;
+  if (live.paused) return Outcome::skipped(fmt::format("paused by its {} annotation", keys::kPaused));
+  if (isIfAbsent(step.target, policy))
+    return differs ? Outcome::skipped("exists, and is applied only if absent") : Outcome{};
+  if (!differs) return {.message = "owned by the set " + live.labelledSet.text()};
+  return Outcome::held(fmt::format("the set {} owns it, with other content. {}", live.labelledSet.text(),
+                                   policy.options.adopt
+                                       ? "It took it from us; only one of the two may have --adopt"
+                                       : "To take it: --adopt"));
+}
+
+void planUpdate(Step& step, const Json& live, bool differs, const Policy& policy) {
+  const Manifest& manifest = *step.target.manifest;
+  const bool ours = step.live->appliedBy(policy.set);
+  const Json desired = desiredOver(live, manifest.outline(), step.id(), policy.wiring).object;
+  step.writes = true;
+  step.outcome.action = differs ? Action::Configured : Action::Unchanged;
+  step.drifted = ours && step.live->digest == digestOf(manifest, step.live->digest);
+  if (step.drifted) step.rivals = ssa::rivalManagers(at(live, "metadata", "managedFields"), desired);
+  if (auto takeover = ssa::takeOver(live, desired, !ours)) step.takesOverFrom = std::move(takeover->from);
+  if (step.live->ownedByAnother(policy.set)) {
+    step.outcome.message = "adopted from the set " + step.live->labelledSet.text();
+  } else if (!ours) {
+    step.outcome.message =
+        step.takesOverFrom.empty() ? "taken over" : "taken over from " + join(step.takesOverFrom, ", ");
+  }
+  if (kindOf(step.id()) == ssa::Kind::Custom) {
+    const ssa::Ownership ownership = ssa::Ownership::of(at(live, "metadata", "managedFields"));
+    if (ssa::namesMissingFields(at(ownership.ours, "f:spec"), at(live, "spec")) ||
+        ssa::namesMissingFields(at(ownership.others, "f:spec"), at(live, "spec")))
+      step.spareFromAnnotation();
+  }
+}
+
+}  // namespace
+
+std::optional<Step> planFromMetadata(const Target& target, const Json& liveCrd, const Policy& policy) {
+  // The flags, and whoever injects its CA bundle, have a say in a CRD that has a webhook.
+  if (target.manifest->crd->convertsByWebhook) return std::nullopt;
+  Step step = stepOver(target, liveCrd, policy);
+  if (step.live->terminating || !step.live->appliedBy(policy.set) || !isAsApplied(step, liveCrd, policy))
+    return std::nullopt;
+  return step;
+}
+
+Step planObject(const Target& target, const Json& live, const Policy& policy) {
+  if (live.is_null())
+    return {.target = target,
+            .outcome = {.action = Action::Created},
+            .writes = true,
+            .annotate = Annotate::Always};
+  Step step = stepOver(target, live, policy);
+  if (step.live->terminating) {
+    step.outcome =
+        Outcome::pending(Action::Created, "it is being deleted, and will be created again once it is gone");
+    return step;
+  }
+  const bool converts = target.manifest->crd && target.manifest->crd->convertsByWebhook;
+  const bool asApplied = isAsApplied(step, live, policy);
+  if (!asApplied || converts)
+    step.changedPaths =
+        ssa::changedPaths(contentOf(live, target.id), contentAfterApply(target, live, policy));
+  const bool differs = !step.changedPaths.empty();
+  if (asApplied && !differs && step.live->appliedBy(policy.set)) return step;
+
+  step.liveText = toJsonText(live);
+  if (target.id.isCrd()) step.liveCrd = schema::Crd::outline(live);
+  if (wouldUpdate(target, *step.live, policy)) {
+    planUpdate(step, live, differs, policy);
+  } else {
+    step.outcome = outcomeOfLeaving(step, differs, policy);
+  }
+  return step;
+}
+
+}  // namespace crdsync::sync

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "prune/guards.h"
+#include "upgrade/migration.h"
+
+namespace crdsync::sync {
+
+/// What a pass is to do. Nothing changes a plan once it is made.
+struct Plan {
+  std::vector<Step> steps;
+  prune::Removals removals;
+  std::vector<upgrade::Migration> migrations;
+};
+
+/// What came of a plan, in the plan's order.
+struct Results {
+  std::vector<StepResult> steps;
+  prune::Removals removals;
+  std::vector<Outcome> migrations;
+  /// The pass was cancelled. A step that was to write and has not been applied then says nothing new.
+  bool interrupted = false;
+};
+
+/// How an object of the source stands.
+struct Standing {
+  const Outcome* outcome = nullptr;  ///< Null if unknown.
+  bool served = false;  ///< A CRD is served, and so takes objects, while its migration is still running.
+};
+using StandingOf = std::function<Standing(const ObjectId&)>;
+
+struct PlanRequest {
+  const Targets& source;
+  std::string commit;
+  std::vector<const Target*> due;
+  /// For the objects that this pass leaves out.
+  StandingOf earlier = [](const ObjectId&) { return Standing(); };
+
+  std::map<ObjectId, Record::Entry> leaving;  ///< The candidates for deletion.
+  std::optional<prune::Bound> bound;
+  std::vector<std::string> migrate;  ///< Names of CRDs.
+
+  bool onlyPreviews = false;    ///< Someone else will carry the plan out.
+  bool onlyQuickSteps = false;  ///< Leaves out what is too long to be cut off, such as a migration.
+};
+
+}  // namespace crdsync::sync

@@ -1,0 +1,126 @@
+#include "sync/planner.h"
+
+#include <string>
+
+#include "prune/candidates.h"
+#include "safety/judgement.h"
+#include "set/live_reader.h"
+#include "sync/dependencies.h"
+#include "sync/object_planner.h"
+#include "upgrade/storage_trial.h"
+
+namespace crdsync::sync {
+namespace {
+
+void guardByCommit(Plan& plan, const PlanRequest& request) {
+  if (plan.removals.empty()) return;
+  const StandingOf standingOf = standings(plan.steps, plan.steps, request);
+  prune::applyCommitGuards(plan.removals, commitFacts(request.source, standingOf));
+}
+
+void judgeCrdChanges(const Context& context, Plan& plan, const PlanRequest& request) {
+  safety::Excuses excuses = excusesOf(context, plan, request);
+  for (Step& step : plan.steps) {
+    if (!step.writes || !step.liveCrd || step.changedPaths.empty()) continue;
+    step.outcome = safety::judgeStep(context, step, excuses);
+    step.writes = step.outcome.state == State::Ready;
+    upgrade::holdIfTrialWouldFail(context, step, excuses);
+  }
+}
+
+void linkDependencies(Plan& plan, const PlanRequest& request) {
+  const StandingOf standingOf = standings(plan.steps, plan.steps, request);
+  for (Step& step : plan.steps) {
+    if (!step.writes) continue;
+    step.dependsOn = request.source.prerequisitesOf(step.id());
+    if (auto obstacle = obstacleTo(step, standingOf)) {
+      step.stopAt(std::move(obstacle->outcome));
+      if (obstacle->anyWriteLoses) step.spareFromAnnotation();
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Step> observe(const Context& context, const std::vector<const Target*>& targets,
+                          std::size_t setSize) {
+  std::vector<Step> steps;
+  std::vector<Lookup> lookups;
+  std::vector<std::size_t> stepOfLookup;
+  steps.reserve(targets.size());
+  for (const Target* target : targets) {
+    steps.push_back({.target = *target, .outcome = target->unmapped ? *target->unmapped : Outcome()});
+    if (target->unmapped) continue;
+    lookups.push_back({target->id, target->resource.api});
+    stepOfLookup.push_back(steps.size() - 1);
+  }
+
+  const auto found = [&](std::size_t index, const kube::Resource& resource, const Json& live,
+                         kube::View view) {
+    Step& step = steps[stepOfLookup[index]];
+    if (view == kube::View::Metadata) {
+      auto proven = planFromMetadata(step.target, live, context.policy);
+      if (proven) step = std::move(*proven);
+      return proven.has_value();
+    }
+    if (live.is_null() || live.contains("kind")) {
+      step = planObject(step.target, live, context.policy);
+    } else {
+      Json typed = live;  // Built-in lists leave the type out of their items.
+      typed["apiVersion"] = resource.api.text();
+      typed["kind"] = step.id().kind;
+      step = planObject(step.target, typed, context.policy);
+    }
+    return true;
+  };
+  const auto failed = [&](std::size_t index, const RemoteError& error) {
+    steps[stepOfLookup[index]].outcome = Outcome::failed(error);
+  };
+  readLive(context, lookups, kube::View::Full, setSize, {found, failed});
+  return steps;
+}
+
+std::map<ObjectId, Record::Entry> leavingObjects(const Record& record, const Targets& source,
+                                                 const source::SourceTraits& traits) {
+  std::map<ObjectId, Record::Entry> leaving;
+  for (const auto& [id, entry] : record.objects) {
+    if (source.objects.contains(id) || traits.isExcluded(entry.file)) continue;
+    // An object whose kind is not served has no settled namespace, but has not left.
+    const auto unsettled = source.objects.find({id.group, id.kind, "", id.name});
+    if (unsettled == source.objects.end() || !unsettled->second.unmapped) leaving.emplace(id, entry);
+  }
+  return leaving;
+}
+
+void requestPruning(PlanRequest& request, const Record& record, const source::SourceTraits& traits) {
+  request.leaving = leavingObjects(record, request.source, traits);
+  request.bound = {.setSize = record.settledSize,
+                   .replacedWhole = record.settledSource != traits.description &&
+                                    request.leaving.size() >= record.settledSize,
+                   .isOutsidePath = traits.isOutsidePath,
+                   .hidden = request.source.hidden};
+}
+
+safety::Excuses excusesOf(const Context& context, const Plan& plan, const PlanRequest& request) {
+  std::map<ObjectId, std::string> deletions;
+  for (const prune::Removal& removal : plan.removals) {
+    if (removal.way == prune::Removal::Way::Delete) deletions.emplace(removal.id, removal.path());
+  }
+  return {context, request.source, plan.steps, std::move(deletions), request.onlyPreviews};
+}
+
+Plan makePlan(const Context& context, const PlanRequest& request) {
+  Plan plan{.steps = observe(context, request.due, request.source.objects.size()),
+            .removals = prune::planRemovals(context, request.leaving, request.bound)};
+  if (request.onlyQuickSteps)
+    std::erase_if(plan.steps, [](const Step& step) { return !step.retiredVersions().empty(); });
+  guardByCommit(plan, request);  // A deletion that will not happen must excuse nothing.
+  judgeCrdChanges(context, plan, request);
+  linkDependencies(plan, request);
+  guardByCommit(plan, request);
+  for (const std::string& name : request.migrate)
+    plan.migrations.push_back(upgrade::planMigration(context, name));
+  return plan;
+}
+
+}  // namespace crdsync::sync

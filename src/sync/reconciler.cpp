@@ -1,0 +1,206 @@
+#include "sync/reconciler.h"
+
+#include "core/log.h"
+#include "safety/accepts.h"
+#include "source/revisions.h"
+#include "sync/planner.h"
+
+namespace crdsync::sync {
+
+void Reconciler::setRevision(Revision revision) {
+  attemptedCommit_ = revision.commit;
+  refusal_.clear();
+  incoming_ = std::move(revision);
+  queue_.restartWaiting();
+  recordSchedule_.restart();
+}
+
+void Reconciler::refuse(const std::string& commit, const std::string& why) {
+  if (commit == attemptedCommit_ && why == refusal_) return;
+  log::error("{} is refused: {}", commit.empty() ? "the source" : "revision " + commit, why);
+  attemptedCommit_ = commit;
+  refusal_ = why;
+  recordSchedule_.restart();
+}
+
+void Reconciler::setFetchError(const std::string& why) {
+  if (std::exchange(fetchError_, why) != why) recordSchedule_.restart();
+}
+
+void Reconciler::resync() {
+  queue_.expedite([](const WorkQueue::Entry&) { return true; });
+  recordSchedule_.expedite();
+}
+
+void Reconciler::rewire() {
+  queue_.expedite([](const WorkQueue::Entry& entry) {
+    return entry.manifest->crd && entry.manifest->crd->convertsByWebhook;
+  });
+}
+
+TimePoint Reconciler::nextDue() const { return std::min(queue_.nextDue(), recordSchedule_.due()); }
+
+void Reconciler::pass(const Context& context, const ReconcilerHooks& hooks) {
+  store_.load(context);
+  if (auto source = mapRevision(context)) {
+    applyDue(context, *source, hooks);
+  } else {
+    hooks.beforeWriting();
+    finishRecord(context, [&](Record& record) {
+      if (!refusal_.empty() || !fetchError_.empty())
+        record.setError(refusal_.empty() ? fetchError_ : refusal_);
+      if (!attemptedCommit_.empty()) record.attemptedRevision = attemptedCommit_;
+    });
+  }
+  executor_.send(context, events_);
+}
+
+std::optional<Targets> Reconciler::mapRevision(const Context& context) {
+  if (incoming_) {
+    try {
+      Targets source = mapToResources(context, *incoming_);
+      current_ = std::exchange(incoming_, std::nullopt);
+      return source;
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      if (mode_ == Mode::OneShot) throw;
+      refuse(std::exchange(incoming_, std::nullopt)->commit, error.what());
+    }
+  }
+  return current_ ? std::optional(mapToResources(context, *current_)) : std::nullopt;
+}
+
+void Reconciler::applyDue(const Context& context, Targets& source, const ReconcilerHooks& hooks) {
+  PlanRequest request{.source = source,
+                      .commit = current_->commit,
+                      .due = queue_.dueIn(source, context.clock.now()),
+                      .earlier = [&](const ObjectId& id) {
+                        return Standing{queue_.outcomeOf(id),
+                                        queue_.entries().at(id).servedVersions.has_value()};
+                      }};
+  if (context.policy.options.prune && store_.record() != nullptr)
+    requestPruning(request, *store_.record(), traits_);
+
+  bool recorded = false;
+  const auto beforeWriting = [&](const Plan& plan) {
+    hooks.beforeWriting();
+    return recorded = recordInventory(context, source, plan);
+  };
+  const auto afterDefinitions = [&](const Plan& plan, const Results& results) {
+    if (crdsAreServed(plan, results)) hooks.onCrdsServed();
+    if (!recorded) recordInventory(context, source, plan);  // Its namespace may be part of the source.
+  };
+  std::shared_ptr<void> meanwhile = hooks.duringPass(source);
+  const Pass pass = executor_.runPass(context, request, {beforeWriting, afterDefinitions});
+  meanwhile.reset();
+
+  for (std::size_t index = 0; index < pass.plan.steps.size(); ++index) {
+    const Step& step = pass.plan.steps[index];
+    const StepResult& result = pass.results.steps[index];
+    // What was cut off before it wrote has nothing new to say, and would hide why the last attempt stopped.
+    const bool cutOff = pass.results.interrupted && step.writes && !result.applied() &&
+                        result.outcome.action == step.outcome.action;
+    if (!cutOff) queue_.absorb(step, result, context.policy.set, context.clock.now());
+  }
+  if (pass.results.interrupted) throw Cancelled();
+  queue_.absorb(pass.results.removals, context.clock.now());
+  finishRecord(context, [&](Record& record) {
+    for (const prune::Removal& removal : pass.results.removals) {
+      if (removal.way == prune::Removal::Way::Forget) record.objects.erase(removal.id);
+      if (removal.moved) record.objects[removal.id] = {removal.version, removal.file, true};
+    }
+    listObjects(record, source);
+    describeState(record);
+  });
+}
+
+// Before the objects are written, so that a crash orphans none of them; and before any is deleted.
+bool Reconciler::recordInventory(const Context& context, const Targets& source, const Plan& plan) {
+  const Record* record = store_.record();
+  if (record == nullptr) return false;
+  // Another agent that takes over in mid-pass must find out that its own commit is out of date.
+  const bool announcesCommit = mode_ == Mode::Agent && record->enforcedRevision != current_->commit;
+  const bool needed = std::ranges::any_of(plan.steps, [&](const Step& step) {
+    return step.writes && (announcesCommit || !record->objects.contains(step.id()));
+  });
+  if (!needed && plan.removals.empty()) return true;
+  return executor_.updateRecord(context, store_, [&](Record& changed) { listObjects(changed, source); });
+}
+
+void Reconciler::listObjects(Record& record, const Targets& source) const {
+  record.source = traits_.description;
+  record.attemptedRevision = attemptedCommit_;
+  record.enforcedRevision = current_->commit;
+  for (const auto& [id, target] : source.objects) {
+    const Manifest& manifest = *target.manifest;
+    if (!target.unmapped) record.objects[id] = {manifest.version, manifest.file, true, manifest.neverPrune};
+  }
+  const auto leaving = leavingObjects(record, source, traits_);
+  for (const auto& [id, entry] : leaving) record.objects[id].listed = false;
+  if (leaving.empty()) record.settledSource = traits_.description;
+  record.settledSize =
+      leaving.empty() ? record.objects.size() : std::min(record.settledSize, record.objects.size());
+}
+
+void Reconciler::describeState(Record& record) const {
+  record.setError(refusal_.empty() ? fetchError_ : refusal_);
+  record.problems.clear();
+  Record::Served served{.source = source::sourceIdentity(traits_, *current_)};
+  bool allServed = true;
+  for (const auto& [id, entry] : queue_.entries()) {
+    if (entry.outcome && entry.outcome->state != State::Ready) {
+      record.addProblem(
+          id, {entry.manifest->version, entry.manifest->file, entry.outcome->state, entry.outcome->message});
+    }
+    if (entry.servedVersions) served.crds[id.name] = *entry.servedVersions;
+    allServed = allServed && (!id.isCrd() || entry.servedVersions);
+  }
+  for (const auto& [id, removal] : queue_.removals()) {
+    if (removal.outcome.state != State::Ready) {
+      record.addProblem(id, {removal.version, removal.file, removal.outcome.state, removal.outcome.message});
+    }
+  }
+  if (record.problems.empty()) record.appliedRevision = current_->commit;
+  if (allServed) record.markServed(std::move(served));
+}
+
+void Reconciler::finishRecord(const Context& context, const std::function<void(Record&)>& change) {
+  recordSchedule_.expedite();  // In case this throws.
+  const bool saved = executor_.updateRecord(context, store_, change);
+  recordSchedule_.after(saved ? Outcome() : Outcome::failed("", Retry::Later), mode_, context.clock.now());
+}
+
+bool Reconciler::crdsAreServed(const Plan& plan, const Results& results) const {
+  std::map<ObjectId, bool> open;
+  for (const auto& [id, entry] : queue_.entries()) {
+    if (id.isCrd()) open[id] = entry.servedVersions || (entry.outcome && entry.outcome->blockedByWebhook);
+  }
+  for (std::size_t index = 0; index < plan.steps.size(); ++index) {
+    const StepResult& result = results.steps[index];
+    if (plan.steps[index].id().isCrd())
+      open[plan.steps[index].id()] = result.servedVersions || result.outcome.blockedByWebhook;
+  }
+  return std::ranges::all_of(open, [](const auto& crd) { return crd.second; });
+}
+
+bool Reconciler::inSync() const {
+  const auto isReady = [](const auto& entry) {
+    return entry.second.outcome && entry.second.outcome->state == State::Ready;
+  };
+  const auto isSettled = [](const auto& removal) { return removal.second.outcome.state == State::Ready; };
+  return current_ && !incoming_ && refusal_.empty() && fetchError_.empty() &&
+         std::ranges::all_of(queue_.entries(), isReady) && std::ranges::all_of(queue_.removals(), isSettled);
+}
+
+Report Reconciler::report(const Policy& policy) const {
+  Report report{.revision = revision() != nullptr ? revision()->commit : "", .objects = queue_.report()};
+  if (current_) report.warnings = safety::unusedAccepts(report.objects, *current_, policy.options.accept);
+  if (!store_.problem().empty()) {
+    report.warnings.push_back(store_.problem() +
+                              (policy.options.prune ? ". Nothing is pruned without it" : ""));
+  }
+  return report;
+}
+
+}  // namespace crdsync::sync

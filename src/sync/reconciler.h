@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "source/revisions.h"
+#include "sync/executor.h"
+#include "sync/record_store.h"
+#include "sync/work_queue.h"
+
+namespace crdsync::sync {
+
+struct ReconcilerHooks {
+  /// Called between planning and the first write. It throws if this process may no longer write.
+  std::function<void()> beforeWriting = [] {};
+  /// Called as soon as the source's CRDs no longer keep a controller from starting.
+  std::function<void()> onCrdsServed = [] {};
+  /// Called before the cluster is read. What it returns is kept until the pass is over.
+  std::function<std::shared_ptr<void>(const Targets& source)> duringPass = [](const Targets&) {
+    return nullptr;
+  };
+};
+
+/// Brings a set to a revision, in passes that look only at what is due. One thread uses it.
+class Reconciler {
+ public:
+  Reconciler(Executor& executor, source::SourceTraits traits, Mode mode)
+      : executor_(executor), traits_(std::move(traits)), mode_(mode), queue_(mode, events_) {}
+
+  void setRevision(Revision revision);
+  /// The source can't be used, at this commit if any. The last good revision stays in force.
+  void refuse(const std::string& commit, const std::string& why);
+  /// git can't be reached; or, with "", can be again.
+  void setFetchError(const std::string& why);
+  void resync();
+  /// The webhook's CA bundle has changed.
+  void rewire();
+
+  /// Throws RemoteError if the server can't be reached at all, and Cancelled.
+  void pass(const Context& context, const ReconcilerHooks& hooks = {});
+  [[nodiscard]] TimePoint nextDue() const;
+
+  [[nodiscard]] WorkQueue& queue() { return queue_; }
+  /// The revision in force, or null.
+  [[nodiscard]] const Revision* revision() const {
+    return incoming_ ? &*incoming_ : current_ ? &*current_ : nullptr;
+  }
+  /// The source has a later commit than that, which is refused.
+  [[nodiscard]] bool isRefusing() const { return !refusal_.empty(); }
+  /// Everything of the latest revision is Ready.
+  [[nodiscard]] bool inSync() const;
+  [[nodiscard]] Report report(const Policy& policy) const;
+
+ private:
+  std::optional<Targets> mapRevision(const Context& context);
+  void applyDue(const Context& context, Targets& source, const ReconcilerHooks& hooks);
+  bool recordInventory(const Context& context, const Targets& source, const Plan& plan);
+  void listObjects(Record& record, const Targets& source) const;
+  void describeState(Record& record) const;
+  void finishRecord(const Context& context, const std::function<void(Record&)>& change);
+  [[nodiscard]] bool crdsAreServed(const Plan& plan, const Results& results) const;
+
+  Executor& executor_;
+  source::SourceTraits traits_;
+  Mode mode_;
+  Events events_;
+  WorkQueue queue_;
+  RecordStore store_;
+  RetrySchedule recordSchedule_;
+  std::optional<Revision> current_;
+  std::optional<Revision> incoming_;
+  std::string attemptedCommit_;
+  std::string refusal_;
+  std::string fetchError_;
+};
+
+}  // namespace crdsync::sync

@@ -1,0 +1,21 @@
+#include "sync/retry_schedule.h"
+
+namespace crdsync::sync {
+namespace {
+
+// Waiting is no failure, and someone is watching for its end, so its cap is lower.
+Backoff backoffFor(State state) {
+  using std::chrono::seconds;
+  if (state == State::Held) return {seconds(1), seconds(30)};
+  return state == State::Pending ? Backoff(seconds(1), seconds(60)) : Backoff::forFailures();
+}
+
+}  // namespace
+
+void RetrySchedule::after(const Outcome& outcome, Mode mode, TimePoint now) {
+  if (std::exchange(state_, outcome.state) != outcome.state) backoff_ = backoffFor(outcome.state);
+  const bool retries = outcome.retry == Retry::Soon || (mode == Mode::Agent && outcome.retry == Retry::Later);
+  due_ = retries ? now + backoff_.next(outcome.retryAfter) : kNever;
+}
+
+}  // namespace crdsync::sync

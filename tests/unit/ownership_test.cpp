@@ -1,0 +1,54 @@
+#include <gmock/gmock.h>
+
+#include "ssa/ownership.h"
+#include "unit/planning.h"
+
+namespace crdsync::test {
+namespace {
+
+TEST(Takeover, TakesWhatAnInstallerSetAndNothingElse) {
+  struct Row {
+    const char* manager;
+    const char* operation;
+    const char* kind;
+    bool firstApply;
+    Json taken;
+  };
+  const Json both = {{"data", {{"ours", 1}, {"extra", 1}}}};
+  const Json onlyOurs = {{"data", {{"ours", 1}}}};
+  for (const Row& row : std::vector<Row>{{"helm", "Update", "ConfigMap", true, both},
+                                         {"helm", "Update", "Secret", true, onlyOurs},
+                                         {"helm", "Update", "ConfigMap", false, nullptr},
+                                         {"kubectl", "Apply", "ConfigMap", true, both},
+                                         {"kubectl-create", "Update", "ConfigMap", true, onlyOurs},
+                                         {"kubectl-create", "Update", "CustomResourceDefinition", true, both},
+                                         {"kubectl-edit", "Update", "ConfigMap", true, nullptr},
+                                         {"before-first-apply", "Update", "ConfigMap", false, onlyOurs},
+                                         {"a-controller", "Apply", "ConfigMap", true, nullptr}}) {
+    SCOPED_TRACE(std::string(row.manager) + " " + row.kind);
+    Json live = both;
+    live["metadata"]["managedFields"] = Json::array({entryOf(row.manager, row.operation, both)});
+    Json desired = onlyOurs;
+    desired["kind"] = row.kind;
+    const auto takeover = ssa::takeOver(live, desired, row.firstApply);
+    EXPECT_EQ(takeover ? ssa::Ownership::of(takeover->managedFields).ours : Json(),
+              row.taken.is_null() ? Json() : fieldsOf(row.taken));
+  }
+}
+
+TEST(ManagedFields, ThatComeToNameOneVersionAreUnited) {
+  const Json entries = {entryOf("a", "Update", {{"x", 1}}, "g/v1"),
+                        entryOf("a", "Update", {{"y", 1}}, "g/v2"),
+                        entryOf("b", "Update", {{"z", 1}}, "g/v3")};
+  EXPECT_EQ(ssa::renameApiVersions(entries, {"g/v1"}, "g/v2"),
+            Json({entryOf("a", "Update", {{"x", 1}, {"y", 1}}, "g/v2"), entries[2]}));
+}
+
+TEST(ManagedFields, NameAsRivalsOnlyOthersWhoOwnWhatWeSet) {
+  const Json entries = {entryOf("rival", "Update", {{"x", 1}}), entryOf("bystander", "Update", {{"y", 1}}),
+                        entryOf("crdsync-status", "Update", {{"x", 1}})};
+  EXPECT_THAT(ssa::rivalManagers(entries, {{"x", 2}}), testing::ElementsAre("rival"));
+}
+
+}  // namespace
+}  // namespace crdsync::test

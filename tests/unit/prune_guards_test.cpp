@@ -1,0 +1,140 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+
+#include "core/text.h"
+#include "prune/guards.h"
+#include "unit/planning.h"
+
+namespace crdsync::test {
+namespace {
+
+using prune::Removal;
+
+/// A set that has lost some objects, in a cluster where nothing stands in the way of deleting them.
+struct Scene {
+  Options options;
+  std::map<ObjectId, LiveState> leaving;
+  std::optional<prune::Bound> bound = prune::Bound{100, false, [](const std::string&) { return false; },
+                                                   std::make_shared<const HiddenObjects>()};
+  prune::ClusterFacts cluster{
+      [](const ObjectId&) { return false; },
+      [](const std::set<ObjectId>&) { return std::map<ObjectId, std::string>(); },
+      [](const std::string&, const std::set<ObjectId>&) { return prune::Bystanders(); }};
+  prune::CommitFacts commit;
+
+  LiveState& add(const ObjectId& id) {
+    return leaving[id] = {.labelledSet = policyWith().set, .labelsApplied = true};
+  }
+
+  /// What becomes of each object, in the order of their ids.
+  [[nodiscard]] std::string ways() const {
+    const Policy policy = policyWith(options);
+    prune::Removals removals;
+    for (const auto& [id, live] : leaving) {
+      removals.push_back(prune::removalOf(id, {"v1", "a.yaml"}, live, policy));
+      removals.back().resource = {{id.group, "v1"}, lowercase(id.kind) + "s"};
+    }
+    prune::applyGuards(removals, cluster, bound, policy);
+    prune::applyCommitGuards(removals, commit);
+    constexpr std::array kWays = {"keep", "forget", "release", "delete"};
+    std::vector<std::string> words;
+    for (const Removal& removal : removals)
+      words.emplace_back(
+          removal.outcome.state == State::Held ? "hold" : kWays.at(static_cast<std::size_t>(removal.way)));
+    return join(words, " ");
+  }
+};
+
+const ObjectId kSettings{"", "ConfigMap", "shop", "settings"};
+const ObjectId kNamespace{"", "Namespace", "", "data"};
+const ObjectId kClaim{"", "PersistentVolumeClaim", "shop", "data"};
+const ObjectId kCrd = ObjectId::ofCrd("widgets.example.com");
+const ObjectId kWidget{"example.com", "Widget", "shop", "blue"};
+
+struct GuardCase {
+  const char* what;
+  std::vector<ObjectId> leaving;
+  std::function<void(Scene&)> arrange;
+  const char* ways;
+};
+
+void expectWays(const std::vector<GuardCase>& cases) {
+  for (const GuardCase& row : cases) {
+    Scene scene;
+    for (const ObjectId& id : row.leaving) scene.add(id);
+    row.arrange(scene);
+    EXPECT_EQ(scene.ways(), row.ways) << row.what;
+  }
+}
+
+TEST(PruneGuards, SpareWhatIsNotTheSetsAloneToDelete) {
+  expectWays({
+      {"plain", {kSettings}, [](Scene&) {}, "delete"},
+      {"copied labels", {}, [](Scene& scene) { scene.add(kSettings).labelsApplied = false; }, "forget"},
+      {"paused", {}, [](Scene& scene) { scene.add(kSettings).paused = true; }, "keep"},
+      {"never", {}, [](Scene& scene) { scene.add(kSettings).neverPrune = true; }, "release"},
+      {"excluded",
+       {kSettings},
+       [](Scene& scene) {
+         scene.bound->hidden = std::make_shared<HiddenObjects>(HiddenObjects{{kSettings, "x"}});
+       },
+       "keep"},
+      {"shared",
+       {kSettings},
+       [](Scene& scene) {
+         scene.cluster.listedElsewhere = [](const auto&) {
+           return std::map<ObjectId, std::string>{{kSettings, "other"}};
+         };
+       },
+       "release"},
+      {"records unreadable",
+       {kSettings},
+       [](Scene& scene) {
+         scene.cluster.listedElsewhere = [](const auto&) -> std::map<ObjectId, std::string> {
+           throw RemoteError("403", Retry::Later);
+         };
+       },
+       "keep"},
+  });
+}
+
+TEST(PruneGuards, BoundAPassAndWaitForTheCommit) {
+  expectWays({
+      {"over the limit", {kSettings, kWidget}, [](Scene& scene) { scene.options.maxPrune = 1; }, "hold hold"},
+      {"another source", {kSettings}, [](Scene& scene) { scene.bound->replacedWhole = true; }, "hold"},
+      {"another source, confirmed",
+       {kSettings},
+       [](Scene& scene) {
+         scene.bound->replacedWhole = true;
+         scene.options.maxPrune = 1;
+       },
+       "delete"},
+      {"a failed apply", {kSettings}, [](Scene& scene) { scene.commit.unapplied = kWidget; }, "keep"},
+      {"a held CRD",
+       {kWidget},
+       [](Scene& scene) { scene.commit.heldWithItsCrd = [](const ObjectId&) { return Outcome::held(""); }; },
+       "hold"},
+  });
+}
+
+TEST(PruneGuards, AskForConfirmationWhereDataGoesAlong) {
+  const auto withBystanders = [](const prune::Bystanders& found) {
+    return [=](Scene& scene) { scene.cluster.bystanders = [=](const auto&, const auto&) { return found; }; };
+  };
+  expectWays({
+      {"unconfirmed", {kNamespace, kClaim}, [](Scene&) {}, "hold hold"},
+      {"a name that fits both",
+       {kNamespace, kClaim},
+       [](Scene& scene) { scene.options.confirmDeletion = {"data"}; },
+       "delete hold"},
+      {"annotated", {}, [](Scene& scene) { scene.add(kClaim).deletionConfirmed = true; }, "delete"},
+      {"a CRD with the set's objects alone", {kCrd, kWidget}, withBystanders({}), "delete delete"},
+      {"a CRD with others", {kCrd, kWidget}, withBystanders({{1, {"shop/red"}}}), "hold hold"},
+      {"a CRD that can't be counted", {kCrd}, withBystanders({.uncountable = "403"}), "hold"},
+  });
+}
+
+}  // namespace
+}  // namespace crdsync::test
