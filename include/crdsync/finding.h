@@ -18,7 +18,7 @@ enum class Impact {
   None,        ///< No live object loses a value or newly fails validation.
   Harmful,     ///< Some do. Holds the CRD.
   Unlistable,  ///< The objects could not be listed. Holds the CRD.
-  Advisory,    ///< Under a status subresource, or beyond what crdsync evaluates. Holds nothing.
+  Advisory,    ///< It may break clients, or was not examined. Holds nothing.
 };
 
 struct Affected {

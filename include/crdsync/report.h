@@ -12,8 +12,17 @@ namespace crdsync {
 enum class Action { Created, Configured, Unchanged, Deleted, Skipped, Held, Failed };
 enum class State { Ready, Pending, Held, Failed };
 
+enum class Verdict {
+  Unchanged,
+  Safe,     ///< Nothing is lost, and nothing went unchecked.
+  Warning,  ///< An accepted loss, a step that must wait, something not examined, or clients that may break.
+  Held,
+  Error,
+};
+
 CRDSYNC_API std::string_view toString(Action action);
 CRDSYNC_API std::string_view toString(State state);
+CRDSYNC_API std::string_view toString(Verdict verdict);
 
 /// What happened, or would happen, to one object. It never holds a Secret's values.
 struct ObjectReport {
@@ -33,6 +42,9 @@ struct ObjectReport {
   std::string before;              ///< JSON. Empty if the object is new or unchanged.
   std::string after;               ///< JSON. Empty if the object is deleted or unchanged.
   std::string unchecked;           ///< Why the server did not check the change. Empty if it did.
+
+  /// It is Pending until a conversion webhook can be called. That is no failure.
+  bool awaitsWebhook = false;
 };
 
 struct CRDSYNC_API Report {
@@ -46,6 +58,7 @@ struct CRDSYNC_API Report {
 
   /// 0 done or no changes, 1 a diff with safe changes, 2 something failed, 3 something is held or breaking.
   [[nodiscard]] int exitCode() const;
+  [[nodiscard]] Verdict verdict() const;
   /// Nothing failed and nothing is held.
   [[nodiscard]] bool ok() const { return exitCode() <= 1; }
 };

@@ -28,13 +28,13 @@ bool revisionIsServed(const Context& context, const Revision& revision) {
   std::vector<AwaitedCrd> awaited;
   for (const Step& step : sync::observe(context, source.all(), source.objects.size())) {
     const Manifest& manifest = *step.target.manifest;
-    // The webhook that would mend a lossy conversion may be waiting for this very pod.
+    // The webhook that the CRD awaits may be in this very pod.
     const bool migrating = step.live && (step.live->digest == retiringDigestOf(manifest) ||
-                                         step.live->digest == trialDigestOf(manifest));
+                                         step.live->digest == waitingDigestOf(manifest));
     const bool settled =
         step.outcome.state == State::Ready && (!step.writes || step.outcome.action == Action::Unchanged);
     if (!settled && !migrating) return false;
-    awaited.push_back({step.id().name, migrating || !step.liveCrd ? *manifest.crd : *step.liveCrd});
+    awaited.push_back({step.id().name, step.liveCrd.value_or(*manifest.crd)});
   }
   return allServed(context, std::move(awaited));
 }

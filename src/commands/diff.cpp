@@ -12,7 +12,7 @@
 #include "ssa/local_merge.h"
 #include "sync/dependencies.h"
 #include "sync/planner.h"
-#include "upgrade/upgrade.h"
+#include "upgrade/intent.h"
 
 namespace crdsync::commands {
 namespace {
@@ -45,7 +45,8 @@ struct Forecast {
   ObjectReport report;
 };
 
-Forecast forecast(const Context& context, safety::DryRunner& server, const Step& step) {
+Forecast forecast(const Context& context, safety::DryRunner& server, const Step& step,
+                  const sync::Plan& plan) {
   Outcome outcome = step.outcome;
   const bool isNew = !step.live && (step.writes || outcome.state == State::Held);
   Json before;
@@ -54,10 +55,11 @@ Forecast forecast(const Context& context, safety::DryRunner& server, const Step&
   if (isNew || !step.changedPaths.empty()) {
     const Json live = step.liveObject();
     after = contentAfterApply(step.target, live, context.policy);
-    if (step.writes) answer = askPatiently(context, server, step, live, after);
+    if (step.writes && outcome.state == State::Ready)
+      answer = askPatiently(context, server, step, live, after);
     if (!isNew) before = contentOf(live, step.id());
     if (!isNew && !answer.stored.is_null()) ssa::ignoreWhatServerUndoes(before, after, answer.stored);
-    if (step.writes && before == after) outcome.action = Action::Unchanged;
+    if (step.writes && outcome.state == State::Ready && before == after) outcome.action = Action::Unchanged;
     if (answer.refusal) outcome.replaceWith(*answer.refusal);
   }
   if (outcome.action == Action::Failed) outcome.state = State::Failed;
@@ -65,7 +67,8 @@ Forecast forecast(const Context& context, safety::DryRunner& server, const Step&
   const Manifest& manifest = *step.target.manifest;
   ObjectReport report = reportOn(step.id(), manifest.version, manifest.file, outcome);
   if (step.writes && !answer.refusal) {
-    report.steps = upgrade::describePhases(step);
+    if (plan.upgrades.contains(step.id()))
+      report.steps = upgrade::describePhases(step, plan.upgrades.at(step.id()));
     if (!step.takesOverFrom.empty())
       report.steps.insert(report.steps.begin(), "take over the fields of " + join(step.takesOverFrom, ", "));
   }
@@ -102,7 +105,7 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   std::vector<Forecast> forecasts(plan.steps.size());
   log::Progress progress("checking", plan.steps.size());
   parallelFor(plan.steps.size(), kCrdWritesInFlight, [&](std::size_t index) {
-    forecasts[index] = forecast(context, server, plan.steps[index]);
+    forecasts[index] = forecast(context, server, plan.steps[index], plan);
     progress.advance();
   });
   prune::Removals removals = plan.removals;
@@ -119,6 +122,7 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   Report report{.kind = Report::Kind::Diff, .revision = revision.commit};
   for (auto& [id, object] : sorted) report.objects.push_back(std::move(object));
   report.warnings = safety::unusedAccepts(report.objects, revision, context.policy.options.accept);
+  std::ranges::move(safety::cautions(report.objects), std::back_inserter(report.warnings));
   if (!store.problem().empty())
     report.errors.push_back("what --prune would delete is unknown: " + store.problem());
   return report;

@@ -33,7 +33,7 @@ std::string passUntilSettled(const Context& context, const std::function<TimePoi
 void failUnfinished(const Context& context, Report& report, const std::string& error) {
   if (!error.empty()) report.errors.push_back(error);
   for (ObjectReport& object : report.objects) {
-    if (object.state != State::Pending) continue;
+    if (object.state != State::Pending || object.awaitsWebhook) continue;
     object.action = Action::Failed;
     object.state = State::Failed;
     if (context.stop.stop_requested()) object.message = timedOut(context) + ": " + object.message;

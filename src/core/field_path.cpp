@@ -4,6 +4,49 @@
 
 namespace crdsync {
 
+namespace {
+
+/// Null for a step that `value` lacks, and for a wildcard.
+const Json* childAt(const Json& value, const FieldPath::Step& step) {
+  if (const auto* key = std::get_if<std::string>(&step))
+    return value.contains(*key) ? &member(value, *key) : nullptr;
+  const auto* index = std::get_if<std::size_t>(&step);
+  return index != nullptr && *index < elementsOf(value).size() ? &value[*index] : nullptr;
+}
+
+void collectLocations(const Json& value, const FieldPath& here, const FieldPath& pattern,
+                      std::vector<FieldPath>& found) {
+  if (here.steps().size() == pattern.steps().size()) {
+    found.push_back(here);
+    return;
+  }
+  const FieldPath::Step& step = pattern.steps()[here.steps().size()];
+  if (step == FieldPath::Step(FieldPath::Any::Key)) {
+    for (const auto& [key, child] : membersOf(value)) collectLocations(child, here / key, pattern, found);
+  } else if (step == FieldPath::Step(FieldPath::Any::Item)) {
+    for (std::size_t index = 0; index < elementsOf(value).size(); ++index)
+      collectLocations(value[index], here / index, pattern, found);
+  } else if (const Json* child = childAt(value, step)) {
+    collectLocations(*child, here / step, pattern, found);
+  }
+}
+
+}  // namespace
+
+const Json* valueAt(const Json& object, const FieldPath& location) {
+  const Json* value = &object;
+  for (const FieldPath::Step& step : location.steps()) {
+    if (value != nullptr) value = childAt(*value, step);
+  }
+  return value;
+}
+
+std::vector<FieldPath> locationsIn(const Json& object, const FieldPath& pattern) {
+  std::vector<FieldPath> found;
+  collectLocations(object, {}, pattern, found);
+  return found;
+}
+
 std::string_view FieldPath::lastKey() const {
   const auto* key = isRoot() ? nullptr : std::get_if<std::string>(&steps_.back());
   return key == nullptr ? std::string_view() : *key;

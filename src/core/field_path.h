@@ -5,6 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "core/json.h"
+
 namespace crdsync {
 
 /// The way from the root of an object to a value in it, or to every value that one part of a schema governs.
@@ -38,6 +40,11 @@ class FieldPath {
  private:
   std::vector<Step> steps_;
 };
+
+/// The value at a path of keys and indexes, or nullptr.
+const Json* valueAt(const Json& object, const FieldPath& location);
+/// The places in `object` that have a value and that `pattern` stands for.
+std::vector<FieldPath> locationsIn(const Json& object, const FieldPath& pattern);
 
 std::vector<std::string> textsOf(const std::vector<FieldPath>& paths);
 

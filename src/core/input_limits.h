@@ -15,6 +15,8 @@ constexpr std::size_t kNestingDepth = 200;
 constexpr std::size_t kDocumentValues = 4'000'000;
 /// What aliases may add to one file, as a rough size in memory.
 constexpr std::size_t kAliasBytes = 64 * kMiB;
+/// One compiled `pattern` of a schema.
+constexpr std::size_t kPatternBytes = 64 * kMiB;
 constexpr std::size_t kReplyBytes = 64 * kMiB;
 
 }  // namespace crdsync::limits

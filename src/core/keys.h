@@ -9,6 +9,7 @@ constexpr const char* kFieldManager = "crdsync";
 // An apply that holds only annotations would give up every other field of its manager.
 constexpr const char* kStatusManager = "crdsync-status";
 constexpr const char* kMigrationManager = "crdsync-migration";
+constexpr const char* kRestoreManager = "crdsync-restore";
 
 // Labels that crdsync writes.
 constexpr const char* kSet = "crdsync.io/set";
@@ -22,8 +23,10 @@ constexpr const char* kMessage = "crdsync.io/message";
 constexpr const char* kRevision = "crdsync.io/revision";
 constexpr const char* kSource = "crdsync.io/source";
 constexpr const char* kDigest = "crdsync.io/digest";
-constexpr const char* kTrial = "crdsync.io/trial";
-inline constexpr std::array kOwnAnnotations = {kState, kMessage, kRevision, kSource, kDigest, kTrial};
+constexpr const char* kUpgrade = "crdsync.io/upgrade";
+constexpr const char* kTrial = "crdsync.io/trial";  // Only 0.1.0 wrote it.
+inline constexpr std::array kOwnAnnotations = {kState,  kMessage, kRevision, kSource,
+                                               kDigest, kUpgrade, kTrial};
 
 // Annotations that users write.
 constexpr const char* kApply = "crdsync.io/apply";

@@ -4,6 +4,13 @@
 #include <array>
 
 namespace crdsync {
+namespace {
+
+bool changes(const ObjectReport& object) {
+  return object.action != Action::Unchanged && object.action != Action::Skipped;
+}
+
+}  // namespace
 
 std::string_view toString(Action action) {
   constexpr std::array kNames = {"created", "configured", "unchanged", "deleted",
@@ -16,6 +23,24 @@ std::string_view toString(State state) {
   return kNames.at(static_cast<std::size_t>(state));
 }
 
+std::string_view toString(Verdict verdict) {
+  constexpr std::array kNames = {"unchanged", "safe", "warning", "held", "error"};
+  return kNames.at(static_cast<std::size_t>(verdict));
+}
+
+Verdict Report::verdict() const {
+  if (const int code = exitCode(); code > 1) return code == 2 ? Verdict::Error : Verdict::Held;
+  const auto isInDoubt = [](const ObjectReport& object) {
+    return object.state == State::Pending || !object.unchecked.empty() ||
+           std::ranges::any_of(object.findings, [](const Finding& finding) {
+             return (finding.accepted && finding.impact != Impact::None) ||
+                    finding.impact == Impact::Advisory;
+           });
+  };
+  if (!warnings.empty() || std::ranges::any_of(objects, isInDoubt)) return Verdict::Warning;
+  return std::ranges::any_of(objects, changes) ? Verdict::Safe : Verdict::Unchanged;
+}
+
 int Report::exitCode() const {
   const auto any = [&](auto&& predicate) { return std::ranges::any_of(objects, predicate); };
   const auto failed = [](const ObjectReport& object) { return object.state == State::Failed; };
@@ -25,9 +50,7 @@ int Report::exitCode() const {
       return finding.severity == Severity::Breaking && !finding.accepted;
     });
   };
-  const auto changes = [](const ObjectReport& object) {
-    return object.action != Action::Unchanged && object.action != Action::Skipped;
-  };
+
   if (!errors.empty() || any(failed)) return 2;
   if (any(held) || (kind == Kind::OfflineDiff && any(breaking))) return 3;
   return (kind == Kind::Diff || kind == Kind::OfflineDiff) && any(changes) ? 1 : 0;

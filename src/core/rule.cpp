@@ -18,6 +18,8 @@ std::string_view nameOf(Rule rule) {
       return "cel-rule-removed";
     case Rule::ConversionChanged:
       return "conversion-changed";
+    case Rule::ConversionUntried:
+      return "conversion-untried";
     case Rule::CrdRemoved:
       return "crd-removed";
     case Rule::DefaultChanged:
@@ -40,6 +42,8 @@ std::string_view nameOf(Rule rule) {
       return "field-removed";
     case Rule::FormatChanged:
       return "format-changed";
+    case Rule::HiddenValues:
+      return "hidden-values";
     case Rule::LimitRelaxed:
       return "limit-relaxed";
     case Rule::LimitTightened:
@@ -58,6 +62,8 @@ std::string_view nameOf(Rule rule) {
       return "names-changed";
     case Rule::NotChanged:
       return "not-changed";
+    case Rule::NoVersionServed:
+      return "no-version-served";
     case Rule::NullableAdded:
       return "nullable-added";
     case Rule::NullableRemoved:
@@ -96,6 +102,8 @@ std::string_view nameOf(Rule rule) {
       return "value-dropped";
     case Rule::VersionAdded:
       return "version-added";
+    case Rule::VersionInUse:
+      return "version-in-use";
     case Rule::VersionRemoved:
       return "version-removed";
     case Rule::VersionServed:

@@ -160,7 +160,8 @@ Config fromServiceAccount(const Surroundings& pod) {
                                       pod.servicePort),
                    .caPem = readFile(folder / "ca.crt")},
       .user = {.token = {.file = folder / "token"}},
-      .ns = trim(readFile(folder / "namespace"))};
+      .ns = trim(readFile(folder / "namespace")),
+      .inCluster = true};
   if (config.endpoint.caPem.empty()) throw Error((folder / "ca.crt").string() + ": the CA file is empty");
   return config;
 }

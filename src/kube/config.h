@@ -47,6 +47,7 @@ struct Config {
   Endpoint endpoint;
   User user;
   std::string ns;
+  bool inCluster = false;  ///< It is that of our own pod, so Services can be reached by name.
 };
 
 /// What loadConfig takes from the process's surroundings.

@@ -20,7 +20,9 @@ enum class View { Full, Metadata };
 /// Safe from any thread. Calls throw RemoteError, often an ApiError, or Cancelled.
 class Connection {
  public:
-  explicit Connection(const Config& config) : Connection(makeHttpTransport(config.endpoint), config.user) {}
+  explicit Connection(const Config& config) : Connection(makeHttpTransport(config.endpoint), config.user) {
+    inCluster_ = config.inCluster;
+  }
   Connection(std::unique_ptr<Transport> transport, User user, Clock& clock = systemClock())
       : transport_(std::move(transport)), credentials_(std::move(user)), clock_(clock) {}
 
@@ -30,6 +32,8 @@ class Connection {
 
   /// Runs the credential plugin if that is due, so that a request with a short deadline need not.
   void refreshCredentials(const std::stop_token& stop) { credentials_.current(stop); }
+
+  [[nodiscard]] bool inCluster() const { return inCluster_; }
 
   /// How many requests got no reply, or a refusal other than "not found".
   [[nodiscard]] std::uint64_t failures() const { return failures_; }
@@ -41,6 +45,7 @@ class Connection {
   std::unique_ptr<Transport> transport_;
   CredentialCache credentials_;
   Clock& clock_;
+  bool inCluster_ = false;
   std::atomic<TimePoint> pausedUntil_{};
   std::atomic<std::uint64_t> failures_ = 0;
   std::mutex warningsMutex_;

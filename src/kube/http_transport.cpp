@@ -84,13 +84,16 @@ class Exchange : public std::streambuf {
   /// If the exchange broke, this returns too, and failure() says why.
   Response await(const Request& request, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    const auto hasData = [&] { return request.onData && response_.status == 200 && !response_.body.empty(); };
+    bool begun = false;
+    const auto hasData = [&] {
+      return request.onData && response_.status == 200 && (!begun || !response_.body.empty());
+    };
     while (true) {
       changed_.wait(lock, stop, [&] { return finished_ || overflowed_ || hasData(); });
       throwIfStopped(stop);
       if (overflowed_) throw ReplyTooLarge(maxBytes_);
       if (!hasData()) break;
-      const std::string data = std::exchange(response_.body, {});
+      const std::string data = std::exchange(begun, true) ? std::exchange(response_.body, {}) : "";
       lock.unlock();
       request.onData(data);
       lock.lock();

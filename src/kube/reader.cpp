@@ -1,6 +1,7 @@
 #include "kube/reader.h"
 
 #include <algorithm>
+#include <charconv>
 #include <string_view>
 #include <utility>
 
@@ -105,14 +106,29 @@ std::string Reader::listNow(const std::string& path, const ListOptions& options,
 void Reader::watch(const std::string& path, const ListOptions& options, WatchDecoder& decoder,
                    const std::stop_token& stop) {
   decoder.restart();
-  connection_.send({.path = withQuery(path, {{"watch", "true"},
-                                             {"labelSelector", options.labelSelector},
-                                             {"resourceVersion", decoder.resourceVersion()},
-                                             {"allowWatchBookmarks", "true"},
-                                             {"timeoutSeconds", std::to_string(kWatchLifetime.count())}}),
-                    .accept = acceptFor(options.view),
-                    .onData = [&](std::string_view data) { decoder.feed(data); }},
-                   stop);
+  connection_.send(
+      {.path = withQuery(path, {{"watch", "true"},
+                                {"labelSelector", options.labelSelector},
+                                {"resourceVersion", decoder.resourceVersion()},
+                                {"allowWatchBookmarks", "true"},
+                                {"timeoutSeconds", std::to_string(kWatchLifetime.count())}}),
+       .accept = acceptFor(options.view),
+       .onData = [&](std::string_view data) { data.empty() ? decoder.onOpen() : decoder.feed(data); }},
+      stop);
+}
+
+schema::ServerVersion Reader::serverVersion(const std::stop_token& stop) {
+  const TimePoint now = systemClock().now();
+  if (const std::scoped_lock lock(mutex_); server_ && now < server_->first) return server_->second;
+  const Json reply = fetch("/version", stop);
+  // Hosted clusters write "31+".
+  const std::string& minor = stringAt(reply, reply.contains("emulationMinor") ? "emulationMinor" : "minor");
+  schema::ServerVersion version;
+  if (std::from_chars(minor.data(), minor.data() + minor.size(), version.minor).ec != std::errc())
+    throw RemoteError("the API server does not say which release it is", Retry::Later);
+  const std::scoped_lock lock(mutex_);
+  server_ = {now + std::chrono::minutes(1), version};
+  return version;
 }
 
 Json Reader::dryApply(const std::string& path, const Json& object, View view, const std::stop_token& stop) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "kube/connection.h"
+#include "kube/conversion_webhook.h"
 #include "kube/resource.h"
 #include "kube/watch.h"
 
@@ -50,6 +51,13 @@ class Reader {
   Json dryMergePatch(const std::string& path, const Json& patch, const std::stop_token& stop);
   void dryRemove(const std::string& path, const std::stop_token& stop);
 
+  /// The release that the server behaves as. The answer is kept for a minute.
+  schema::ServerVersion serverVersion(const std::stop_token& stop);
+
+  [[nodiscard]] ConversionWebhook conversionWebhook(const Json& settings) const {
+    return {connection_, settings};
+  }
+
   void refreshCredentials(const std::stop_token& stop) { connection_.refreshCredentials(stop); }
   [[nodiscard]] std::uint64_t failures() const { return connection_.failures(); }
 
@@ -73,6 +81,7 @@ class Reader {
   Connection& connection_;
   std::mutex mutex_;
   std::optional<ListAhead> ahead_;
+  std::optional<std::pair<TimePoint, schema::ServerVersion>> server_;
 };
 
 }  // namespace crdsync::kube

@@ -23,7 +23,7 @@ struct Request {
   /// Above this, ReplyTooLarge is thrown. With onData, it bounds what waits to be handed over.
   std::size_t maxReplyBytes = limits::kReplyBytes;
   /// If set, a successful reply's body goes here piece by piece, on the caller's thread, and the server may
-  /// stay silent for minutes.
+  /// stay silent for minutes. The first piece is empty, and comes as soon as the reply begins.
   std::function<void(std::string_view)> onData;
 };
 

@@ -23,6 +23,9 @@ class WatchDecoder {
   void feed(std::string_view data);
   /// Forgets a part of an event that a broken connection left.
   void restart() { pending_.clear(); }
+
+  /// Called when the server has accepted the watch.
+  std::function<void()> onOpen = [] {};
   /// Where to resume.
   [[nodiscard]] const std::string& resourceVersion() const { return resourceVersion_; }
 

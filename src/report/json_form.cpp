@@ -27,6 +27,7 @@ Json objectAsJson(const ObjectReport& object, Report::Kind kind) {
     json["revision"] = object.revision;
   } else {
     json["action"] = toString(object.action);
+    if (object.awaitsWebhook) json["state"] = toString(object.state);
   }
   for (const Finding& finding : object.findings) json["findings"].push_back(findingAsJson(finding));
   if (!object.steps.empty()) json["steps"] = object.steps;
@@ -37,7 +38,8 @@ Json objectAsJson(const ObjectReport& object, Report::Kind kind) {
 }  // namespace
 
 std::string asJson(const Report& report) {
-  Json json = {{"revision", report.revision},
+  Json json = {{"verdict", toString(report.verdict())},
+               {"revision", report.revision},
                {"objects", Json::array()},
                {"errors", report.errors},
                {"warnings", report.warnings}};

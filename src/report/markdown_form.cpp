@@ -75,13 +75,16 @@ std::string fitOrSay(const std::vector<std::string>& lines, std::size_t budget, 
 
 std::string verdictOf(const Report& report) {
   const bool done = report.kind == Report::Kind::Done || report.kind == Report::Kind::Status;
-  switch (report.exitCode()) {
-    case 0:
+  switch (report.verdict()) {
+    case Verdict::Unchanged:
       return done ? "✅ crdsync: done" : "✅ crdsync: no changes";
-    case 1:
+    case Verdict::Warning:
+      return done ? "⚠️ crdsync: done, with warnings" : "⚠️ crdsync: nothing is held, but read the warnings";
+    case Verdict::Safe:
+      if (done) return "✅ crdsync: done";
       return report.kind == Report::Kind::OfflineDiff ? "✅ crdsync: no breaking changes"
                                                       : "✅ crdsync: safe to apply";
-    case 3:
+    case Verdict::Held:
       if (report.kind == Report::Kind::OfflineDiff) return "⚠️ crdsync: breaking changes";
       return done ? "⛔ crdsync: held" : "⛔ crdsync: this would be held";
     default:

@@ -103,7 +103,9 @@ std::string asText(const Report& report, bool colored) {
     for (const std::string& error : report.errors) out.line("The set has an error: " + error, Color::Red);
   }
   if (report.objects.empty() && !report.errors.empty()) return out.take();
-  out.line(tally(report) + (report.revision.empty() ? "" : " at " + report.revision.substr(0, kShortCommit)));
+  const bool warns = report.kind != Report::Kind::Status && report.verdict() == Verdict::Warning;
+  out.line(tally(report) + (report.revision.empty() ? "" : " at " + report.revision.substr(0, kShortCommit)) +
+           (warns ? ", with warnings" : ""));
   return out.take();
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/rule.h"
 #include "core/text.h"
 
 namespace crdsync::safety {
@@ -48,6 +49,47 @@ std::string holdMessage(const std::vector<Finding>& findings, const std::string&
     reasons.push_back(fmt::format("and {} more", accepts.size() - reasons.size()));
   return fmt::format("{}. {}, or let it through with {}", join(reasons, "; "),
                      harmful ? "Fix the objects" : "Let crdsync list the objects", join(accepts, " "));
+}
+
+std::optional<Outcome> holdFor(const std::vector<Finding>& findings, const std::string& crdName,
+                               const kube::ApiError* refusal) {
+  const std::string why = holdMessage(findings, crdName);
+  if (why.empty()) return std::nullopt;
+  Outcome held = Outcome::held(why);
+  held.findings = findings;
+  const auto harms = [](const Finding& finding) {
+    return finding.holds() && finding.impact == Impact::Harmful;
+  };
+  if (std::ranges::any_of(findings, harms)) {
+    held.blockedByWebhook = std::ranges::all_of(findings, [&](const Finding& finding) {
+      return !harms(finding) || hasRule(finding, Rule::LostInConversion);
+    });
+  } else if (refusal != nullptr && refusal->conversionFailed()) {
+    held.blockedByWebhook = true;
+  } else if (refusal != nullptr && refusal->retry() == Retry::Soon) {
+    held.retry = Retry::Soon;
+    held.retryAfter = refusal->retryAfter();
+  }
+  return held;
+}
+
+std::vector<std::string> cautions(const std::vector<ObjectReport>& objects) {
+  std::vector<std::string> warnings;
+  for (const ObjectReport& object : objects) {
+    if (object.awaitsWebhook)
+      warnings.push_back(fmt::format("{} {} is pending: {}", object.kind, object.name, object.message));
+    if (object.state != State::Ready) continue;
+    for (const Finding& finding : object.findings) {
+      const bool concernsOthers =
+          std::ranges::any_of(std::array{Rule::VersionInUse, Rule::VersionRemoved, Rule::VersionUnserved,
+                                         Rule::SubresourcesChanged, Rule::ConversionUntried},
+                              [&](Rule rule) { return hasRule(finding, rule); });
+      const bool unexamined = hasRule(finding, Rule::HiddenValues) && finding.version.empty();
+      if (finding.impact == Impact::Advisory && (concernsOthers || unexamined))
+        warnings.push_back(fmt::format("{}: {}", trim(object.name + " " + finding.version), finding.message));
+    }
+  }
+  return warnings;
 }
 
 std::vector<std::string> unusedAccepts(const std::vector<ObjectReport>& objects, const Revision& revision,

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "crdsync/report.h"
+#include "kube/api_error.h"
 #include "manifest/manifest.h"
+#include "set/outcome.h"
 
 namespace crdsync::safety {
 
@@ -14,6 +16,13 @@ void markAccepted(std::vector<Finding>& findings, const std::string& crdName,
 
 /// Why the findings hold the CRD and how to let it through, or "" if they don't.
 std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName);
+
+/// That hold as an outcome, with the findings. `refusal` is why a list of the objects failed, or null.
+std::optional<Outcome> holdFor(const std::vector<Finding>& findings, const std::string& crdName,
+                               const kube::ApiError* refusal = nullptr);
+
+/// What a user should hear of although nothing is held: who may break, and what was not examined.
+std::vector<std::string> cautions(const std::vector<ObjectReport>& objects);
 
 /// Warnings for each accept that none of the reported findings needed.
 std::vector<std::string> unusedAccepts(const std::vector<ObjectReport>& objects, const Revision& revision,

@@ -134,14 +134,15 @@ std::string DryRunner::newObjectNamedIn(const std::string& message) const {
 
 const std::optional<schema::Crd>& DryRunner::crdOf(const Context& context, const Target& target) {
   const std::string name = target.resource.plural + "." + target.id.group;
+  const schema::ServerVersion server = context.reader.serverVersion(context.stop);
   const std::scoped_lock lock(mutex_);
   const auto [known, isNew] = crds_.try_emplace(name);
   if (!isNew || isBuiltInGroup(target.id.group)) return known->second;
   if (const Target* own = source_.crdOf(target.id))
-    return known->second = schema::Crd::parse(own->manifest->body());
+    return known->second = schema::Crd::parse(own->manifest->body(), server);
   try {
     if (auto live = context.reader.get(kube::Resource::crds().path("", name), context.stop))
-      known->second = schema::Crd::parse(std::move(*live));
+      known->second = schema::Crd::parse(std::move(*live), server);
   } catch (const RemoteError& error) {
     // Each is reported as unchecked.
     log::debug("the objects of {} are not validated: {}", name, error.what());

@@ -5,6 +5,7 @@
 
 #include "core/parallel.h"
 #include "safety/dry_run.h"
+#include "safety/own_writes.h"
 #include "schema/validate/admission.h"
 
 namespace crdsync::safety {
@@ -40,9 +41,9 @@ std::vector<ObjectId> idsOf(const std::map<ObjectId, Value>& objects) {
 
 Excuses::Excuses(const Context& context, const Targets& source, const std::vector<Step>& steps,
                  std::map<ObjectId, std::string> deletions, bool onlyPreviews)
-    : context_(&context),
-      source_(&source),
-      steps_(&steps),
+    : context_(context),
+      source_(source),
+      steps_(steps),
       deletions_(std::move(deletions)),
       onlyPreviews_(onlyPreviews) {
   for (const Step& step : steps) {
@@ -50,20 +51,19 @@ Excuses::Excuses(const Context& context, const Targets& source, const std::vecto
   }
 }
 
-std::pair<std::string, bool> Excuses::intentFor(const ObjectId& id) const {
-  return {writes_.contains(id) ? writes_.at(id)->target.manifest->digest : "", deletions_.contains(id)};
-}
-
-const Target* Excuses::rewriteOf(const ObjectId& id, const schema::Crd& live) {
+const Target* Excuses::rewriteOf(const ObjectId& id, const schema::Crd& live, const schema::Crd& proposed) {
   if (!writes_.contains(id)) return nullptr;
+  const std::scoped_lock lock(mutex_);
   if (kindsTried_.emplace(id.group, id.kind).second) {
     std::vector<ObjectId> ids = idsOf(writes_);
     std::erase_if(ids, [&](const ObjectId& other) {
       return other.group != id.group || other.kind != id.kind || !writes_.at(other)->live;
     });
-    DryRunner server(*source_, *steps_, "");
+    DryRunner server(source_, steps_, "");
     tryOut(ids, rewritten_, [&](const Context& brief, const ObjectId& one) {
-      if (server.wouldFail(brief, *writes_.at(one))) return false;
+      if (server.wouldFail(brief, *writes_.at(one)) ||
+          !valuesLostInStorage(proposed, writes_.at(one)->target.manifest->body()).empty())
+        return false;
       tryRewrite(brief, *writes_.at(one), live);
       return true;
     });
@@ -73,10 +73,11 @@ const Target* Excuses::rewriteOf(const ObjectId& id, const schema::Crd& live) {
 
 bool Excuses::isPruned(const ObjectId& id) {
   if (!deletions_.contains(id)) return false;
+  const std::scoped_lock lock(mutex_);
   if (pruned_) return pruned_->contains(id);
   pruned_.emplace();
   // One failed write calls off every deletion.
-  DryRunner server(*source_, *steps_, "");
+  DryRunner server(source_, steps_, "");
   std::set<ObjectId> written;
   tryOut(idsOf(writes_), written, [&](const Context& brief, const ObjectId& one) {
     return !server.wouldFail(brief, *writes_.at(one));
@@ -97,14 +98,14 @@ void Excuses::tryOut(const std::vector<ObjectId>& ids, std::set<ObjectId>& succe
   std::atomic<bool> stalled = false;
   parallelFor(ids.size(), kCrdWritesInFlight, [&](std::size_t index) {
     if (stalled) return;
-    const Deadline deadline(kAttemptTimeout, context_->stop);
+    const Deadline deadline(kAttemptTimeout, context_.stop);
     try {
-      succeeded[index] = static_cast<char>(attempt(context_->until(deadline.token()), ids[index]));
+      succeeded[index] = static_cast<char>(attempt(context_.until(deadline.token()), ids[index]));
     } catch (const kube::ApiError& error) {
-      // A diff may run with less permission than whatever applies the change.
+      // A diff may run with less permission than whatever applies the change. It says what it did not check.
       succeeded[index] = static_cast<char>(onlyPreviews_ && error.lacksPermission());
     } catch (const Error&) {
-      throwIfStopped(context_->stop);
+      throwIfStopped(context_.stop);
       stalled = true;
     }
   });

@@ -3,140 +3,171 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <utility>
 
-#include "safety/evidence.h"
-#include "safety/judge.h"
+#include "core/text.h"
+#include "safety/authorship.h"
 #include "safety/listings.h"
-#include "schema/diff/crd_diff.h"
 
 namespace crdsync::safety {
 
-class ImpactCheck::State {
- public:
-  State(const schema::Crd& live, const schema::Crd& proposed)
-      : live_(live), proposed_(proposed), diff_(diffCrds(live_, proposed_)) {
-    evidence_.resize(diff_.changes.size());
-    const std::vector<Listing> listings = planListings(live_, diff_);
-    schema::Patterns patterns;
-    for (std::size_t index = 0; index < listings.size(); ++index) {
-      const schema::Passage& passage = diff_.passages[index];
-      for (const std::size_t risk : listings[index].unseen) {
-        evidence_[risk].markUnlistable(fmt::format("version {} is not served", passage.from.name));
-      }
-      if (listings[index].version.empty()) continue;
-      for (const std::size_t risk : passage.risks) evidence_[risk].markJudged();
-      trials_[listings[index].version].push_back({&passage, Judge(passage, patterns)});
+using schema::Risk;
+
+ImpactCheck::ImpactCheck(schema::Crd live, schema::Crd proposed, const std::string& rewriteVia)
+    : live_(std::move(live)),
+      proposed_(std::move(proposed)),
+      diff_(diffCrds(live_, proposed_, rewriteVia)),
+      evidence_(diff_.changes.size()) {
+  const std::vector<Listing> listings = planListings(live_, diff_);
+  schema::Patterns patterns;
+  for (std::size_t index = 0; index < listings.size(); ++index) {
+    const schema::Passage& passage = diff_.passages[index];
+    for (const std::size_t risk : listings[index].unseen) {
+      evidence_[risk].unseenIn = passage.from.name;
+      if (diff_.changes[risk].risk() != Risk::ToStatus) unseenVersions_.insert(passage.from.name);
+    }
+    if (listings[index].version.empty()) continue;
+    for (const std::size_t risk : passage.risks) evidence_[risk].judged = true;
+    examinations_[listings[index].version].push_back(
+        {&passage, PassageJudge(passage, patterns, live_.convertsByWebhook)});
+  }
+}
+
+std::vector<std::string> ImpactCheck::versionsToList() const {
+  std::vector<std::string> versions(examinations_.size());
+  std::ranges::transform(examinations_, versions.begin(), [](const auto& entry) { return entry.first; });
+  return versions;
+}
+
+void ImpactCheck::examine(const std::string& version, Subject& subject) {
+  const auto found = examinations_.find(version);
+  if (found == examinations_.end()) return;
+  for (const Examination& examination : found->second) examine(examination, subject);
+}
+
+void ImpactCheck::examine(const Examination& examination, Subject& subject) {
+  const auto& [passage, judge] = examination;
+  noteValues(examination, subject.object);
+  PassageJudge::Harms harms = judge.harmsTo(subject.object);
+  const std::size_t unexcused = harms.size();
+  if (const auto after = unexcused > 0 ? subject.afterCommit() : std::nullopt) {
+    if (after->is_null()) harms = {};
+    judge.dropCured(harms, *after);
+    subject.excused |= harms.size() < unexcused;
+  }
+  for (const schema::Harm& loss : harms.losses) {
+    const schema::Difference dropped{Rule::ValueDropped, Risk::ToObjects,
+                                     "value is dropped as a result of other changes"};
+    const std::size_t culprit = blame(*passage, {dropped, judge.path(loss), loss.cause});
+    evidence_[culprit].affected.add(subject.object);
+    subject.losses.push_back({loss.location});
+  }
+  for (const schema::Harm& failure : harms.failures) {
+    const schema::Difference failed{Rule::ValidationFailed, Risk::ToObjects,
+                                    "other changes break a rule: " + abbreviate(failure.message, 160)};
+    const std::size_t culprit = blame(*passage, {failed, judge.path(failure), failure.cause});
+    evidence_[culprit].affected.add(subject.object);
+    std::string& message = diff_.changes[culprit].change.difference.message;
+    constexpr std::string_view kRemark = "; a pattern can't be evaluated";
+    if (failure.cause == schema::kUndecided && !message.ends_with(kRemark)) message += kRemark;
+  }
+}
+
+void ImpactCheck::noteValues(const Examination& examination, const Json& object) {
+  const schema::Passage& passage = *examination.passage;
+  const schema::Node& root = examination.judge.liveSchema();
+  for (const std::size_t index : passage.risks) {
+    const schema::Change& change = diff_.changes[index].change;
+    const Rule rule = change.difference.rule;
+    const bool unevaluated = change.difference.risk == Risk::Unevaluated;
+    // A read fills in the defaults of the version that the object is stored in, and of no other.
+    const bool changesReads = rule == Rule::DefaultChanged && passage.from.name == passage.to.name &&
+                              live_.mayHaveStored(passage.from);
+    if (!unevaluated && !changesReads && rule != Rule::FieldRemoved) continue;
+    for (const FieldPath& location : locationsIn(object, *change.path)) {
+      evidence_[index].hasValues = true;
+      if (unevaluated) evidence_[index].affected.add(object);
+      readsChangingDefault_ |= changesReads && equalsDefault(object, root, location) &&
+                               strongestClaim(object, root, location) != Claim::Exact;
     }
   }
+}
 
-  [[nodiscard]] std::vector<std::string> versionsToList() const {
-    std::vector<std::string> versions(trials_.size());
-    std::ranges::transform(trials_, versions.begin(), [](const auto& entry) { return entry.first; });
-    return versions;
-  }
-
-  void examine(const std::string& version, const Json& object, const Json* rewritten) {
-    const auto trials = trials_.find(version);
-    if (trials == trials_.end()) return;
-    // Only the webhook knows what a manifest in another version looks like in this one.
-    if (rewritten != nullptr && proposed_.convertsByWebhook &&
-        schema::versionOfObject(*rewritten) != version) {
-      rewritten = nullptr;
-    }
-    std::set<std::size_t> culprits;
-    for (const auto& [passage, judge] : trials->second) {
-      const Judge::Harms harms =
-          rewritten != nullptr ? judge.harmsTo(object, *rewritten) : judge.harmsTo(object);
-      for (const schema::Harm& loss : harms.losses) {
-        const schema::Difference difference{Rule::ValueDropped, schema::Risk::ToObjects,
-                                            "value is dropped as a result of other changes"};
-        culprits.insert(blame(*passage, {difference, judge.path(loss), loss.cause}));
-      }
-      for (const schema::Harm& failure : harms.failures) {
-        const schema::Difference difference{Rule::ValidationFailed, schema::Risk::ToObjects,
-                                            "other changes break a rule: " + failure.message};
-        culprits.insert(blame(*passage, {difference, judge.path(failure), failure.cause}));
-      }
-    }
-    for (const std::size_t culprit : culprits)
-      evidence_[culprit].addObject(live_.idOf(object).qualifiedName(), trials_.size() > 1);
-  }
-
-  void couldNotList(const std::string& version, const std::string& reason) {
-    const auto trials = trials_.find(version);
-    if (trials == trials_.end()) return;
-    for (const Trial& trial : trials->second) {
-      for (const std::size_t risk : trial.passage->risks) {
-        evidence_[risk].markUnlistable(reason);
-      }
+/// The nearest change at or above the harm, by preference one with its cause. Failing that, the harm becomes
+/// a change of its own.
+std::size_t ImpactCheck::blame(const schema::Passage& passage, schema::Change harm) {
+  harm = placedIn(passage.to, std::move(harm));
+  std::optional<std::size_t> best;
+  std::pair<std::size_t, bool> bestFit;
+  for (const std::size_t index : passage.risks) {
+    const schema::Change& change = diff_.changes[index].change;
+    if (!change.path && change.cause == harm.cause) return index;
+    if (!change.path || change.difference.risk != harm.difference.risk || !harm.path->isWithin(*change.path))
+      continue;
+    if (const std::pair fit(change.path->steps().size() + 1, change.cause == harm.cause); fit > bestFit) {
+      best = index;
+      bestFit = fit;
     }
   }
-
-  [[nodiscard]] std::vector<Finding> findings() const {
-    std::vector<Finding> findings;
-    findings.reserve(evidence_.size());
-    for (std::size_t index = 0; index < evidence_.size(); ++index) {
-      findings.push_back(evidence_[index].appliedTo(diff_.changes[index]));
-    }
-    schema::sortFindings(findings);
-    return findings;
+  if (best) return *best;
+  const auto [added, isNew] =
+      sideEffects_.try_emplace({passage.to.name, *harm.path, harm.cause}, evidence_.size());
+  if (isNew) {
+    diff_.changes.push_back({passage.to.name, std::move(harm)});
+    evidence_.emplace_back();
   }
-
- private:
-  struct Trial {
-    const schema::Passage* passage;
-    Judge judge;
-  };
-
-  /// The nearest change at or above the harm, by preference one with its cause. Failing that, the harm
-  /// becomes a change of its own.
-  std::size_t blame(const schema::Passage& passage, schema::Change harm) {
-    harm = placedIn(passage.to, std::move(harm));
-    std::optional<std::size_t> best;
-    std::pair<std::size_t, bool> bestFit;
-    for (const std::size_t index : passage.risks) {
-      const schema::Change& change = diff_.changes[index].change;
-      if (change.difference.risk != harm.difference.risk || !harm.path->isWithin(*change.path)) continue;
-      if (const std::pair fit(change.path->steps().size() + 1, change.cause == harm.cause); fit > bestFit) {
-        best = index;
-        bestFit = fit;
-      }
-    }
-    if (best) return *best;
-    const auto [added, isNew] =
-        sideEffects_.try_emplace({passage.to.name, *harm.path, harm.cause}, evidence_.size());
-    if (isNew) {
-      diff_.changes.push_back({passage.to.name, std::move(harm)});
-      evidence_.emplace_back();
-    }
-    return added->second;
-  }
-
-  const schema::Crd live_;
-  const schema::Crd proposed_;
-  schema::CrdDiff diff_;
-  std::vector<Evidence> evidence_;                    ///< One for each change of diff_.
-  std::map<std::string, std::vector<Trial>> trials_;  ///< By the version to list.
-  std::map<std::tuple<std::string, FieldPath, std::string_view>, std::size_t> sideEffects_;
-};
-
-ImpactCheck::ImpactCheck(const schema::Crd& live, const schema::Crd& proposed)
-    : state_(std::make_unique<State>(live, proposed)) {}
-
-ImpactCheck::~ImpactCheck() = default;
-
-std::vector<std::string> ImpactCheck::versionsToList() const { return state_->versionsToList(); }
-
-void ImpactCheck::examine(const std::string& version, const Json& object, const Json* rewritten) {
-  state_->examine(version, object, rewritten);
+  return added->second;
 }
 
 void ImpactCheck::couldNotList(const std::string& version, const std::string& reason) {
-  state_->couldNotList(version, reason);
+  const auto found = examinations_.find(version);
+  if (found == examinations_.end()) return;
+  for (const Examination& examination : found->second) {
+    for (const std::size_t risk : examination.passage->risks) evidence_[risk].whyUnlistable = reason;
+  }
 }
 
-std::vector<Finding> ImpactCheck::findings() const { return state_->findings(); }
+std::optional<Finding> ImpactCheck::findingOf(std::size_t index) const {
+  const schema::VersionChange& change = diff_.changes[index];
+  const Evidence& evidence = evidence_[index];
+  std::optional<std::string> whyUnlistable = evidence.whyUnlistable;
+  if (!evidence.unseenIn.empty() && !unseenSetAside_)
+    whyUnlistable = fmt::format("version {} is not served", evidence.unseenIn);
+
+  Finding finding = change.finding();
+  if (change.risk() == Risk::ToStatus || change.risk() == Risk::ByCel || change.risk() == Risk::ToClients) {
+    finding.impact = Impact::Advisory;
+  } else {
+    finding.impact = !evidence.affected.empty() ? Impact::Harmful
+                     : whyUnlistable            ? Impact::Unlistable
+                                                : Impact::None;
+    if (whyUnlistable) finding.message += "; could not list the objects: " + *whyUnlistable;
+  }
+  if (change.risk() == Risk::ToClients || !evidence.affected.empty() || (evidence.judged && !whyUnlistable))
+    finding.affected = evidence.affected.summary();
+  if (change.latent && !finding.holds()) return std::nullopt;
+  return finding;
+}
+
+std::vector<Finding> ImpactCheck::findings() const {
+  std::vector<Finding> findings;
+  for (std::size_t index = 0; index < evidence_.size(); ++index) {
+    if (auto finding = findingOf(index)) findings.push_back(std::move(*finding));
+  }
+  schema::sortFindings(findings);
+  return findings;
+}
+
+std::vector<ImpactCheck::RemovedField> ImpactCheck::removedFields() const {
+  std::vector<RemovedField> fields;
+  for (std::size_t index = 0; index < evidence_.size(); ++index) {
+    const schema::VersionChange& change = diff_.changes[index];
+    if (change.latent || change.change.difference.rule != Rule::FieldRemoved ||
+        change.risk() != Risk::ToObjects)
+      continue;
+    fields.push_back({*change.change.path, evidence_[index].hasValues || evidence_[index].whyUnlistable});
+  }
+  return fields;
+}
 
 }  // namespace crdsync::safety

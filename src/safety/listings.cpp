@@ -40,7 +40,7 @@ std::vector<std::size_t> risksNear(const std::vector<FieldPath>& paths, const sc
                                    const schema::CrdDiff& diff) {
   std::vector<std::size_t> risks = passage.risks;
   std::erase_if(risks, [&](std::size_t index) {
-    const FieldPath& risky = *diff.changes[index].change.path;
+    const FieldPath risky = diff.changes[index].change.path.value_or(FieldPath());
     return std::ranges::none_of(
         paths, [&](const FieldPath& path) { return risky.isWithin(path) || path.isWithin(risky); });
   });
@@ -52,7 +52,7 @@ std::vector<std::size_t> risksNear(const std::vector<FieldPath>& paths, const sc
 std::vector<Listing> planListings(const schema::Crd& live, const schema::CrdDiff& diff) {
   const std::optional<schema::Version> standIn = standInVersion(live);
   const auto couldHold = [&](std::size_t index) {
-    return diff.changes[index].risk() == schema::Risk::ToObjects;
+    return diff.changes[index].risk() != schema::Risk::ToStatus;
   };
   std::set<std::string> sources;
   for (const schema::Passage& passage : diff.passages) {

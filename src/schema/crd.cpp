@@ -51,9 +51,11 @@ const Json& Version::schema() const {
   return declared.is_object() ? declared : anyObject;
 }
 
-Crd Crd::parse(Json crd) {
+Crd Crd::parse(Json crd, ServerVersion server) {
   const auto document = std::make_shared<const Json>(normalizeCrd(std::move(crd)));
-  return describe(*document, document);
+  Crd parsed = describe(*document, document);
+  for (Version& version : parsed.versions) version.server = server;
+  return parsed;
 }
 
 Crd Crd::outline(const Json& crd) { return describe(crd, nullptr); }

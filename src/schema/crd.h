@@ -7,6 +7,7 @@
 
 #include "core/json.h"
 #include "core/object.h"
+#include "schema/server_version.h"
 
 namespace crdsync::schema {
 
@@ -24,6 +25,7 @@ struct Version {
   bool storage = false;
   bool hasStatusSubresource = false;
   Unknown unknownFields = Unknown::Pruned;
+  ServerVersion server;
   std::shared_ptr<const Json> entry;  ///< Null in an outline.
 
   [[nodiscard]] const Json& json() const;
@@ -44,7 +46,7 @@ struct Crd {
   std::vector<std::string> storedVersions;  ///< Empty unless it was read from a cluster.
   std::shared_ptr<const Json> document;     ///< Normalized. Null in an outline.
 
-  static Crd parse(Json crd);
+  static Crd parse(Json crd, ServerVersion server = {});
   /// All but the document, which takes megabytes. Asking an outline for JSON throws std::logic_error.
   static Crd outline(const Json& crd);
 

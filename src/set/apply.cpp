@@ -41,16 +41,16 @@ std::optional<std::string> transferFields(const Context& context, kube::Writer& 
                   "resourceVersion");
 }
 
-Json sendApply(const Context& context, kube::Writer& writer, const Target& target, const Json& live,
-               Json& body) {
+Json sendApply(const Context& context, kube::Writer& writer, const Step& step, const Json& live, Json& body) {
+  const Target& target = step.target;
   Json& metadata = body["metadata"];
   metadata.erase("resourceVersion");
   if (live.is_null()) {
     metadata["resourceVersion"] = kOnlyIfAbsent;
   } else if (const auto transferred = transferFields(context, writer, target, live, body)) {
     metadata["resourceVersion"] = *transferred;
-  } else if (target.id.isCrd()) {
-    // The objects were judged against exactly this CRD.
+  } else if (target.id.isCrd() || step.onlyAsRead) {
+    // The change was judged against exactly this object.
     metadata["resourceVersion"] = at(live, "metadata", "resourceVersion");
   } else {
     metadata["uid"] = at(live, "metadata", "uid");
@@ -82,16 +82,17 @@ Json conversionPatch(const Json& live, const Json& desired) {
   return nullptr;
 }
 
-Json applyOrPatchAround(const Context& context, kube::Writer& writer, const Target& target, const Json& live,
+Json applyOrPatchAround(const Context& context, kube::Writer& writer, const Step& step, const Json& live,
                         Json body) {
+  const Target& target = step.target;
   try {
-    return sendApply(context, writer, target, live, body);
+    return sendApply(context, writer, step, live, body);
   } catch (const kube::ApiError& error) {
     const Json patch = patchAround(error, context.policy, target, live, body);
     if (patch.is_null()) throw;
     const Json patched =
         writer.mergePatch(target.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
-    return sendApply(context, writer, target, patched, body);
+    return sendApply(context, writer, step, patched, body);
   }
 }
 
@@ -114,6 +115,14 @@ Json patchAround(const kube::ApiError& error, const Policy& policy, const Target
   if (error.storedObjectMisfits()) {
     // A field's type changed, and the stored object holds the old one.
     patch = ssa::mergePatchBetween(contentOf(live, target.id), contentAfterApply(target, live, policy));
+  } else if (error.mentions("failed to convert new object") || error.mentions("failed to prune fields")) {
+    // managedFields name a version that lacks a field of the manifest. They are about the same fields in
+    // ours.
+    const Json& entries = at(live, "metadata", "managedFields");
+
+    const Json renamed =
+        ssa::renameApiVersion(entries, [](const Json&) { return true; }, target.manifest->apiVersion());
+    if (renamed != entries) patch["metadata"]["managedFields"] = renamed;
   } else if (target.id.isCrd() && error.code() == 422 && error.mentions("spec.conversion.")) {
     patch = conversionPatch(live, body);
   }
@@ -125,7 +134,7 @@ Json patchAround(const kube::ApiError& error, const Policy& policy, const Target
 void applyOver(const Context& context, kube::Writer& writer, const Step& step, const Json& live, Json body,
                StepResult& result) {
   try {
-    Json reply = applyOrPatchAround(context, writer, step.target, live, std::move(body));
+    Json reply = applyOrPatchAround(context, writer, step, live, std::move(body));
     // Against the reply, since a new object can get such a key from admission.
     const Json removals = desiredOver(reply, step.target.manifest->outline(), step.id(), {}).removals;
     if (!removals.is_null()) {

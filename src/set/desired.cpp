@@ -69,10 +69,6 @@ std::string digestOf(const Manifest& manifest, const std::string& current) {
   return "1:" + hmacSha256Hex(salt, manifest.digest).substr(0, kDigestDigits) + ":" + salt;
 }
 
-std::string retiringDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":retiring"; }
-
-std::string trialDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":trial"; }
-
 ssa::Kind kindOf(const ObjectId& id) {
   return isBuiltInGroup(id.group) ? ssa::Kind::BuiltIn : ssa::Kind::Custom;
 }
@@ -84,6 +80,21 @@ bool isIfAbsent(const Target& target, const Policy& policy) {
 bool wouldUpdate(const Target& target, const LiveState& live, const Policy& policy) {
   return !live.paused && !isIfAbsent(target, policy) &&
          ((policy.options.adopt && target.mayAdopt) || !live.ownedByAnother(policy.set));
+}
+
+std::string retiringDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":retiring"; }
+std::string waitingDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":waiting"; }
+std::string interimDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":interim"; }
+
+Json withoutOwnValues(const Json& object, const Policy& policy) {
+  const Json& metadata = at(object, "metadata");
+  if (!LiveState::of(metadata).appliedBy(policy.set)) return object;
+  const ssa::Ownership ownership = ssa::Ownership::of(at(metadata, "managedFields"));
+  // An emptied spec is still a spec, to a webhook.
+  const Json skeleton = object.contains("spec") ? Json{{"spec", Json::object()}} : Json::object();
+  Json rest = ssa::predictApply(object, skeleton, ownership.owners(), ssa::Kind::Custom);
+  rest["metadata"] = metadata;
+  return rest;
 }
 
 Json contentOf(Json object, const ObjectId& id) {

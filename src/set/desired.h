@@ -27,11 +27,14 @@ void stamp(Json& object, const Target& target, const SetId& set, const std::stri
 /// The value of crdsync.io/digest. That of a Secret is salted: with the salt of `current`, if that has one.
 std::string digestOf(const Manifest& manifest, const std::string& current);
 
-/// The digest of a CRD that still has the versions which `manifest` drops.
+/// The digest of a CRD that is on its way to `manifest`, and already serves what a controller needs to start.
 std::string retiringDigestOf(const Manifest& manifest);
+std::string waitingDigestOf(const Manifest& manifest);
+/// The digest of a CRD in any other form on that way.
+std::string interimDigestOf(const Manifest& manifest);
 
-/// The digest of a CRD whose new storage version is on trial, or has failed that.
-std::string trialDigestOf(const Manifest& manifest);
+/// `object` without the values that only our own applies have set.
+Json withoutOwnValues(const Json& object, const Policy& policy);
 
 /// An object without what the server and crdsync add, so that two of them can be compared.
 Json contentOf(Json object, const ObjectId& id);

@@ -15,13 +15,16 @@ LiveState LiveState::of(const Json& metadata) {
                                     terminating, at(metadata, "generation")});
   return {.uid = stringAt(metadata, "uid"),
           .resourceVersion = stringAt(metadata, "resourceVersion"),
+          .generation = at(metadata, "generation").is_number_integer()
+                            ? at(metadata, "generation").get<std::int64_t>()
+                            : 0,
           .labelledSet = SetId::labelledOn(metadata),
           .labelsApplied = at(ours, "f:metadata", "f:labels").contains(std::string("f:") + keys::kSet),
           .state = stringAt(annotations, keys::kState),
           .message = stringAt(annotations, keys::kMessage),
           .revision = stringAt(annotations, keys::kRevision),
           .digest = stringAt(annotations, keys::kDigest),
-          .trial = stringAt(annotations, keys::kTrial),
+
           .paused = stringAt(annotations, keys::kPaused) == "true",
           .terminating = terminating,
           .neverPrune = stringAt(annotations, keys::kPrune) == "never",

@@ -11,13 +11,13 @@ namespace crdsync {
 struct LiveState {
   std::string uid;
   std::string resourceVersion;
+  std::int64_t generation = 0;
   SetId labelledSet;
   bool labelsApplied = false;  ///< crdsync put the set's labels there; nobody copied them.
   std::string state;
   std::string message;
   std::string revision;
   std::string digest;
-  std::string trial;
   bool paused = false;
   bool terminating = false;
   bool neverPrune = false;

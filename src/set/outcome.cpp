@@ -12,7 +12,8 @@ ObjectReport reportOn(const ObjectId& id, const std::string& version, const std:
           .action = outcome.action,
           .state = outcome.state,
           .message = outcome.message,
-          .findings = outcome.findings};
+          .findings = outcome.findings,
+          .awaitsWebhook = outcome.state == State::Pending && outcome.blockedByWebhook};
 }
 
 }  // namespace crdsync

@@ -40,6 +40,14 @@ struct Outcome {
     outcome.retryAfter = error.retryAfter();
     return outcome;
   }
+  /// One-shot commands don't wait for that: the webhook may start only once they are done.
+  static Outcome awaitingWebhook(Action action, std::string why) {
+    return {.action = action,
+            .state = State::Pending,
+            .message = std::move(why),
+            .retry = Retry::Later,
+            .blockedByWebhook = true};
+  }
   /// It will come right by itself.
   static Outcome pending(Action action, std::string why) {
     return {.action = action, .state = State::Pending, .message = std::move(why), .retry = Retry::Soon};

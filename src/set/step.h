@@ -24,6 +24,7 @@ struct Step {
   Outcome outcome;
   bool writes = false;  ///< The object is to be applied. It may be `unchanged`, and just new to the set.
   Annotate annotate = Annotate::Never;
+  bool onlyAsRead = false;  ///< The write was shown to be safe for the object as it was read, and no other.
   std::vector<ObjectId> dependsOn;  ///< It is applied only if these are in place by then.
 
   std::optional<LiveState> live;

@@ -79,6 +79,11 @@ std::string keyOfItem(const Json& fields, const Json& item) {
   return best;
 }
 
+const Json& fieldsBelow(const Json& fields, const Json& parent, const FieldPath::Step& step) {
+  if (const auto* key = std::get_if<std::string>(&step)) return member(fields, "f:" + *key);
+  return member(fields, keyOfItem(fields, parent[std::get<std::size_t>(step)]));
+}
+
 bool tracksItems(const Json& fields) {
   return fields.is_object() && std::ranges::any_of(fields.get_ref<const Json::object_t&>(),
                                                    [](const auto& child) { return isItemKey(child.first); });

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/field_path.h"
 #include "core/json.h"
 
 // A field set is the fieldsV1 tree of a managedFields entry: "f:NAME" for a field, "k:KEYS" and "v:VALUE" for
@@ -29,6 +30,9 @@ bool namesItem(const std::string& key, const Json& item);
 
 /// The key under which `fields` holds the item, or "".
 std::string keyOfItem(const Json& fields, const Json& item);
+
+/// The part of `fields` for the value one step below `parent`, or null.
+const Json& fieldsBelow(const Json& fields, const Json& parent, const FieldPath::Step& step);
 
 /// Whether the field set tracks the items of this list one by one.
 bool tracksItems(const Json& fields);

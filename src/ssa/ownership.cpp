@@ -91,11 +91,11 @@ std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool fir
   return takeover;
 }
 
-Json renameApiVersions(const Json& managedFields, const std::vector<std::string>& oldApiVersions,
-                       const std::string& newApiVersion) {
+Json renameApiVersion(const Json& managedFields, const std::function<bool(const Json& entry)>& isStale,
+                      const std::string& newApiVersion) {
   Json renamed = Json::array();
   for (Json entry : managedFields) {
-    if (contains(oldApiVersions, stringAt(entry, "apiVersion"))) entry["apiVersion"] = newApiVersion;
+    if (isStale(entry)) entry["apiVersion"] = newApiVersion;
     // The server would keep only the last of two entries that now have the same identity.
     const auto twin = std::find_if(renamed.begin(), renamed.end(), [&](const Json& other) {
       return std::ranges::all_of(std::array{"manager", "operation", "apiVersion", "subresource"},

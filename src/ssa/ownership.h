@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,9 +32,9 @@ struct Takeover {
 /// at `firstApply`: what it sets afterwards is someone's own addition.
 std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool firstApply);
 
-/// The managedFields with each entry that names one of `oldApiVersions` moved to `newApiVersion`.
-Json renameApiVersions(const Json& managedFields, const std::vector<std::string>& oldApiVersions,
-                       const std::string& newApiVersion);
+/// The managedFields with each entry that `isStale` moved to `newApiVersion`.
+Json renameApiVersion(const Json& managedFields, const std::function<bool(const Json& entry)>& isStale,
+                      const std::string& newApiVersion);
 
 /// The managers other than us that own something that `desired` sets.
 std::vector<std::string> rivalManagers(const Json& managedFields, const Json& desired);

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "core/rule.h"
-
 namespace crdsync::sync {
 namespace {
 
@@ -15,20 +13,23 @@ Outcome waitingFor(const ObjectId& prerequisite, const Outcome& its) {
     held.retry = its.retry;
     return held;
   }
+  if (its.blockedByWebhook)
+    return Outcome::awaitingWebhook(Action::Skipped, "waiting for the conversion webhook of " + subject);
   if (its.retry == Retry::Soon) return Outcome::pending(Action::Failed, "waiting for " + subject);
   return Outcome::failed(subject + " failed", Retry::Later);
 }
 
 }  // namespace
 
-std::optional<Obstacle> obstacleTo(const Step& step, const StandingOf& standingOf) {
+std::optional<Outcome> obstacleTo(const Step& step, const StandingOf& standingOf) {
   for (const ObjectId& prerequisite : step.dependsOn) {
     const auto [its, served] = standingOf(prerequisite);
-    if (its == nullptr || its->state == State::Ready || served) continue;
+    if (its == nullptr || its->state == State::Ready ||
+        (served && contains(*served, step.target.resource.api.version)))
+      continue;
     // A Namespace that is held exists; and if one was refused for good, it may exist all the same.
     if (!prerequisite.isCrd() && its->retry != Retry::Soon) continue;
-    return Obstacle{waitingFor(prerequisite, *its),
-                    contains(its->findings, nameOf(Rule::LostInConversion), &Finding::rule)};
+    return waitingFor(prerequisite, *its);
   }
   return std::nullopt;
 }

@@ -19,19 +19,13 @@ StandingOf standings(const std::vector<Step>& steps, const Outcomes& outcomes, c
     if (found == indexOf->end()) return request.earlier(id);
     Standing standing{&outcomes[found->second].outcome};
     if constexpr (std::is_same_v<typename Outcomes::value_type, StepResult>)
-      standing.served = outcomes[found->second].servedVersions.has_value();
+      standing.servedVersions = outcomes[found->second].servedVersions;
     return standing;
   };
 }
 
-/// Why a step must not be applied yet.
-struct Obstacle {
-  Outcome outcome;
-  bool anyWriteLoses = false;  ///< Even an annotation would send the object through a lossy webhook.
-};
-
-/// Nothing unless the step's CRD or Namespace is held, failed or pending.
-std::optional<Obstacle> obstacleTo(const Step& step, const StandingOf& standingOf);
+/// Why a step must not be applied yet. Nothing unless the step's CRD or Namespace is held, failed or pending.
+std::optional<Outcome> obstacleTo(const Step& step, const StandingOf& standingOf);
 
 /// What the prune guards need to know of the commit. Valid while both arguments are.
 prune::CommitFacts commitFacts(const Targets& source, const StandingOf& standingOf);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/log.h"
@@ -17,8 +18,8 @@
 namespace crdsync::sync {
 namespace {
 
-// For this long after a CRD changed, the server may still judge its objects by the old schema.
-constexpr std::chrono::seconds kSchemaLag(1);
+using upgrade::Phase;
+
 constexpr std::chrono::seconds kDiscoveryPatience(10);
 constexpr std::size_t kMessageBytes = 4000;
 constexpr const char* kNotYetServed = "waiting for discovery to serve it";
@@ -39,15 +40,26 @@ Execution::Execution(const Context& context, kube::Writer& writer, const PlanReq
       request_(request),
       plan_(plan),
       results_(results),
-      standingOf_(standings(plan.steps, results.steps, request)) {
+      standingOf_(standings(plan.steps, results.steps, request)),
+      excuses_(excusesOf(context, plan, request)) {
   results.steps.reserve(plan.steps.size());
+  std::set<ObjectId> crdsWithWrites;
   for (const Step& step : plan.steps) {
     results.steps.push_back(StepResult::before(step));
     annotate_.push_back(step.annotate);
+    if (const Target* crd = request.source.crdOf(step.id()); crd != nullptr && step.writes)
+      crdsWithWrites.insert(crd->id);
   }
-  for (const std::size_t index :
-       select([&](std::size_t one) { return plan.steps[one].writes && plan.steps[one].id().isCrd(); }))
-    upgrades_.try_emplace(index, context, writer, plan.steps[index], request.commit, results.steps[index]);
+  for (const std::size_t index : writesOf(Stage::Definitions)) {
+    const Step& step = plan.steps[index];
+    if (!step.id().isCrd()) continue;
+    upgrades_.try_emplace(index, context, writer, step,
+                          step.live ? plan.upgrades.at(step.id()) : upgrade::Intent(),
+                          upgrade::Upgrade::Surroundings{request.source, excuses_, request.commit,
+                                                         crdsWithWrites.contains(step.id())},
+                          results.steps[index]);
+    upgradeIndexes_.emplace(step.id(), index);
+  }
 }
 
 Execution::Indexes Execution::select(const std::function<bool(std::size_t)>& wanted) const {
@@ -58,156 +70,228 @@ Execution::Indexes Execution::select(const std::function<bool(std::size_t)>& wan
   return selected;
 }
 
-bool Execution::hasBegun(std::size_t index) const {
-  return upgrades_.contains(index) && upgrades_.at(index).hasBegun();
-}
-
-bool Execution::isUnfinished(std::size_t index) const {
-  return upgrades_.contains(index) && upgrades_.at(index).isUnfinished();
-}
-
-void Execution::applyDefinitions() {
-  applyStage(Stage::Definitions);
-  awaitCrds();
-}
-
-void Execution::applyTheRest() {
-  annotateAll(true);
-  redefinedAt_ = context_.clock.now();
-  for (const auto& [index, upgrade] : upgrades_) {
-    const StepResult& result = results_.steps[index];
-    if (result.applied())
-      redefined_[plan_.steps[index].id()] =
-          contains(result.outcome.findings, Severity::Breaking, &Finding::severity);
-  }
-  for (const Stage stage : {Stage::Prerequisites, Stage::Ordinary, Stage::Interceptors}) applyStage(stage);
-  annotateAll(false);
-  for (const auto& [index, upgrade] : upgrades_) {
-    if (upgrade.isUnfinished() && results_.steps[index].servedVersions) finishUpgrade(index);
-  }
-}
-
-void Execution::removeLeavers() {
-  if (plan_.removals.empty()) return;
-  results_.removals = plan_.removals;
-  prune::applyCommitGuards(results_.removals, commitFacts(request_.source, standingOf_));
-  prune::carryOutRemovals(context_, writer_, results_.removals);
-}
-
 void Execution::runMigrations() {
   for (const upgrade::Migration& migration : plan_.migrations)
     results_.migrations.push_back(upgrade::migrate(context_, writer_, migration));
 }
 
-void Execution::applyStage(Stage stage) {
-  Indexes chosen = select([&](std::size_t index) {
+Execution::Indexes Execution::writesOf(Stage stage) const {
+  return select([&](std::size_t index) {
     return plan_.steps[index].writes && stageOf(plan_.steps[index].id()) == stage;
   });
-  if (stage == Stage::Definitions) {
-    // The largest take longest, and would otherwise finish alone.
-    std::ranges::stable_sort(chosen, std::greater(), [&](std::size_t index) {
-      return plan_.steps[index].target.manifest->text.size();
-    });
+}
+
+std::optional<std::size_t> Execution::upgradeOf(const ObjectId& id) const {
+  const Target* crd = request_.source.crdOf(id);
+  return crd != nullptr && upgradeIndexes_.contains(crd->id) ? std::optional(upgradeIndexes_.at(crd->id))
+                                                             : std::nullopt;
+}
+
+void Execution::applyDefinitions() {
+  Indexes chosen = writesOf(Stage::Definitions);
+  // The largest take longest, and would otherwise finish alone.
+  std::ranges::stable_sort(chosen, std::greater(), [&](std::size_t index) {
+    return plan_.steps[index].target.manifest->text.size();
+  });
+  applyAll(chosen, kCrdWritesInFlight);
+  const auto hasFailed = [&](std::size_t index) {
+    return results_.steps[index].outcome.state == State::Failed;
+  };
+  for (const auto& [index, upgrade] : upgrades_) {
+    if (!hasFailed(index) && !isEnd(upgrade.phase())) unfinished_.insert(index);
   }
+  awaitCrds(select([&](std::size_t index) { return plan_.steps[index].id().isCrd(); }));
+}
+
+void Execution::applyOrdinaryObjects() {
+  annotateAll(true);
+  applyAll(writesOf(Stage::Prerequisites), kRequestsInFlight);
+  Indexes now;
+  for (const std::size_t index : writesOf(Stage::Ordinary)) {
+    const auto crd = upgradeOf(plan_.steps[index].id());
+    (crd && unfinished_.contains(*crd) ? deferred_ : now).push_back(index);
+  }
+  applyAll(now, kRequestsInFlight);
+}
+
+bool Execution::finishUpgrades(bool mayRemove) {
+  const Indexes waiting(unfinished_.begin(), unfinished_.end());
+  for (const std::size_t index : waiting) finishUpgrade(index, mayRemove);
+  return !waiting.empty();
+}
+
+void Execution::applyTheRest() {
+  applyAll(deferred_, kRequestsInFlight);
+  applyAll(writesOf(Stage::Interceptors), kRequestsInFlight);
+  annotateAll(false);
+}
+
+void Execution::removeLeavers() {
+  if (plan_.removals.empty()) return;
+  prune::Removals rest = plan_.removals;
+  std::erase_if(rest, [&](const prune::Removal& removal) { return removedEarly_.contains(removal.id); });
+  prune::applyCommitGuards(rest, commitFacts(request_.source, standingOf_));
+  prune::carryOutRemovals(context_, writer_, rest);
+  std::ranges::move(rest, std::back_inserter(results_.removals));
+}
+
+void Execution::applyAll(const Indexes& chosen, std::size_t width) {
   log::Progress progress("applying", chosen.size());
-  parallelFor(chosen.size(), stage == Stage::Definitions ? kCrdWritesInFlight : kRequestsInFlight,
-              [&](std::size_t position) {
-                const std::size_t index = chosen[position];
-                upgrades_.contains(index) ? applyCrd(index) : applyObject(index);
-                progress.advance();
-              });
+  parallelFor(chosen.size(), width, [&](std::size_t position) {
+    const std::size_t index = chosen[position];
+    upgrades_.contains(index) ? applyCrd(index) : applyObject(index);
+    progress.advance();
+  });
 }
 
 void Execution::applyCrd(std::size_t index) {
   Outcome& outcome = results_.steps[index].outcome;
   try {
-    upgrades_.at(index).begin([&] { return excusesOf(context_, plan_, request_); });
-    if (hasBegun(index)) setState(outcome, State::Pending);
+    upgrades_.at(index).begin();
+    if (outcome.state == State::Ready) setState(outcome, State::Pending);
   } catch (const RemoteError& error) {
     outcome.replaceWith(Outcome::failed(error));
+  } catch (const Cancelled&) {
+    if (results_.steps[index].applied())
+      outcome.replaceWith(Outcome::pending(outcome.action, "on its way to the manifest"));
+    throw;
   }
 }
 
 void Execution::applyObject(std::size_t index) {
+  Outcome& outcome = results_.steps[index].outcome;
+  if (outcome.state != State::Ready) return;  // It was to excuse the change of its CRD, and failed.
+  if (auto obstacle = obstacleTo(plan_.steps[index], standingOf_))
+    return outcome.replaceWith(std::move(*obstacle));
+  write(index);
+}
+
+void Execution::write(std::size_t index) {
   const Step& step = plan_.steps[index];
   StepResult& result = results_.steps[index];
-  if (auto obstacle = obstacleTo(step, standingOf_)) {
-    result.outcome.replaceWith(std::move(obstacle->outcome));
-    if (obstacle->anyWriteLoses) annotate_[index] = std::min(step.annotate, Annotate::OnceRewritten);
-    return;
-  }
-  const Target* crd = request_.source.crdOf(step.id());
-  const auto redefined = crd == nullptr ? redefined_.end() : redefined_.find(crd->id);
-  const bool schemaMayLag = redefined != redefined_.end() && context_.clock.now() < redefinedAt_ + kSchemaLag;
   try {
-    const Json live = step.liveObject();
+    // One that excused the change of its CRD is applied again, since the wider CRD may not have kept all of
+    // it.
+    const bool again = result.applied();
+    StepResult repeated;
+    const Json live =
+        again ? context_.reader.get(step.target.path(), context_.stop).value_or(nullptr) : step.liveObject();
     applyOver(context_, writer_, step, live, bodyToApply(context_.policy, step, live, request_.commit),
-              result);
+              again ? repeated : result);
+    if (again) result.live = repeated.live;
   } catch (const RemoteError& error) {
     result.outcome.replaceWith(Outcome::failed(error));
-    if (schemaMayLag) result.outcome.retry = Retry::Soon;
-    if (redefined != redefined_.end() && redefined->second)
+    // Its CRD may have come to hide some of its values just now.
+    const auto crd = upgradeOf(step.id());
+    if (crd && contains(results_.steps[*crd].outcome.findings, Severity::Breaking, &Finding::severity))
       annotate_[index] = std::min(step.annotate, Annotate::OnceRewritten);
   }
 }
 
-void Execution::awaitCrds() {
-  const Indexes crds = select([&](std::size_t index) {
-    return plan_.steps[index].id().isCrd() &&
-           (hasBegun(index) || results_.steps[index].outcome.state == State::Ready);
-  });
+void Execution::awaitCrds(const Indexes& candidates) {
+  Indexes crds;
   std::vector<AwaitedCrd> awaited;
-  for (const std::size_t index : crds) {
+  for (const std::size_t index : candidates) {
     const Step& step = plan_.steps[index];
+    Outcome& outcome = results_.steps[index].outcome;
+    const upgrade::Upgrade* upgrade = upgrades_.contains(index) ? &upgrades_.at(index) : nullptr;
+    if (upgrade == nullptr ? outcome.state != State::Ready
+                           : outcome.state != State::Pending || upgrade->phase() == Phase::StoringDefaults)
+      continue;
     // One that we leave as it is may serve other versions than its manifest.
-    awaited.push_back(
-        {step.id().name, !hasBegun(index) && step.liveCrd ? *step.liveCrd : *step.target.manifest->crd});
-    setState(results_.steps[index].outcome, State::Pending);
+    const schema::Crd& manifest = *step.target.manifest->crd;
+    awaited.push_back({step.id().name, upgrade == nullptr ? step.liveCrd.value_or(manifest)
+                                       : hasManifestsVersions(upgrade->phase()) ? manifest
+                                                                                : upgrade->usable()});
+    crds.push_back(index);
+    if (upgrade == nullptr) setState(outcome, State::Pending);
   }
   std::optional<RemoteError> failure;
   try {
-    const bool anyWritten = std::ranges::any_of(crds, [&](std::size_t index) { return hasBegun(index); });
+    const bool anyWritten =
+        std::ranges::any_of(crds, [&](std::size_t index) { return upgrades_.contains(index); });
     awaitServed(context_, awaited, anyWritten ? kDiscoveryPatience : Duration());
   } catch (const RemoteError& error) {
     failure = error;
   }
   for (std::size_t position = 0; position < crds.size(); ++position) {
+    const std::size_t index = crds[position];
     const AwaitedCrd& crd = awaited[position];
-    StepResult& result = results_.steps[crds[position]];
+    StepResult& result = results_.steps[index];
+    const Phase phase = upgrades_.contains(index) ? upgrades_.at(index).phase() : Phase::Done;
     if (crd.served) {
-      result.servedVersions = crd.info.servedVersions();
-      if (!isUnfinished(crds[position])) setState(result.outcome, State::Ready);
-    } else if (!crd.conflict.empty()) {
+      if (phase != Phase::Moving) result.servedVersions = crd.info.servedVersions();
+      if (phase == Phase::Done) setState(result.outcome, State::Ready);
+      continue;
+    }
+    unfinished_.erase(index);
+    if (!crd.conflict.empty()) {
       result.outcome.replaceWith(Outcome::failed(crd.conflict, Retry::Later));
     } else if (failure) {
       result.outcome.replaceWith(failure->retry() == Retry::Soon
                                      ? Outcome::pending(result.outcome.action, failure->what())
                                      : Outcome::failed(*failure));
     }
-    if (!crd.served && crd.installing) nudge(crds[position]);
+    if (crd.installing) nudge(index);
   }
 }
 
-void Execution::finishUpgrade(std::size_t index) {
-  Outcome& outcome = results_.steps[index].outcome;
+std::optional<Outcome> Execution::moveExcusingObjects(std::size_t crd, bool mayRemove) {
+  const std::set<ObjectId>& excused = upgrades_.at(crd).excused();
+  prune::Removals removals;
+  std::ranges::copy_if(plan_.removals, std::back_inserter(removals), [&](const prune::Removal& removal) {
+    return mayRemove && excused.contains(removal.id);
+  });
+  // An object that leaves may have been renamed, so then its successor must come first.
+  Indexes writes;
+  std::ranges::copy_if(deferred_, std::back_inserter(writes), [&](std::size_t index) {
+    const ObjectId& id = plan_.steps[index].id();
+    return upgradeOf(id) == crd && (excused.contains(id) || !removals.empty());
+  });
+  parallelFor(writes.size(), kRequestsInFlight, [&](std::size_t position) { write(writes[position]); });
+
+  const Outcome underWay;
+  const StandingOf standingOf = [&](const ObjectId& id) {
+    return upgradeIndexes_.contains(id) && unfinished_.contains(upgradeIndexes_.at(id)) ? Standing{&underWay}
+                                                                                        : standingOf_(id);
+  };
+  prune::applyCommitGuards(removals, commitFacts(request_.source, standingOf));
+  prune::carryOutRemovals(context_, writer_, removals);
+
+  std::optional<Outcome> wait;
+  const auto waitFor = [&](const ObjectId& id, const Outcome& its) {
+    if (its.retry == Retry::Soon)
+      wait = Outcome::pending(Action::Configured,
+                              "it narrows once " + id.text() + " is out of the way: " + its.message);
+  };
+  for (const std::size_t index : writes) waitFor(plan_.steps[index].id(), results_.steps[index].outcome);
+  for (prune::Removal& removal : removals) {
+    waitFor(removal.id, removal.outcome);
+    removedEarly_.insert(removal.id);
+    results_.removals.push_back(std::move(removal));
+  }
+  return wait;
+}
+
+void Execution::finishUpgrade(std::size_t index, bool mayRemove) {
+  StepResult& result = results_.steps[index];
+  upgrade::Upgrade& upgrade = upgrades_.at(index);
   try {
-    // The change may be harmless only because this object was to be rewritten first.
-    for (std::size_t other = 0; other < plan_.steps.size(); ++other) {
-      const ObjectId& id = plan_.steps[other].id();
-      const auto& [its, write, live, paths, versions] = results_.steps[other];
-      if (plan_.steps[index].target.manifest->crd->defines(id) && live && its.state == State::Failed)
-        throw RemoteError(id.text() + " must be applied first: " + its.message,
-                          its.retry.value_or(Retry::Later));
+    if (auto wait = upgrade.phase() == Phase::Moving ? moveExcusingObjects(index, mayRemove) : std::nullopt) {
+      result.outcome.replaceWith(std::move(*wait));
+    } else {
+      upgrade.finish();
+      result.servedVersions.reset();
+      awaitCrds({index});
     }
-    upgrades_.at(index).finish();
-    if (outcome.state != State::Held) setState(outcome, State::Ready);
   } catch (const RemoteError& error) {
     Outcome stopped = Outcome::failed(error);
-    stopped.message = "the migration is not finished: " + stopped.message;
+    stopped.message = "the change is not finished: " + stopped.message;
     // What refuses an object today, such as an admission policy, may not tomorrow.
     if (stopped.retry == Retry::Never) stopped.retry = Retry::Later;
-    outcome.replaceWith(std::move(stopped));
+    result.outcome.replaceWith(std::move(stopped));
   }
+  unfinished_.erase(index);
   annotate(index);
 }
 

@@ -17,7 +17,11 @@ class Execution {
 
   /// Applies the CRDs and Namespaces, and waits for discovery.
   void applyDefinitions();
-  /// Applies everything else, and then finishes the upgrades of CRDs.
+  /// Applies the objects whose CRD is not in the middle of an upgrade.
+  void applyOrdinaryObjects();
+  /// Finishes the upgrades that have waited for that. False if there is none.
+  bool finishUpgrades(bool mayRemove);
+  /// Applies the objects that have waited for those, and then what intercepts requests.
   void applyTheRest();
   void removeLeavers();
   void runMigrations();
@@ -26,17 +30,20 @@ class Execution {
   using Indexes = std::vector<std::size_t>;
 
   [[nodiscard]] Indexes select(const std::function<bool(std::size_t)>& wanted) const;
-  void applyStage(Stage stage);
+  void applyAll(const Indexes& chosen, std::size_t width);
+  [[nodiscard]] Indexes writesOf(Stage stage) const;
   void applyCrd(std::size_t index);
   void applyObject(std::size_t index);
-  void awaitCrds();
-  void finishUpgrade(std::size_t index);
+  void write(std::size_t index);
+  void awaitCrds(const Indexes& crds);
+  /// Why the objects that excuse the CRD's change have not all moved yet, if they may still.
+  std::optional<Outcome> moveExcusingObjects(std::size_t crd, bool mayRemove);
+  void finishUpgrade(std::size_t index, bool mayRemove);
   void annotateAll(bool crds);
   void annotate(std::size_t index);
   void nudge(std::size_t index);
-  /// Whether the cluster has the CRD's versions as its manifest does.
-  [[nodiscard]] bool hasBegun(std::size_t index) const;
-  [[nodiscard]] bool isUnfinished(std::size_t index) const;
+  /// The index of the step that changes the object's CRD, if there is one.
+  [[nodiscard]] std::optional<std::size_t> upgradeOf(const ObjectId& id) const;
 
   const Context& context_;
   kube::Writer& writer_;
@@ -44,10 +51,13 @@ class Execution {
   const Plan& plan_;
   Results& results_;
   StandingOf standingOf_;
+  safety::Excuses excuses_;
   std::map<std::size_t, upgrade::Upgrade> upgrades_;
-  std::vector<Annotate> annotate_;      ///< For each step.
-  std::map<ObjectId, bool> redefined_;  ///< The CRDs that this pass changed, and whether in a breaking way.
-  TimePoint redefinedAt_;
+  std::map<ObjectId, std::size_t> upgradeIndexes_;
+  std::set<std::size_t> unfinished_;  ///< The upgrades that wait for the rest of the pass.
+  Indexes deferred_;                  ///< The objects that wait for those.
+  std::vector<Annotate> annotate_;    ///< For each step.
+  std::set<ObjectId> removedEarly_;
 };
 
 }  // namespace crdsync::sync

@@ -12,6 +12,8 @@ Pass Executor::runPass(const Context& context, const PlanRequest& request, const
   try {
     execution.applyDefinitions();
     hooks.afterDefinitions(pass.plan, pass.results);
+    execution.applyOrdinaryObjects();
+    if (execution.finishUpgrades(mayRemove)) hooks.afterDefinitions(pass.plan, pass.results);
     execution.applyTheRest();
     if (mayRemove) execution.removeLeavers();
     execution.runMigrations();

@@ -13,7 +13,8 @@ struct PassHooks {
   /// Called between planning and the first write. It throws if this process may no longer write, and returns
   /// whether the plan's removals may be carried out.
   std::function<bool(const Plan&)> beforeWriting = [](const Plan&) { return true; };
-  /// Called once the CRDs are served and the Namespaces exist, as far as they will be.
+  /// Called once the CRDs are served and the Namespaces exist, as far as they will be; and again if more
+  /// CRDs are served later in the pass.
   std::function<void(const Plan&, const Results&)> afterDefinitions = [](const Plan&, const Results&) {};
 };
 

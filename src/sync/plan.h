@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "prune/guards.h"
+#include "upgrade/intent.h"
 #include "upgrade/migration.h"
 
 namespace crdsync::sync {
@@ -14,6 +15,7 @@ namespace crdsync::sync {
 /// What a pass is to do. Nothing changes a plan once it is made.
 struct Plan {
   std::vector<Step> steps;
+  std::map<ObjectId, upgrade::Intent> upgrades;  ///< For each step that writes to a CRD which exists.
   prune::Removals removals;
   std::vector<upgrade::Migration> migrations;
 };
@@ -30,7 +32,8 @@ struct Results {
 /// How an object of the source stands.
 struct Standing {
   const Outcome* outcome = nullptr;  ///< Null if unknown.
-  bool served = false;  ///< A CRD is served, and so takes objects, while its migration is still running.
+  /// Of a CRD: the versions that take objects, though it may be migrating or awaiting its webhook.
+  std::optional<std::vector<std::string>> servedVersions;
 };
 using StandingOf = std::function<Standing(const ObjectId&)>;
 

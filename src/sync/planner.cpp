@@ -3,11 +3,10 @@
 #include <string>
 
 #include "prune/candidates.h"
-#include "safety/judgement.h"
+#include "safety/own_writes.h"
 #include "set/live_reader.h"
 #include "sync/dependencies.h"
 #include "sync/object_planner.h"
-#include "upgrade/storage_trial.h"
 
 namespace crdsync::sync {
 namespace {
@@ -18,25 +17,53 @@ void guardByCommit(Plan& plan, const PlanRequest& request) {
   prune::applyCommitGuards(plan.removals, commitFacts(request.source, standingOf));
 }
 
-void judgeCrdChanges(const Context& context, Plan& plan, const PlanRequest& request) {
-  safety::Excuses excuses = excusesOf(context, plan, request);
+bool isCustomObject(const Step& step) { return !step.target.unmapped && !isBuiltInGroup(step.id().group); }
+
+void judgeOwnWrites(Plan& plan, safety::OwnWrites& writes) {
   for (Step& step : plan.steps) {
-    if (!step.writes || !step.liveCrd || step.changedPaths.empty()) continue;
-    step.outcome = safety::judgeStep(context, step, excuses);
-    step.writes = step.outcome.state == State::Ready;
-    upgrade::holdIfTrialWouldFail(context, step, excuses);
+    const bool annotates = step.live && step.annotate == Annotate::Always &&
+                           (step.live->state != toString(State::Ready) || !step.live->message.empty());
+    if (!isCustomObject(step) || (!step.writes && !annotates)) continue;
+    safety::OwnWrites::Verdict verdict;
+    try {
+      verdict = writes.judge(step);
+    } catch (const RemoteError& error) {
+      verdict.stop = Outcome::failed(error);
+    }
+    step.onlyAsRead = verdict.dependsOnContent;
+    if (!verdict.stop) continue;
+    step.spareFromAnnotation();
+    if (std::exchange(step.writes, false)) step.outcome = std::move(*verdict.stop);
   }
 }
 
-void linkDependencies(Plan& plan, const PlanRequest& request) {
+void judgeCrdChanges(const Context& context, Plan& plan, const PlanRequest& request) {
+  safety::Excuses excuses = excusesOf(context, plan, request);
+  for (Step& step : plan.steps) {
+    if (!step.writes || !step.liveCrd) continue;
+    try {
+      const upgrade::Intent& intent = plan.upgrades[step.id()] =
+          upgrade::planUpgrade(context, step, request.source, excuses, request.onlyPreviews);
+      step.outcome.findings = intent.assessment.findings;
+      if (!intent.facts.held) continue;
+      // Even then it may have to be brought to a safe form.
+      step.writes = first(intent.facts) != upgrade::Phase::Held;
+      if (!intent.facts.webhookCanBeMended) step.outcome = *intent.assessment.hold;
+    } catch (const RemoteError& error) {
+      step.stopAt(Outcome::failed(error));
+    }
+  }
+}
+
+void linkDependencies(Plan& plan, const PlanRequest& request, safety::OwnWrites& writes) {
   const StandingOf standingOf = standings(plan.steps, plan.steps, request);
   for (Step& step : plan.steps) {
     if (!step.writes) continue;
     step.dependsOn = request.source.prerequisitesOf(step.id());
-    if (auto obstacle = obstacleTo(step, standingOf)) {
-      step.stopAt(std::move(obstacle->outcome));
-      if (obstacle->anyWriteLoses) step.spareFromAnnotation();
-    }
+    // Its write was judged under the proposed CRD. If that does not come, even an annotation may lose a
+    // value.
+    if (isCustomObject(step) && !writes.hasOneVersion(step)) step.spareFromAnnotation();
+    if (auto obstacle = obstacleTo(step, standingOf)) step.stopAt(std::move(*obstacle));
   }
 }
 
@@ -114,9 +141,11 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
             .removals = prune::planRemovals(context, request.leaving, request.bound)};
   if (request.onlyQuickSteps)
     std::erase_if(plan.steps, [](const Step& step) { return !step.retiredVersions().empty(); });
+  safety::OwnWrites ownWrites(context, request.source, plan.steps, request.onlyPreviews);
+  judgeOwnWrites(plan, ownWrites);
   guardByCommit(plan, request);  // A deletion that will not happen must excuse nothing.
   judgeCrdChanges(context, plan, request);
-  linkDependencies(plan, request);
+  linkDependencies(plan, request, ownWrites);
   guardByCommit(plan, request);
   for (const std::string& name : request.migrate)
     plan.migrations.push_back(upgrade::planMigration(context, name));

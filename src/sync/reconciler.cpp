@@ -76,8 +76,7 @@ void Reconciler::applyDue(const Context& context, Targets& source, const Reconci
                       .commit = current_->commit,
                       .due = queue_.dueIn(source, context.clock.now()),
                       .earlier = [&](const ObjectId& id) {
-                        return Standing{queue_.outcomeOf(id),
-                                        queue_.entries().at(id).servedVersions.has_value()};
+                        return Standing{queue_.outcomeOf(id), queue_.entries().at(id).servedVersions};
                       }};
   if (context.policy.options.prune && store_.record() != nullptr)
     requestPruning(request, *store_.record(), traits_);
@@ -196,6 +195,7 @@ bool Reconciler::inSync() const {
 Report Reconciler::report(const Policy& policy) const {
   Report report{.revision = revision() != nullptr ? revision()->commit : "", .objects = queue_.report()};
   if (current_) report.warnings = safety::unusedAccepts(report.objects, *current_, policy.options.accept);
+  std::ranges::move(safety::cautions(report.objects), std::back_inserter(report.warnings));
   if (!store_.problem().empty()) {
     report.warnings.push_back(store_.problem() +
                               (policy.options.prune ? ". Nothing is pruned without it" : ""));

@@ -4,8 +4,11 @@ namespace crdsync::sync {
 namespace {
 
 // Waiting is no failure, and someone is watching for its end, so its cap is lower.
-Backoff backoffFor(State state) {
+Backoff backoffFor(const Outcome& outcome) {
   using std::chrono::seconds;
+  const State state = outcome.state;
+  // Until then, a version is served on trust.
+  if (state == State::Pending && outcome.blockedByWebhook) return {seconds(1), seconds(5)};
   if (state == State::Held) return {seconds(1), seconds(30)};
   return state == State::Pending ? Backoff(seconds(1), seconds(60)) : Backoff::forFailures();
 }
@@ -13,7 +16,7 @@ Backoff backoffFor(State state) {
 }  // namespace
 
 void RetrySchedule::after(const Outcome& outcome, Mode mode, TimePoint now) {
-  if (std::exchange(state_, outcome.state) != outcome.state) backoff_ = backoffFor(outcome.state);
+  if (std::exchange(state_, outcome.state) != outcome.state) backoff_ = backoffFor(outcome);
   const bool retries = outcome.retry == Retry::Soon || (mode == Mode::Agent && outcome.retry == Retry::Later);
   due_ = retries ? now + backoff_.next(outcome.retryAfter) : kNever;
 }

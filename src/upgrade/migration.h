@@ -1,28 +1,23 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "kube/writer.h"
-#include "set/step.h"
+#include "upgrade/forms.h"
+#include "upgrade/rewriter.h"
 
 namespace crdsync::upgrade {
 
-/// The CRD, which must be as `seen` has it. Throws RemoteError.
-Json readUnchangedCrd(const Context& context, const Target& target, const LiveState& seen);
+/// What rewriting every object under this CRD would do to them. A webhook that can't be tried holds.
+safety::Assessment assessRewrite(const Context& context, const Form& live,
+                                 const std::vector<std::string>& accepted);
 
-/// The last check before objects are rewritten. Returns the hold, if there is one.
-std::optional<Outcome> holdForConversion(const Context& context, const Json& live,
-                                         const std::vector<std::string>& annotated);
+/// Chooses the managedFields entries that name one of these versions.
+IsStale namesOneOf(std::vector<std::string> versions);
 
 /// Rewrites every object in the storage version, and then trims storedVersions. Returns a line for the user.
 std::string rewriteAndTrim(const Context& context, kube::Writer& writer, const Json& live,
-                           const std::vector<std::string>& oldVersions);
-
-/// Rewrites the managedFields that name one of `oldVersions`. Returns how many objects had any.
-std::size_t renameManagers(const Context& context, kube::Writer& writer, const schema::Crd& crd,
-                           const std::vector<std::string>& oldVersions);
+                           const IsStale& isStale);
 
 /// The plan of `crdsync migrate` for one CRD.
 struct Migration {
@@ -36,6 +31,7 @@ struct Migration {
 
 /// These throw RemoteError.
 Migration planMigration(const Context& context, const std::string& crdName);
+
 Outcome migrate(const Context& context, kube::Writer& writer, const Migration& migration);
 
 }  // namespace crdsync::upgrade

@@ -1,33 +1,61 @@
 #include "upgrade/phase.h"
 
 namespace crdsync::upgrade {
+namespace {
 
-Phase first(const Facts& facts) {
-  return facts.needsTrial ? Phase::TryingStorage : next(Phase::TryingStorage, facts);
+bool isNeeded(Phase phase, const Facts& facts) {
+  switch (phase) {
+    case Phase::UndoingTrial:
+      return facts.trialLeft;
+    case Phase::MendingWebhook:
+      return facts.webhookCanBeMended;
+    case Phase::Expanding:
+      return facts.needsWiderCrd || facts.hasExcuses || facts.webhookUntried;
+    case Phase::Moving:
+      return facts.hasExcuses;
+    case Phase::Rehearsing:
+      return facts.readsChangingDefault || facts.retiresStoredVersion;
+    case Phase::StoringDefaults:
+      return facts.readsChangingDefault;
+    case Phase::Fencing:
+      return facts.removesFields;
+    case Phase::Switching:
+    case Phase::Migrating:
+      return facts.retiresStoredVersion;
+    case Phase::Unserving:
+    case Phase::RenamingManagers:
+      return facts.retiresVersion;
+    default:
+      return true;
+  }
 }
 
-Phase next(Phase phase, const Facts& facts) {
-  if (facts.lossFound) return Phase::Held;
-  switch (phase) {
-    case Phase::TryingStorage:
-      return facts.retiresStoredVersion ? Phase::Switching
-             : facts.retiresVersion     ? Phase::Unserving
-                                        : Phase::Finalizing;
-    case Phase::Switching:
-      return Phase::Migrating;
-    case Phase::Migrating:
-      return Phase::Unserving;
-    case Phase::Unserving:
-      return Phase::RenamingManagers;
-    case Phase::RenamingManagers:
-      return Phase::Finalizing;
-    case Phase::Finalizing:
-      return Phase::Done;
-    case Phase::Held:
-    case Phase::Done:
-      break;
+Phase following(Phase phase) { return static_cast<Phase>(static_cast<int>(phase) + 1); }
+
+/// The first phase that is needed, from `phase` on.
+Phase firstFrom(Phase phase, const Facts& facts) {
+  for (;; phase = following(phase)) {
+    if (facts.held && phase >= Phase::Expanding)
+      return facts.isFenced || facts.servesOnTrust ? Phase::Withdrawing : Phase::Held;
+    if (facts.webhookUntried && phase > Phase::Expanding)
+      return facts.isFenced ? Phase::Withdrawing : Phase::AwaitingWebhook;
+    if (isNeeded(phase, facts)) return phase;
   }
-  return phase;
+}
+
+}  // namespace
+
+Phase first(const Facts& facts) { return firstFrom(Phase::UndoingTrial, facts); }
+
+Phase next(Phase phase, const Facts& facts) {
+  if (isEnd(phase)) return phase;
+  if (phase == Phase::Withdrawing) return facts.held ? Phase::Held : Phase::AwaitingWebhook;
+  return firstFrom(following(phase), facts);
+}
+
+bool waitsForThePass(Phase phase) {
+  return phase == Phase::Moving || phase == Phase::StoringDefaults || phase == Phase::Migrating ||
+         phase == Phase::RenamingManagers;
 }
 
 }  // namespace crdsync::upgrade

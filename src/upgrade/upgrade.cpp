@@ -2,101 +2,218 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <optional>
 #include <utility>
+#include <vector>
 
-#include "core/keys.h"
-#include "core/text.h"
 #include "schema/edit/versions.h"
-#include "set/apply.h"
-#include "set/serving.h"
-#include "ssa/field_set.h"
 #include "upgrade/migration.h"
-#include "upgrade/storage_trial.h"
-#include "upgrade/trial.h"
+#include "upgrade/narrowing.h"
 
 namespace crdsync::upgrade {
 
-void Upgrade::begin(const std::function<safety::Excuses()>& excuses) {
-  const std::vector<std::string> retired = step_.retiredVersions();
-  facts_ = {.needsTrial = Trial::before(step_).has_value(),
-            .retiresVersion = !retired.empty(),
-            .retiresStoredVersion = std::ranges::any_of(retired, [&](const std::string& version) {
-              return contains(step_.liveCrd->storedVersions, version);
-            })};
-  phase_ = first(facts_);
-  if (phase_ == Phase::TryingStorage) {
-    safety::Excuses planned = excuses();
-    runTrial(context_, writer_, step_, commit_, planned, result_);
-    mayHaveChanged_ = true;
-    facts_.lossFound = result_.outcome.state == State::Held;
-    phase_ = next(phase_, facts_);
-  }
-  advance();
+using Role = CrdEditor::Role;
+
+Upgrade::Upgrade(const Context& context, kube::Writer& writer, const Step& step, Intent intent,
+                 Surroundings surroundings, StepResult& result)
+    : context_(context),
+      writer_(writer),
+      step_(step),
+      intent_(std::move(intent)),
+      surroundings_(std::move(surroundings)),
+      result_(result),
+      editor_(writer, step, surroundings_.commit, result),
+      phase_(first(intent_.facts)) {}
+
+void Upgrade::begin() {
+  while (!isEnd(phase_) && !waitsForThePass(phase_)) advance();
+  editor_.release();
 }
 
 void Upgrade::finish() {
-  while (phase_ != Phase::Done && phase_ != Phase::Held) advance();
+  while (!isEnd(phase_)) advance();
+  editor_.release();
 }
 
 void Upgrade::advance() {
-  if (phase_ == Phase::Held) return;
-  const Json live = std::exchange(mayHaveChanged_, true) ? readCrd() : step_.liveObject();
-  if (phase_ == Phase::Switching || phase_ == Phase::Unserving) {
-    applyWithRetiredVersions(live, phase_ == Phase::Switching);
-  } else if (phase_ == Phase::Migrating) {
-    if (auto held = holdForConversion(context_, live, step_.target.manifest->accepted)) {
-      result_.outcome = std::move(*held);
-      facts_.lossFound = true;
-    } else {
-      result_.outcome.message = rewriteAndTrim(context_, writer_, live, step_.retiredVersions());
-    }
-  } else if (phase_ == Phase::RenamingManagers) {
-    // Until a moment ago, a client could write through an old version and so name it in managedFields again.
-    if (const schema::Crd crd = schema::Crd::outline(live); !crd.readableVersion().empty()) {
-      awaitStorageSwitch(context_, crd);
-      renameManagers(context_, writer_, crd, step_.retiredVersions());
-    }
-  } else {
-    Json body = bodyToApply(context_.policy, step_, live, commit_);
-    applyOver(context_, writer_, step_, live, std::move(body), result_);
+  const IsStale isRetired = namesOneOf(step_.retiredVersions());
+  switch (phase_) {
+    case Phase::UndoingTrial:
+      undoTrial();
+      break;
+    case Phase::MendingWebhook:
+      mendWebhook();
+      break;
+    case Phase::Expanding:
+      expand();
+      break;
+    case Phase::Moving:
+      judgeAgain(false);
+      break;
+    case Phase::Rehearsing:
+      rehearse();
+      break;
+    case Phase::StoringDefaults:
+      rewriteObjects(context_, writer_, schema::Crd::outline(editor_.live(context_)), Rewrite::EveryObject,
+                     namesOneOf({}));
+      break;
+    case Phase::Fencing:
+      if (const Form form = fenced(baseline(), fieldsToFence(intent_.assessment)); form.notes.fenced)
+        applyInterim(form);
+      break;
+    case Phase::Switching:
+      narrowTo(schema::withRetiredVersions(proposed(), baseline().crd, true), Role::Retiring,
+               step_.target.manifest->crd->readableVersion());
+      break;
+    case Phase::Migrating:
+      result_.outcome.message = rewriteAndTrim(context_, writer_, editor_.live(context_), isRetired);
+      editor_.forget();
+      break;
+    case Phase::Unserving:
+      narrowTo(schema::withRetiredVersions(proposed(), baseline().crd, false), Role::Retiring);
+      break;
+    case Phase::RenamingManagers:
+      // Until a moment ago, a client could write through an old version and so name it in managedFields
+      // again.
+      if (const schema::Crd crd = schema::Crd::outline(editor_.live(context_));
+          !crd.readableVersion().empty())
+        rewriteObjects(context_, writer_, crd, Rewrite::OnlyStaleManagedFields, isRetired);
+      break;
+    case Phase::Finalizing:
+      step_.live ? narrowTo(proposed(), Role::Final) : editor_.apply(context_, {}, Role::Final);
+      break;
+    case Phase::Withdrawing:
+      withdraw();
+      break;
+    case Phase::Done:
+    case Phase::AwaitingWebhook:
+    case Phase::Held:
+      return;
   }
-  phase_ = next(phase_, facts_);
+  phase_ = next(phase_, intent_.facts);
+  conclude();
 }
 
-void Upgrade::applyWithRetiredVersions(const Json& live, bool served) {
-  const std::string digest = retiringDigestOf(*step_.target.manifest);
-  Json body = schema::withRetiredVersions(bodyToApply(context_.policy, step_, live, commit_), live, served);
-  body["metadata"]["annotations"].update(
-      {{keys::kDigest, digest},
-       {keys::kState, toString(State::Pending)},
-       {keys::kMessage, "migrating its objects away from " + join(step_.retiredVersions(), ", ")}});
-  const bool appliedEarlier =
-      result_.live->appliedBy(context_.policy.set) && result_.live->digest == digest &&
-      ssa::holdsAll(at(contentOf(live, step_.id()), "spec"), at(contentOf(body, step_.id()), "spec"));
-  if (!appliedEarlier) applyOver(context_, writer_, step_, live, std::move(body), result_);
+Form Upgrade::baseline() {
+  return baselineOf(editor_.live(context_), step_.target.manifest->crd->storageVersion());
 }
 
-Json Upgrade::readCrd() const { return readUnchangedCrd(context_, step_.target, *result_.live); }
+Json Upgrade::proposed() { return contentAfterApply(step_.target, editor_.live(context_), context_.policy); }
 
-std::vector<std::string> describePhases(const Step& step) {
-  std::vector<std::string> steps;
-  if (!step.writes) return steps;
+void Upgrade::judgeAgain(bool withExcuses, bool mayWiden) {
+  intent_ = judge(context_, step_, editor_.live(context_),
+                  {.source = &surroundings_.source,
+                   .excuses = withExcuses ? &surroundings_.excuses : nullptr,
+                   .mayWiden = mayWiden});
+}
 
-  if (Trial::before(step)) {
-    steps.push_back(fmt::format(
-        "try the conversion webhook with {} as the storage version, and go back if it loses a value",
-        step.target.manifest->crd->storageVersion()));
+void Upgrade::hold(Outcome why) {
+  intent_.assessment.hold = std::move(why);
+  intent_.facts.held = true;
+}
+
+void Upgrade::applyInterim(const Form& form, Role role) {
+  // A manifest that the server refuses must not leave the CRD halfway.
+  if (!triedManifest_ && !hasSameShape(editor_.live(context_), form.crd)) {
+    editor_.tryOut(context_, schema::withRetiredVersions(proposed(), baseline().crd, true));
+    triedManifest_ = true;
   }
-  if (!step.retiredVersions().empty()) {
-    const std::string retired = join(step.retiredVersions(), ", ");
-    const std::string storage = step.target.manifest->crd->storageVersion();
-    steps.insert(steps.end(),
-                 {fmt::format("apply the CRD with {} still in it", retired),
-                  fmt::format("migrate: rewrite the stored objects and their managedFields in {}", storage),
-                  fmt::format("remove {} from storedVersions, then from the CRD", retired)});
+  editor_.applyAndSettle(context_, form, role);
+  intent_.facts.isFenced = form.notes.fenced;
+  intent_.facts.servesOnTrust = !form.notes.untried.empty();
+}
+
+void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::Interim); }
+
+void Upgrade::mendWebhook() {
+  Form form = baseline();
+  const Json destination = destinationOf(form.crd, proposed());
+  form.notes.untriedAddress |= safety::webhookAddressOf(form.crd) != safety::webhookAddressOf(destination);
+  form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
+  applyInterim(form);
+  judgeAgain(true, true);
+}
+
+void Upgrade::expand() {
+  const Form before = baseline();
+  const Form form = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
+  const bool waits = intent_.facts.webhookUntried;
+  try {
+    applyInterim(form, waits ? Role::Waiting : Role::Interim);
+  } catch (const kube::ApiError& error) {
+    const bool manifestIsFine = triedManifest_ && error.code() == 422;
+    if (!manifestIsFine) throw;
+    return hold(Outcome::held(
+        std::string(
+            "no CRD can admit both the old and the new shape, so make this change in several commits: ") +
+        error.what()));
   }
-  return steps;
+  usable_ = schema::Crd::outline(form.crd);
+  if (waits) return;
+
+  const std::optional<ObjectId> sample = intent_.assessment.sample;
+  const bool isNewWebhook = safety::webhookAddressOf(before.crd) != safety::webhookAddressOf(form.crd);
+  const bool wasTried =
+      !contains(intent_.assessment.findings, nameOf(Rule::ConversionUntried), &Finding::rule);
+  intent_.assessment.whyUntried =
+      sample && isNewWebhook && wasTried ? whyServerCannotConvert(context_, form.crd, *sample) : "";
+  intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();
+  if (!intent_.facts.webhookUntried) return judgeAgain(true);
+  applyInterim(expanded(before, destinationOf(before.crd, proposed()), intent_.assessment), Role::Waiting);
+}
+
+void Upgrade::rehearse() {
+  const Form live = baseline();
+  if (intent_.facts.readsChangingDefault) {
+    const safety::Assessment rewrite = assessRewrite(context_, live, step_.target.manifest->accepted);
+    if (rewrite.hold) return hold(*rewrite.hold);
+  }
+  if (auto refusal = rehearseRewrite(context_, schema::Crd::outline(live.crd))) hold(std::move(*refusal));
+}
+
+void Upgrade::narrowTo(const Json& crd, Role role, const std::string& rewriteVia) {
+  const Form live = baseline();
+  if (!result_.applied() && !intent_.assessment.dependsOnObjects) {
+    // The plan's judgement stands, whatever has been written to the objects since.
+    const Form form = narrowed(live, crd, intent_.assessment.removedFields);
+    const bool mustSettle = surroundings_.objectsFollow || role != Role::Final;
+    return mustSettle ? editor_.applyAndSettle(context_, form, role) : editor_.apply(context_, form, role);
+  }
+  intent_.assessment = narrow(context_, writer_, editor_, live, crd, role,
+                              {.rewriteVia = rewriteVia,
+                               .accepted = step_.target.manifest->accepted,
+                               .notes = live.notes,
+                               .source = &surroundings_.source});
+  const UpgradeNotes notes = UpgradeNotes::of(editor_.live(context_));
+  intent_.facts.held = intent_.assessment.hold.has_value();
+  intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();
+  intent_.facts.isFenced = notes.fenced;
+  intent_.facts.servesOnTrust = !notes.untried.empty();
+}
+
+void Upgrade::withdraw() {
+  const bool withdrawsVersions = intent_.facts.held && intent_.facts.servesOnTrust;
+  editor_.applyAndSettle(context_, withdrawsVersions ? withdrawn(baseline()) : baseline(), Role::Interim);
+}
+
+/// Gives the result the outcome that goes with the phase.
+void Upgrade::conclude() {
+  Outcome& outcome = result_.outcome;
+  if (phase_ == Phase::Held) {
+    std::vector<Finding> planned = std::move(outcome.findings);
+    outcome = *intent_.assessment.hold;
+    if (outcome.findings.empty()) outcome.findings = std::move(planned);
+  } else if (phase_ == Phase::AwaitingWebhook) {
+    const Form live = baseline();
+    usable_ = schema::Crd::outline(withdrawn(live).crd);
+    outcome.replaceWith(Outcome::awaitingWebhook(
+        Action::Configured,
+        fmt::format("its conversion webhook could not be tried: {}. Objects are still stored as {}, and the "
+                    "next pass that reaches the webhook finishes the change",
+                    intent_.assessment.whyUntried, usable_.storageVersion())));
+  } else if (outcome.state == State::Held && !intent_.facts.held) {
+    outcome = {.action = Action::Configured, .findings = intent_.assessment.findings};
+  }
 }
 
 }  // namespace crdsync::upgrade

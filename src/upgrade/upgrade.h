@@ -1,51 +1,64 @@
 #pragma once
 
-#include <functional>
+#include <set>
 #include <string>
-#include <vector>
 
-#include "kube/writer.h"
-#include "safety/excuses.h"
-#include "upgrade/phase.h"
+#include "upgrade/crd_editor.h"
+#include "upgrade/intent.h"
 
 namespace crdsync::upgrade {
 
 /// Takes one CRD through the phases of its change. Its calls throw RemoteError.
 class Upgrade {
  public:
-  /// All but `commit` must outlive it. What happens is noted in `result`.
-  Upgrade(const Context& context, kube::Writer& writer, const Step& step, std::string commit,
-          StepResult& result)
-      : context_(context), writer_(writer), step_(step), commit_(std::move(commit)), result_(result) {}
+  struct Surroundings {
+    const Targets& source;
+    safety::Excuses& excuses;
+    std::string commit;
+    bool objectsFollow =
+        false;  ///< The pass writes objects of the kind, so the new schema must be in force by then.
+  };
 
-  /// Goes on until the source's objects can be applied.
-  void begin(const std::function<safety::Excuses()>& excuses);
-  /// Does the rest, once they are.
+  /// All but `intent` must outlive it. What happens is noted in `result`.
+  Upgrade(const Context& context, kube::Writer& writer, const Step& step, Intent intent,
+          Surroundings surroundings, StepResult& result);
+
+  /// Goes on until the end, or until a phase that waits for the rest of the pass.
+  void begin();
+  /// Goes on until the end. If the phase is Moving, the excusing objects must have been written and deleted.
   void finish();
 
-  /// The manifest's versions are in the cluster.
-  [[nodiscard]] bool hasBegun() const { return isUnfinished() || phase_ == Phase::Done; }
-  [[nodiscard]] bool isUnfinished() const {
-    return phase_ == Phase::Migrating || phase_ == Phase::RenamingManagers;
-  }
+  [[nodiscard]] Phase phase() const { return phase_; }
+  [[nodiscard]] const std::set<ObjectId>& excused() const { return intent_.assessment.excused; }
+  /// While it awaits its webhook or the excusing objects: the CRD with the versions that can be used.
+  [[nodiscard]] const schema::Crd& usable() const { return usable_; }
 
  private:
   void advance();
-  void applyWithRetiredVersions(const Json& live, bool served);
-  /// The CRD, which must be as this upgrade last saw or applied it.
-  [[nodiscard]] Json readCrd() const;
+  void undoTrial();
+  void mendWebhook();
+  void expand();
+  void rehearse();
+  void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
+  void withdraw();
+  void conclude();
+
+  void judgeAgain(bool withExcuses, bool mayWiden = false);
+  void hold(Outcome why);
+  void applyInterim(const Form& form, CrdEditor::Role role = CrdEditor::Role::Interim);
+  [[nodiscard]] Form baseline();
+  [[nodiscard]] Json proposed();
 
   const Context& context_;
   kube::Writer& writer_;
   const Step& step_;
-  std::string commit_;
+  Intent intent_;
+  Surroundings surroundings_;
   StepResult& result_;
-  Facts facts_;
-  Phase phase_ = Phase::TryingStorage;
-  bool mayHaveChanged_ = false;  ///< The CRD is no longer the one that the plan read.
+  CrdEditor editor_;
+  Phase phase_;
+  bool triedManifest_ = false;
+  schema::Crd usable_;
 };
-
-/// What applying the step involves besides the write itself, for a diff.
-std::vector<std::string> describePhases(const Step& step);
 
 }  // namespace crdsync::upgrade

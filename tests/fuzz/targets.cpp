@@ -61,7 +61,8 @@ void fuzzSchema(std::string_view input) {
     safety::ImpactCheck check(live, proposed);
     for (std::size_t index = 2; index < documents.size(); ++index) {
       schema::problemsUnder(proposed, documents[index]);
-      for (const std::string& version : check.versionsToList()) check.examine(version, documents[index]);
+      safety::Subject subject{documents[index]};
+      for (const std::string& version : check.versionsToList()) check.examine(version, subject);
     }
     static_cast<void>(check.findings());
   });

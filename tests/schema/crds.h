@@ -11,16 +11,26 @@
 
 namespace crdsync::test {
 
+/// That of scripts/control-plane.
+constexpr schema::ServerVersion kServer{34};
+
 // The schema functions, for CRDs as tests write them.
 inline std::vector<Finding> compareCrds(const Json& before, const Json& after) {
-  return schema::compareCrds(schema::Crd::parse(before), schema::Crd::parse(after));
+  return schema::compareCrds(schema::Crd::parse(before, kServer), schema::Crd::parse(after, kServer));
 }
 inline std::vector<std::string> problemsUnder(const Json& crd, const Json& object) {
-  return schema::problemsUnder(schema::Crd::parse(crd), object);
+  return schema::problemsUnder(schema::Crd::parse(crd, kServer), object);
 }
 struct ImpactCheck : safety::ImpactCheck {
   ImpactCheck(const Json& live, const Json& proposed)
-      : safety::ImpactCheck(schema::Crd::parse(live), schema::Crd::parse(proposed)) {}
+      : safety::ImpactCheck(schema::Crd::parse(live, kServer), schema::Crd::parse(proposed, kServer)) {}
+
+  /// `rewritten` is what the same commit makes of the object.
+  void examine(const std::string& version, const Json& object, const Json* rewritten = nullptr) {
+    safety::Subject subject{object};
+    if (rewritten != nullptr) subject.afterCommit = [&] { return std::optional(*rewritten); };
+    safety::ImpactCheck::examine(version, subject);
+  }
 };
 
 /// JSON in which single quotes stand for double ones.

@@ -40,7 +40,8 @@ TEST(ManagedFields, ThatComeToNameOneVersionAreUnited) {
   const Json entries = {entryOf("a", "Update", {{"x", 1}}, "g/v1"),
                         entryOf("a", "Update", {{"y", 1}}, "g/v2"),
                         entryOf("b", "Update", {{"z", 1}}, "g/v3")};
-  EXPECT_EQ(ssa::renameApiVersions(entries, {"g/v1"}, "g/v2"),
+  EXPECT_EQ(ssa::renameApiVersion(
+                entries, [](const Json& entry) { return entry["apiVersion"] == "g/v1"; }, "g/v2"),
             Json({entryOf("a", "Update", {{"x", 1}, {"y", 1}}, "g/v2"), entries[2]}));
 }
 

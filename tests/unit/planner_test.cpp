@@ -74,10 +74,13 @@ TEST(Planner, StopsAStepOnlyForAPrerequisiteThatIsNotInPlace) {
                                          {crd, Outcome::failed("", Retry::Never), false, State::Failed},
                                          {ns, Outcome::held("another set's"), false, std::nullopt},
                                          {ns, Outcome::failed("", Retry::Soon), false, State::Pending}}) {
-    const auto obstacle = sync::obstacleTo({.dependsOn = {row.prerequisite}}, [&](const ObjectId&) {
-      return sync::Standing{&row.its, row.served};
-    });
-    EXPECT_EQ(obstacle ? std::optional(obstacle->outcome.state) : std::nullopt, row.stopped)
+    const auto obstacle = sync::obstacleTo(
+        {.target = {.resource = {{"example.com", "v1"}}}, .dependsOn = {row.prerequisite}},
+        [&](const ObjectId&) {
+          return sync::Standing{&row.its,
+                                row.served ? std::optional(std::vector<std::string>{"v1"}) : std::nullopt};
+        });
+    EXPECT_EQ(obstacle ? std::optional(obstacle->state) : std::nullopt, row.stopped)
         << row.prerequisite.text() << " " << toString(row.its.state);
   }
 }

@@ -5,20 +5,37 @@
 namespace crdsync::test {
 namespace {
 
-TEST(UpgradePhases, LeadFromTheFactsToTheEnd) {
-  using enum upgrade::Phase;
+using enum upgrade::Phase;
+
+TEST(UpgradePhases, LeadFromTheFactsToAnEnd) {
   const std::vector<std::pair<upgrade::Facts, std::vector<upgrade::Phase>>> rows = {
       {{}, {Finalizing, Done}},
-      {{.needsTrial = true}, {TryingStorage, Finalizing, Done}},
-      {{.needsTrial = true, .lossFound = true}, {TryingStorage, Held}},
+      {{.held = true}, {Held}},
+      {{.held = true, .isFenced = true}, {Withdrawing, Held}},
+      {{.trialLeft = true, .held = true, .servesOnTrust = true}, {UndoingTrial, Withdrawing, Held}},
+      {{.webhookCanBeMended = true}, {MendingWebhook, Finalizing, Done}},
+      {{.webhookUntried = true, .hasExcuses = true, .retiresVersion = true}, {Expanding, AwaitingWebhook}},
+      {{.needsWiderCrd = true}, {Expanding, Finalizing, Done}},
+      {{.hasExcuses = true, .removesFields = true}, {Expanding, Moving, Fencing, Finalizing, Done}},
+      {{.readsChangingDefault = true}, {Rehearsing, StoringDefaults, Finalizing, Done}},
       {{.retiresVersion = true}, {Unserving, RenamingManagers, Finalizing, Done}},
       {{.retiresVersion = true, .retiresStoredVersion = true},
-       {Switching, Migrating, Unserving, RenamingManagers, Finalizing, Done}}};
+       {Rehearsing, Switching, Migrating, Unserving, RenamingManagers, Finalizing, Done}}};
   for (const auto& [facts, expected] : rows) {
     std::vector phases = {first(facts)};
-    while (phases.back() != Done && phases.back() != Held) phases.push_back(next(phases.back(), facts));
+    while (!isEnd(phases.back())) phases.push_back(next(phases.back(), facts));
     EXPECT_EQ(phases, expected);
   }
+}
+
+TEST(UpgradePhases, GoNoFurtherOnceAPhaseFindsHarmOrAnUntriedWebhook) {
+  for (const upgrade::Phase phase : {Expanding, Moving, Rehearsing, Switching, Unserving, Finalizing}) {
+    EXPECT_EQ(next(phase, {.held = true, .retiresVersion = true}), Held);
+    EXPECT_EQ(next(phase, {.held = true, .servesOnTrust = true}), Withdrawing);
+    EXPECT_EQ(next(phase, {.webhookUntried = true, .servesOnTrust = true}), AwaitingWebhook);
+    EXPECT_EQ(next(phase, {.webhookUntried = true, .isFenced = true}), Withdrawing);
+  }
+  EXPECT_EQ(next(Withdrawing, {.webhookUntried = true}), AwaitingWebhook);
 }
 
 }  // namespace

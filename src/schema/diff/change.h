@@ -11,11 +11,13 @@
 namespace crdsync::schema {
 
 enum class Risk {
-  None,         ///< A note.
-  ToClients,    ///< Breaking, but it harms no object by itself.
-  ToObjects,    ///< Breaking, and the live objects decide whether it does harm.
-  ToStatus,     ///< The same under a status subresource, which holds nothing.
-  Unevaluated,  ///< Breaking, and crdsync can't tell for which objects.
+  None,       ///< A note.
+  ToClients,  ///< Breaking, but it harms no object by itself.
+  ToObjects,  ///< Breaking, and the live objects decide whether it does harm.
+  ToStatus,   ///< The same under a status subresource, where the server's ratcheting keeps objects writable.
+  ToConversion,  ///< Breaking, and only the conversion webhook can show for which objects.
+  Unevaluated,   ///< Breaking, and taken to harm every object that has a value there.
+  ByCel,         ///< Breaking, and not examined.
 };
 
 /// One difference, as its rule names and rates it.

@@ -1,45 +1,54 @@
 #include "schema/diff/crd_diff.h"
 
 #include <fmt/format.h>
+#include <tuple>
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <tuple>
+#include <string_view>
 
 #include "schema/diff/schema_diff.h"
 #include "schema/diff/spec_rules.h"
+#include "schema/validate/harm.h"
 
 namespace crdsync::schema {
 namespace {
 
+const Json& scaleOf(const Version& version) { return at(version.json(), "subresources", "scale"); }
+
+/// The differences between two versions that concern their objects.
+std::vector<Change> diffVersions(const Version& from, const Version& to) {
+  std::vector<Change> changes = diffSchemas(from, to);
+  if (!scaleOf(to).is_null() && scaleOf(to) != scaleOf(from)) {
+    const char* edit = scaleOf(from).is_null() ? "scale subresource added" : "scale subresource changed";
+    changes.push_back({{Rule::SubresourcesChanged, Risk::ToObjects, edit}, std::nullopt, kScale});
+  }
+  return changes;
+}
+
 class CrdComparison {
  public:
-  CrdComparison(const Crd& before, const Crd& after) : before_(before), after_(after) {}
+  CrdComparison(const Crd& before, const Crd& after, std::string rewriteVia)
+      : before_(before), after_(after), rewriteVia_(std::move(rewriteVia)) {}
 
   CrdDiff run() && {
     for (Difference& difference :
-         compareSpecSettings(member(before_.json(), "spec"), member(after_.json(), "spec"))) {
+         compareSpecSettings(member(before_.json(), "spec"), member(after_.json(), "spec")))
       add("", std::move(difference));
-    }
     for (const Version& old : before_.versions) {
       if (const Version* now = after_.find(old.name)) {
         compareVersion(old, *now);
-      } else if (after_.convertsByWebhook && before_.mayHaveStored(old)) {
-        add(old.name,
-            {Rule::VersionRemoved, Risk::Unevaluated, "version removed; a webhook converts its objects"});
       } else {
         add(old.name, {Rule::VersionRemoved, Risk::ToClients, "version removed"});
       }
     }
     for (const Version& now : after_.versions) {
-      if (!before_.find(now.name)) add(now.name, {Rule::VersionAdded, Risk::None, "version added"});
+      if (before_.find(now.name) == nullptr) add(now.name, {Rule::VersionAdded, Risk::None, "version added"});
     }
-    const Version* oldStorage = before_.storage();
-    const Version* newStorage = after_.storage();
-    compareStorage(oldStorage, newStorage);
+    compareStorage();
     // A webhook may rename any field, so then the schemas of two versions say nothing about each other.
-    if (oldStorage && newStorage && !after_.convertsByWebhook)
-      compareAcrossVersions(*oldStorage, *newStorage);
+    if (!after_.convertsByWebhook) compareAcrossVersions();
     return std::move(diff_);
   }
 
@@ -48,73 +57,120 @@ class CrdComparison {
     diff_.changes.push_back({version, {std::move(difference)}});
   }
 
+  /// Without a status, the versions that stay are taken to hold no objects, so that only news is reported.
+  [[nodiscard]] bool holdsObjects(const Version& old) const {
+    return old.storage || (before_.mayHaveStored(old) &&
+                           (!before_.storedVersions.empty() || after_.find(old.name) == nullptr));
+  }
+
+  [[nodiscard]] bool mustBeValid(const Version& to) const {
+    return to.name == rewriteVia_ && !to.server.ratchets();
+  }
+
   void compareVersion(const Version& old, const Version& now) {
     for (Difference& difference : compareVersionSettings(old.json(), now.json()))
       add(now.name, std::move(difference));
+    if (scaleOf(now).is_null() && !scaleOf(old).is_null())
+      add(now.name, {Rule::SubresourcesChanged, Risk::ToClients, "scale subresource removed"});
     // Reading prunes an object by the version it is stored in, served or not.
-    const bool holdsObjects = !before_.storedVersions.empty() && before_.mayHaveStored(old);
-    if (holdsObjects || old.storage || (old.served && (now.served || now.storage))) {
-      addPassage(old, now);
+    if (holdsObjects(old) || (old.served && (now.served || now.storage))) {
+      addPassage({.from = old, .to = now, .mustBeValid = mustBeValid(now)}, diffVersions(old, now));
     } else if (old.schema() != now.schema()) {
       add(now.name,
           {Rule::UnusedSchemaChanged, Risk::None, "schema changed in a version that is not in use"});
     }
   }
 
-  void compareStorage(const Version* old, const Version* now) {
-    const std::string from = old ? old->name : "none";
-    const std::string to = now ? now->name : "none";
-    if (from == to) return;
+  void compareStorage() {
+    const auto nameOf = [](const Crd& crd) {
+      return crd.storage() != nullptr ? crd.storageVersion() : "none";
+    };
+    if (nameOf(before_) == nameOf(after_)) return;
     const bool byWebhook = after_.convertsByWebhook;
-    add("", {Rule::StorageVersionChanged, byWebhook ? Risk::Unevaluated : Risk::None,
-             fmt::format("storage version changed from {} to {}{}", from, to,
+    add("", {Rule::StorageVersionChanged, byWebhook ? Risk::ToConversion : Risk::None,
+             fmt::format("storage version changed from {} to {}{}", nameOf(before_), nameOf(after_),
                          byWebhook ? "; a webhook converts the objects" : "")});
   }
 
-  void compareAcrossVersions(const Version& oldStorage, const Version& newStorage) {
-    for (const Version& now : after_.versions) {
-      if (now.name == oldStorage.name) continue;
-      const Version* old = before_.find(now.name);
-      const bool wasServedUnconverted = old && old->served && !before_.convertsByWebhook;
-      if (now.storage || (now.served && !wasServedUnconverted)) addPassage(oldStorage, now);
-    }
-    for (const Version& old : before_.versions) {
-      if (!old.storage && !after_.find(old.name) && before_.mayHaveStored(old)) {
-        addPassage(old, newStorage);
+  /// A write takes an object from the version it is stored in, through a served one, to the storage version.
+  void compareAcrossVersions() {
+    for (const Version& from : before_.versions) {
+      if (!holdsObjects(from)) continue;
+      for (const Version& to : after_.versions) {
+        if (to.name != from.name && (to.served || to.storage)) compareAcross(from, to);
       }
     }
   }
 
-  void addPassage(const Version& from, const Version& to) {
-    Passage passage{from, to};
-    for (Change& change : diffSchemas(from, to)) {
-      if (from.name != to.name) {
-        if (change.difference.risk == Risk::None) continue;
-        change.difference.message += fmt::format(" (compared with {})", from.name);
-      }
-      const std::size_t index = record(to, placedIn(to, std::move(change)));
+  void compareAcross(const Version& from, const Version& to) {
+    const Version* old = before_.convertsByWebhook ? nullptr : before_.find(to.name);
+    const bool takenToday = old != nullptr && (old->storage || (old->served && !to.storage));
+    const bool someVersionGoes = std::ranges::any_of(
+        before_.versions, [&](const Version& one) { return one.served && !after_.serves(one.name); });
+    const bool unavoidable =
+        (!rewriteVia_.empty() && (to.storage || to.name == rewriteVia_)) ||
+        (someVersionGoes && !after_.serves(from.name) && to.name == after_.readableVersion());
+    if (takenToday && !unavoidable && old->json() == to.json()) return;
+
+    std::vector<Change> changes = diffVersions(from, to);
+    std::erase_if(changes, [](const Change& change) { return change.difference.risk == Risk::None; });
+    if (takenToday && !unavoidable) {
+      const std::vector<Change> known = diffVersions(from, *old);
+      std::erase_if(changes, [&](const Change& change) {
+        return std::ranges::any_of(known, [&](const Change& other) {
+          return other.path == change.path && other.difference.message == change.difference.message;
+        });
+      });
+    }
+    if (takenToday) {
+      // A rule that is new in `to` has a finding already.
+      std::erase_if(changes, [](const Change& change) { return change.difference.risk == Risk::ByCel; });
+    }
+    for (Change& change : changes) change.difference.message += fmt::format(" (compared with {})", from.name);
+    // Offline, nothing can show that objects are at risk, so the storage version's lacks are always named.
+    const bool latent = takenToday && !(to.storage && after_.find(from.name) == nullptr);
+    addPassage({.from = from,
+                .to = to,
+                .today = takenToday ? std::optional(*old) : std::nullopt,
+                .unavoidable = unavoidable},
+               std::move(changes), latent);
+  }
+
+  void addPassage(Passage passage, std::vector<Change> changes, bool latent = false) {
+    if (passage.mustBeValid) {
+      const std::string why = "this server rewrites an object only if it is valid";
+      passage.risks.push_back(
+          record(passage.to, {{Rule::ValidationFailed, Risk::ToObjects, why}, FieldPath()}, true));
+    }
+    for (Change& change : changes) {
+      const std::size_t index = record(passage.to, placedIn(passage.to, std::move(change)), latent);
       const Risk risk = diff_.changes[index].risk();
-      if (risk == Risk::ToObjects || risk == Risk::ToStatus) passage.risks.push_back(index);
+      if (risk == Risk::ToObjects || risk == Risk::ToStatus || risk == Risk::Unevaluated)
+        passage.risks.push_back(index);
     }
     if (!passage.risks.empty()) diff_.passages.push_back(std::move(passage));
   }
 
   /// Several passages into one version may meet the same risk, which is then one finding.
-  std::size_t record(const Version& version, Change change) {
+  std::size_t record(const Version& version, Change change, bool latent) {
     const std::size_t next = diff_.changes.size();
     if (change.difference.risk != Risk::None) {
       const Rule rule = change.difference.rule;
       const std::string subject =
           change.cause.empty() ? change.difference.message : std::string(change.cause);
       const auto [known, isNew] = recorded_.try_emplace({version.name, change.path, rule, subject}, next);
-      if (!isNew) return known->second;
+      if (!isNew) {
+        diff_.changes[known->second].latent &= latent;
+        return known->second;
+      }
     }
-    diff_.changes.push_back({version.name, std::move(change)});
+    diff_.changes.push_back({version.name, std::move(change), latent});
     return next;
   }
 
   const Crd& before_;
   const Crd& after_;
+  std::string rewriteVia_;
   CrdDiff diff_;
   std::map<std::tuple<std::string, std::optional<FieldPath>, Rule, std::string>, std::size_t> recorded_;
 };
@@ -122,9 +178,10 @@ class CrdComparison {
 }  // namespace
 
 Finding VersionChange::finding() const {
-  const char* remark = risk() == Risk::Unevaluated ? "; advisory: not evaluated"
-                       : risk() == Risk::ToStatus  ? "; advisory: under the status subresource"
-                                                   : "";
+  const char* remark = risk() == Risk::ByCel         ? "; advisory: not evaluated"
+                       : risk() == Risk::Unevaluated ? "; its effect can't be evaluated"
+                       : risk() == Risk::ToStatus    ? "; advisory: under the status subresource"
+                                                     : "";
   return {.rule = std::string(nameOf(change.difference.rule)),
           .severity = risk() == Risk::None ? Severity::Note : Severity::Breaking,
           .version = version,
@@ -132,13 +189,23 @@ Finding VersionChange::finding() const {
           .message = change.difference.message + remark};
 }
 
-CrdDiff diffCrds(const Crd& before, const Crd& after) { return CrdComparison(before, after).run(); }
+CrdDiff diffCrds(const Crd& before, const Crd& after, const std::string& rewriteVia) {
+  return CrdComparison(before, after, rewriteVia).run();
+}
 
 Change placedIn(const Version& version, Change change) {
-  if (change.difference.risk == Risk::ToObjects && version.hasStatusSubresource &&
-      change.path->isWithin({"status"})) {
-    change.difference.risk = Risk::ToStatus;
-  }
+  // These lose or change a value, or keep server-side apply from reading the object. Ratcheting spares the
+  // rest.
+  constexpr auto kUnratcheted =
+      std::to_array<std::string_view>({kPruned, "type", "nullable", "default", kListType, kMapType, kScale,
+                                       "x-kubernetes-embedded-resource"});
+  const FieldPath status{"status"};
+  if (change.difference.risk != Risk::ToObjects || !version.hasStatusSubresource ||
+      !version.server.ratchets() || !change.path || !change.path->isWithin(status) ||
+      contains(kUnratcheted, change.cause))
+    return change;
+  // That the status itself is required is a rule of the root, which every write changes.
+  if (*change.path != status || change.cause != "required") change.difference.risk = Risk::ToStatus;
   return change;
 }
 
@@ -149,9 +216,10 @@ void sortFindings(std::vector<Finding>& findings) {
 }
 
 std::vector<Finding> compareCrds(const Crd& before, const Crd& after) {
-  const CrdDiff diff = diffCrds(before, after);
-  std::vector<Finding> findings(diff.changes.size());
-  std::ranges::transform(diff.changes, findings.begin(), &VersionChange::finding);
+  std::vector<Finding> findings;
+  for (const VersionChange& change : diffCrds(before, after).changes) {
+    if (!change.latent) findings.push_back(change.finding());
+  }
   sortFindings(findings);
   return findings;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +13,8 @@ namespace crdsync::schema {
 struct VersionChange {
   std::string version;
   Change change;
+  /// The two versions differed like this before. It is worth a finding only if objects are at risk now.
+  bool latent = false;
 
   [[nodiscard]] Risk risk() const { return change.difference.risk; }
   [[nodiscard]] Finding finding() const;
@@ -23,6 +25,12 @@ struct Passage {
   Version from;
   Version to;
   std::vector<std::size_t> risks;  ///< The changes that those objects decide, as indexes.
+  /// The live form of `to`, if objects go that way today. What it does to them is not the change's doing,
+  std::optional<Version> today;
+  /// unless they now have to take this way: in a rewrite, or because no other version shows them.
+  bool unavoidable = false;
+  /// Every object is rewritten through `to`, by a server that wants each write valid as a whole.
+  bool mustBeValid = false;
 };
 
 struct CrdDiff {
@@ -30,12 +38,13 @@ struct CrdDiff {
   std::vector<Passage> passages;
 };
 
-CrdDiff diffCrds(const Crd& before, const Crd& after);
+/// `rewriteVia` names the version through which crdsync itself is going to write the objects, if any.
+CrdDiff diffCrds(const Crd& before, const Crd& after, const std::string& rewriteVia = {});
 
 /// Every difference between the specs of two revisions of a CRD, sorted, with Impact::Unexamined.
 std::vector<Finding> compareCrds(const Crd& before, const Crd& after);
 
-/// Marks a risk to objects as advisory if it lies under the version's status subresource.
+/// Lowers a risk to objects to Risk::ToStatus where that applies.
 Change placedIn(const Version& version, Change change);
 
 void sortFindings(std::vector<Finding>& findings);

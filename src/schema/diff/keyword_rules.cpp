@@ -21,6 +21,7 @@ struct KeywordEdit {
   std::string_view companion;
   const Json& beforeSchema;
   const Json& afterSchema;
+  ServerVersion server;
   const Json& before = member(beforeSchema, keyword);
   const Json& after = member(afterSchema, keyword);
 
@@ -97,19 +98,14 @@ MaybeDifference multipleOfRule(const KeywordEdit& edit) {
 }
 
 MaybeDifference patternRule(const KeywordEdit& edit) {
-  const std::string& pattern = asString(edit.after);
-  const bool isEvaluable = pattern.empty() || Patterns().compile(pattern) != nullptr;
-  return Difference{Rule::PatternChanged, isEvaluable ? riskIf(!pattern.empty()) : Risk::Unevaluated,
-                    edit.description()};
+  return Difference{Rule::PatternChanged, riskIf(!asString(edit.after).empty()), edit.description()};
 }
 
 MaybeDifference formatRule(const KeywordEdit& edit) {
-  if (isNewerFormat(asString(edit.after)))
-    return Difference{Rule::FormatChanged, Risk::Unevaluated, edit.description()};
-  const FormatCheck check = formatCheck(asString(edit.after));
-  return Difference{Rule::FormatChanged,
-                    riskIf(check != nullptr && check != formatCheck(asString(edit.before))),
-                    edit.description()};
+  const FormatCheck check = formatCheck(asString(edit.after), edit.server);
+  const bool checksMore = (check != nullptr && check != formatCheck(asString(edit.before), edit.server)) ||
+                          formatRange(asString(edit.after), edit.server);
+  return Difference{Rule::FormatChanged, riskIf(checksMore), edit.description()};
 }
 
 MaybeDifference nullableRule(const KeywordEdit& edit) {
@@ -128,9 +124,9 @@ MaybeDifference listTypeRule(const KeywordEdit& edit) {
   const std::string before = typeOf(edit.before);
   const std::string after = typeOf(edit.after);
   if (before != after) {
-    // Items with distinct keys are distinct.
+    // Items with distinct keys are distinct. An atomic list can have one owner only.
     return Difference{
-        Rule::ListTypeChanged, riskIf(after == "map" || (after == "set" && before != "map")),
+        Rule::ListTypeChanged, riskIf(after != "set" || before != "map"),
         fmt::format("list type changed from {} to {}", abbreviate(before, 20), abbreviate(after, 20))};
   }
   const Json& keysBefore = member(edit.beforeSchema, edit.companion);
@@ -141,7 +137,8 @@ MaybeDifference listTypeRule(const KeywordEdit& edit) {
 }
 
 MaybeDifference mapTypeRule(const KeywordEdit& edit) {
-  return Difference{Rule::MapTypeChanged, Risk::None, describeEdit("map type", edit.before, edit.after)};
+  return Difference{Rule::MapTypeChanged, riskIf(edit.after == "atomic"),
+                    describeEdit("map type", edit.before, edit.after)};
 }
 
 MaybeDifference celRule(const KeywordEdit& edit) {
@@ -158,7 +155,7 @@ MaybeDifference celRule(const KeywordEdit& edit) {
   const std::size_t added = onlyIn(after, before).size();
   const std::size_t removed = onlyIn(before, after).size();
   if (added > 0) {
-    return Difference{Rule::CelRuleChanged, Risk::Unevaluated,
+    return Difference{Rule::CelRuleChanged, Risk::ByCel,
                       countOf(added, "CEL rule") + (removed > 0 ? " added or changed" : " added")};
   }
   if (removed > 0)
@@ -195,14 +192,14 @@ constexpr auto kKeywordRules = std::to_array<KeywordRule>({
 
 }  // namespace
 
-void compareKeywords(const Json& before, const Json& after, const FieldPath& path,
+void compareKeywords(const Json& before, const Json& after, const FieldPath& path, ServerVersion server,
                      std::vector<Change>& changes) {
   const auto differs = [&](std::string_view key) {
     return !key.empty() && member(before, key) != member(after, key);
   };
   for (const KeywordRule& rule : kKeywordRules) {
     if (!differs(rule.keyword) && !differs(rule.companion)) continue;
-    if (auto difference = rule.compare({rule.keyword, rule.companion, before, after})) {
+    if (auto difference = rule.compare({rule.keyword, rule.companion, before, after, server})) {
       changes.push_back({std::move(*difference), path, rule.keyword});
     }
   }

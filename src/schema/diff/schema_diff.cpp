@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <set>
 
 #include "core/text.h"
@@ -32,7 +33,7 @@ class SchemaDiff {
           fmt::format("type changed from {} to {}", typesBefore.name(), typesAfter.name()), path, "type");
       if (!typesBefore.overlaps(typesAfter)) return;  // No old value gets as far as the other keywords.
     }
-    compareKeywords(before.schema(), after.schema(), path, changes);
+    compareKeywords(before.schema(), after.schema(), path, server, changes);
     compareBranches(before.schema(), after.schema(), path, changes);
     compareRemainingKeywords(before.schema(), after.schema(), path);
     if (typesBefore.admitsObjects() && typesAfter.admitsObjects()) {
@@ -48,7 +49,8 @@ class SchemaDiff {
   }
 
   static bool couldBreak(const Place& before, const Place& after) {
-    SchemaDiff diff;
+    // The newest server checks the most.
+    SchemaDiff diff{.server = {std::numeric_limits<int>::max()}};
     diff.compare(before, after, {});
     return std::ranges::any_of(diff.changes,
                                [](const Change& change) { return change.difference.risk != Risk::None; });
@@ -60,6 +62,7 @@ class SchemaDiff {
         {{rule, couldHarm ? Risk::ToObjects : Risk::None, std::move(message)}, std::move(path), cause});
   }
 
+  ServerVersion server;
   std::vector<Change> changes;
   std::size_t descriptionEdits = 0;
 
@@ -165,7 +168,7 @@ class SchemaDiff {
 }  // namespace
 
 std::vector<Change> diffSchemas(const Version& before, const Version& after) {
-  SchemaDiff diff;
+  SchemaDiff diff{.server = after.server};
   Unknown unknownBefore = before.unknownFields;
   if (unknownBefore != after.unknownFields) {
     // Said once for the root, and not again for each object below it.

@@ -26,14 +26,10 @@ struct SettingRule {
 };
 
 Difference scopeRule(const SettingEdit& edit) {
-  return {Rule::ScopeChanged, Risk::Unevaluated, edit.description()};
+  return {Rule::ScopeChanged, Risk::ToClients, edit.description()};
 }
 
 Difference identityRule(const SettingEdit& edit) {
-  return {Rule::NamesChanged, Risk::Unevaluated, edit.description()};
-}
-
-Difference listKindRule(const SettingEdit& edit) {
   return {Rule::NamesChanged, Risk::ToClients, edit.description()};
 }
 
@@ -42,7 +38,7 @@ Difference aliasRule(const SettingEdit& edit) {
 }
 
 Difference strategyRule(const SettingEdit& edit) {
-  return {Rule::ConversionChanged, Risk::Unevaluated, "conversion " + edit.description()};
+  return {Rule::ConversionChanged, Risk::ToConversion, "conversion " + edit.description()};
 }
 
 // The settings are not quoted, since a URL may hold a token.
@@ -76,12 +72,10 @@ Difference selectableRule(const SettingEdit& edit) {
           keepsAll ? "selectable fields changed" : "a field is no longer selectable"};
 }
 
-Difference subresourceRule(const SettingEdit& edit) {
-  // With scale, the server checks the values at its paths. With status, it ignores status in ordinary writes.
-  const bool checksValues = edit.key == "scale" && !edit.after.is_null();
-  const char* verb = edit.before.is_null() ? "added" : edit.after.is_null() ? "removed" : "changed";
-  return {Rule::SubresourcesChanged, checksValues ? Risk::Unevaluated : Risk::ToClients,
-          fmt::format("{} subresource {}", edit.key, verb)};
+Difference statusRule(const SettingEdit& edit) {
+  return {Rule::SubresourcesChanged, Risk::ToClients,
+          edit.before.is_null() ? "status subresource added; ordinary writes no longer change the status"
+                                : "status subresource removed; writes to it fail"};
 }
 
 constexpr auto kSpecRules = std::to_array<SettingRule>({
@@ -91,7 +85,7 @@ constexpr auto kSpecRules = std::to_array<SettingRule>({
     {"", "group", identityRule},
     {"names", "kind", identityRule},
     {"names", "plural", identityRule},
-    {"names", "listKind", listKindRule},
+    {"names", "listKind", identityRule},
     {"names", "singular", aliasRule},
     {"names", "shortNames", aliasRule},
     {"names", "categories", aliasRule},
@@ -107,8 +101,8 @@ constexpr auto kVersionRules = std::to_array<SettingRule>({
     {"", "deprecationWarning", warningRule},
     {"", "additionalPrinterColumns", columnsRule},
     {"", "selectableFields", selectableRule},
-    {"subresources", "status", subresourceRule},
-    {"subresources", "scale", subresourceRule},
+    {"subresources", "status", statusRule},
+    {"subresources", "scale", nullptr},
 });
 
 void compareSettings(std::span<const SettingRule> rules, std::string_view parent, const Json& before,

@@ -9,7 +9,7 @@ namespace crdsync::schema {
 /// Compares two normalized specs, except for their versions.
 std::vector<Difference> compareSpecSettings(const Json& before, const Json& after);
 
-/// Compares two normalized entries of spec.versions, except for their schemas and storage flags.
+/// Compares two normalized entries of spec.versions, except for their schemas, storage flags and scale.
 std::vector<Difference> compareVersionSettings(const Json& before, const Json& after);
 
 }  // namespace crdsync::schema

@@ -4,7 +4,11 @@
 
 namespace crdsync::schema {
 
-/// `proposed` with the versions of `live` that it drops, and with the webhook that converts them.
-Json withRetiredVersions(Json proposed, const Json& live, bool served);
+/// `proposed` with the versions of `live` that it drops. If those may hold objects they stay served, and so
+/// does the webhook that converts them.
+Json withRetiredVersions(Json proposed, const Json& live, bool holdObjects);
+
+/// The schema of one entry of spec.versions, to edit.
+inline Json& schemaOf(Json& version) { return version["schema"]["openAPIV3Schema"]; }
 
 }  // namespace crdsync::schema

@@ -10,13 +10,30 @@
 namespace crdsync::schema {
 
 Admission::Admission(const Version& version, Patterns& patterns)
-    : root_(version.schema(), patterns), unknown_(version.unknownFields) {
+    : root_(version.schema(), patterns, version.server), unknown_(version.unknownFields) {
   root_.isResource = true;
+  for (const auto& [setting, text] : membersOf(at(version.json(), "subresources", "scale"))) {
+    FieldPath path;
+    for (std::string& key : split(asString(text), '.')) {
+      if (!key.empty()) path = std::move(path) / std::move(key);
+    }
+    if (!path.isRoot()) scaled_.emplace_back(std::move(path), setting != "labelSelectorPath");
+  }
 }
 
 Admission::Result Admission::admit(Json object) const {
-  std::vector<Harm> losses = coerce(object, root_, unknown_);
+  std::vector<Harm> losses = coerce(object);
   std::vector<Harm> failures = validate(object, root_);
+  for (const auto& [path, isCount] : scaled_) {
+    const Json* value = valueAt(object, path);
+    const Json* parent = valueAt(object, path.parent());
+    const bool fits = value == nullptr ? parent == nullptr || parent->is_object() || parent->is_null()
+                      : isCount        ? value->is_number_integer() && *value >= 0 && *value <= INT32_MAX
+                                       : value->is_string();
+    if (!fits)
+      failures.push_back(
+          {path, kScale, isCount ? "must be a count of replicas" : "must be a label selector, as a string"});
+  }
   return {std::move(object), std::move(losses), std::move(failures)};
 }
 
@@ -34,7 +51,9 @@ std::vector<std::string> problemsUnder(const Crd& crd, const Json& object) {
     if (!version.hasStatusSubresource || !path.isWithin({"status"}))
       problems.insert(path.text() + ": " + harm.message);
   };
-  for (const Harm& failure : result.failures) report(pathOf(failure, root, root), failure);
+  for (const Harm& failure : result.failures) {
+    if (failure.cause != kUndecided) report(pathOf(failure, root, root), failure);
+  }
   for (const Harm& loss : result.losses) {
     if (loss.cause != kPruned) continue;  // A null is dropped without complaint.
     // The key is spelled out, since it is most likely a mistyped field name.

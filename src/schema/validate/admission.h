@@ -18,11 +18,18 @@ class Admission {
     std::vector<Harm> failures;
   };
   [[nodiscard]] Result admit(Json object) const;
+  /// Prunes and defaults it, and returns what was dropped.
+  std::vector<Harm> coerce(Json& object) const { return schema::coerce(object, root_, unknown_); }
+  /// The same without defaults, as after a conversion.
+  void prune(Json& object) const { schema::prune(object, root_, unknown_); }
+
   [[nodiscard]] const Node& root() const { return root_; }
 
  private:
   Node root_;
   Unknown unknown_;
+  std::vector<std::pair<FieldPath, bool>>
+      scaled_;  ///< What the scale subresource reads, and whether it is a count.
 };
 
 /// Why the API server would refuse to apply `object` if `crd` were installed: unknown fields and failed

@@ -23,6 +23,7 @@ class Coercion {
     }
   }
 
+  bool fillsDefaults = true;
   std::vector<Harm> losses;
 
  private:
@@ -36,7 +37,7 @@ class Coercion {
   }
 
   void visitObject(Json::object_t& object, const Node* node, Unknown unknown, const Trail& trail) {
-    if (node != nullptr) {
+    if (node != nullptr && fillsDefaults) {
       for (const std::string& key : node->defaulted)
         object.try_emplace(key, node->property(key)->defaultValue);
     }
@@ -68,6 +69,10 @@ class Coercion {
 };
 
 }  // namespace
+
+void prune(Json& value, const Node& schema, Unknown unknown) {
+  Coercion{.fillsDefaults = false}.visit(value, &schema, unknown, {});
+}
 
 std::vector<Harm> coerce(Json& value, const Node& schema, Unknown unknown) {
   Coercion coercion;

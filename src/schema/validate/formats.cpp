@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <chrono>
 #include <map>
 
@@ -174,13 +175,28 @@ bool isUuidOfVersion(const std::string& text) {
   return digits[12] == Version && (Version == '3' || matches<"[89abAB].*">(digits.substr(16)));
 }
 
+bool isShortName(const std::string& text) { return matches<R"([a-z\d]([a-z\d-]{0,61}[a-z\d])?)">(text); }
+
+bool isLongName(const std::string& text) {
+  return text.size() <= 253 && matches<R"([a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*)">(text);
+}
+
 bool isPaddedBase64(const std::string& text) {
   return text.size() % 4 == 0 && matches<"[[:alnum:]+/]+={0,2}">(text);
 }
 
 }  // namespace
 
-FormatCheck formatCheck(const std::string& format) {
+std::optional<std::pair<double, double>> formatRange(const std::string& format, ServerVersion server) {
+  if (!server.checksNumberFormats()) return std::nullopt;
+  if (format == "int32") return std::pair(-0x1p31, 0x1p31 - 1);
+  if (format == "float") return std::pair<double, double>(-FLT_MAX, FLT_MAX);
+  return std::nullopt;  // Whatever the server can store fits int64 and double.
+}
+
+FormatCheck formatCheck(const std::string& format, ServerVersion server) {
+  if (server.checksNameFormats() && format == "k8s-short-name") return isShortName;
+  if (server.checksNameFormats() && format == "k8s-long-name") return isLongName;
   static const std::map<std::string, FormatCheck> checks = {
       {"bsonobjectid", matches<"[[:xdigit:]]{24}">},
       {"byte", isPaddedBase64},

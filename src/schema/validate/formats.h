@@ -1,17 +1,19 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <utility>
+
+#include "schema/server_version.h"
 
 namespace crdsync::schema {
 
 using FormatCheck = bool (*)(const std::string& text);
 
 /// The test for a string format, or null if the API server ignores that format.
-FormatCheck formatCheck(const std::string& format);
+FormatCheck formatCheck(const std::string& format, ServerVersion server);
 
-/// Whether only servers after 1.34 enforce the format.
-inline bool isNewerFormat(const std::string& format) {
-  return format == "k8s-short-name" || format == "k8s-long-name";
-}
+/// The least and the greatest number that a format admits. Nothing if the API server sets it no bounds.
+std::optional<std::pair<double, double>> formatRange(const std::string& format, ServerVersion server);
 
 }  // namespace crdsync::schema

@@ -22,6 +22,13 @@ struct Trail {
 /// The cause of losing a value that the schema has no place for. Every other cause is a schema keyword.
 constexpr std::string_view kPruned = "pruned";
 
+/// The cause of a failure that is only assumed, because a keyword can't be evaluated.
+constexpr std::string_view kUndecided = "undecided";
+/// The cause of failing the checks of the scale subresource.
+constexpr std::string_view kScale = "scale";
+constexpr std::string_view kListType = "x-kubernetes-list-type";
+constexpr std::string_view kMapType = "x-kubernetes-map-type";
+
 /// A value that the server drops or refuses.
 struct Harm {
   FieldPath location;

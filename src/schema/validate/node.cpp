@@ -1,7 +1,5 @@
 #include "schema/validate/node.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "schema/numbers.h"
@@ -9,14 +7,16 @@
 namespace crdsync::schema {
 namespace {
 
-std::unique_ptr<Node> nodeAt(const Json& schema, std::string_view keyword, Patterns& patterns) {
+std::unique_ptr<Node> nodeAt(const Json& schema, std::string_view keyword, Patterns& patterns,
+                             ServerVersion server) {
   const Json& child = member(schema, keyword);
-  return child.is_object() ? std::make_unique<Node>(child, patterns) : nullptr;
+  return child.is_object() ? std::make_unique<Node>(child, patterns, server) : nullptr;
 }
 
-std::vector<Node> nodesAt(const Json& schema, std::string_view keyword, Patterns& patterns) {
+std::vector<Node> nodesAt(const Json& schema, std::string_view keyword, Patterns& patterns,
+                          ServerVersion server) {
   std::vector<Node> nodes;
-  for (const Json& branch : elementsOf(member(schema, keyword))) nodes.emplace_back(branch, patterns);
+  for (const Json& branch : elementsOf(member(schema, keyword))) nodes.emplace_back(branch, patterns, server);
   return nodes;
 }
 
@@ -52,14 +52,7 @@ Json objectMetaSchema() {
 
 }  // namespace
 
-std::shared_ptr<const RE2> Patterns::compile(const std::string& pattern) {
-  if (pattern.empty()) return nullptr;
-  auto& expression = compiled_[pattern];
-  if (!expression) expression = std::make_shared<const RE2>(pattern, RE2::Quiet);
-  return expression->ok() ? expression : nullptr;
-}
-
-Node::Node(const Json& schema, Patterns& patterns)
+Node::Node(const Json& schema, Patterns& patterns, ServerVersion server)
     : types(Types::admittedBy(schema)),
       nullable(isTrueAt(schema, "nullable")),
       preservesUnknown(isTrueAt(schema, "x-kubernetes-preserve-unknown-fields")),
@@ -71,28 +64,30 @@ Node::Node(const Json& schema, Patterns& patterns)
       excludesMost(isTrueAt(schema, "exclusiveMaximum")),
       multipleOf(numberAt(schema, "multipleOf")),
       length{numberAt(schema, "minLength"), numberAt(schema, "maxLength")},
-      pattern(patterns.compile(stringAt(schema, "pattern"))),
+      pattern(patterns.find(stringAt(schema, "pattern"))),
       formatName(stringAt(schema, "format")),
-      format(formatCheck(formatName)),
+      format(formatCheck(formatName, server)),
+      formatBounds(formatRange(formatName, server)),
       itemCount{numberAt(schema, "minItems"), numberAt(schema, "maxItems")},
-      items(nodeAt(schema, "items", patterns)),
+      items(nodeAt(schema, "items", patterns, server)),
       isSet(stringAt(schema, "x-kubernetes-list-type") == "set"),
       fieldCount{numberAt(schema, "minProperties"), numberAt(schema, "maxProperties")},
       required(stringsAt(schema, "required")),
-      mapValues(nodeAt(schema, "additionalProperties", patterns)),
+      mapValues(nodeAt(schema, "additionalProperties", patterns, server)),
       isMap(mapValues || member(schema, "additionalProperties").is_boolean()),
       forbidsUnknown(member(schema, "additionalProperties") == false),
-      allOf(nodesAt(schema, "allOf", patterns)),
-      anyOf(nodesAt(schema, "anyOf", patterns)),
-      oneOf(nodesAt(schema, "oneOf", patterns)),
-      negated(nodeAt(schema, "not", patterns)) {
+      isAtomicMap(stringAt(schema, "x-kubernetes-map-type") == "atomic"),
+      allOf(nodesAt(schema, "allOf", patterns, server)),
+      anyOf(nodesAt(schema, "anyOf", patterns, server)),
+      oneOf(nodesAt(schema, "oneOf", patterns, server)),
+      negated(nodeAt(schema, "not", patterns, server)) {
   canonicalizeNumbers(defaultValue);
   std::ranges::for_each(allowedValues, canonicalizeNumbers);
   if (stringAt(schema, "x-kubernetes-list-type") == "map") {
     listKeys = stringsAt(schema, "x-kubernetes-list-map-keys");
   }
   for (const auto& [key, child] : membersOf(member(schema, "properties"))) {
-    properties.emplace(key, std::make_unique<Node>(child, patterns));
+    properties.emplace(key, std::make_unique<Node>(child, patterns, server));
     if (!member(child, "default").is_null()) defaulted.push_back(key);
   }
 }
@@ -106,6 +101,11 @@ const Node& Node::objectMeta() {
 const Node* Node::property(std::string_view key) const {
   const auto found = properties.find(key);
   return found == properties.end() ? nullptr : found->second.get();
+}
+
+const Node* Node::child(const FieldPath::Step& step) const {
+  if (const auto* key = std::get_if<std::string>(&step)) return field(*key);
+  return step == FieldPath::Step(FieldPath::Any::Key) ? mapValues.get() : items.get();
 }
 
 const Node* Node::field(std::string_view key) const {

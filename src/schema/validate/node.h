@@ -7,25 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "core/field_path.h"
 #include "core/json.h"
 #include "schema/validate/formats.h"
+#include "schema/validate/pattern.h"
 #include "schema/validate/types.h"
 
-namespace re2 {
-class RE2;
-}
-
 namespace crdsync::schema {
-
-/// Compiles each distinct pattern once.
-class Patterns {
- public:
-  /// Null if `pattern` is empty or not valid RE2.
-  std::shared_ptr<const re2::RE2> compile(const std::string& pattern);
-
- private:
-  std::map<std::string, std::shared_ptr<const re2::RE2>> compiled_;
-};
 
 struct Limits {
   std::optional<double> least;
@@ -34,7 +22,7 @@ struct Limits {
 
 /// A schema read once, to be applied to many objects. A keyword of the wrong JSON type counts as absent.
 struct Node {
-  Node(const Json& schema, Patterns& patterns);
+  Node(const Json& schema, Patterns& patterns, ServerVersion server = {});
 
   /// The schema that the server gives the metadata of every resource, embedded or not.
   static const Node& objectMeta();
@@ -43,6 +31,13 @@ struct Node {
   [[nodiscard]] const Node* property(std::string_view key) const;
   /// The declared field, else the schema of map values, else null.
   [[nodiscard]] const Node* field(std::string_view key) const;
+
+  /// The schema one step down, or null.
+  [[nodiscard]] const Node* child(const FieldPath::Step& step) const;
+  /// Whether server-side apply gives the value one owner, and replaces it as a whole.
+  [[nodiscard]] bool mergesAsAWhole(const Json& value) const {
+    return value.is_array() ? !isSet && listKeys.empty() : !value.is_object() || isAtomicMap;
+  }
 
   Types types;
   bool nullable;
@@ -57,9 +52,10 @@ struct Node {
   std::optional<double> multipleOf;
 
   Limits length;
-  std::shared_ptr<const re2::RE2> pattern;
+  std::shared_ptr<const Pattern> pattern;
   std::string formatName;
   FormatCheck format;
+  std::optional<std::pair<double, double>> formatBounds;
 
   Limits itemCount;
   std::unique_ptr<Node> items;
@@ -73,6 +69,7 @@ struct Node {
   std::unique_ptr<Node> mapValues;
   bool isMap;  ///< Has additionalProperties, which spares unknown keys from pruning even if it is false.
   bool forbidsUnknown;
+  bool isAtomicMap;
 
   std::vector<Node> allOf;
   std::vector<Node> anyOf;

@@ -73,7 +73,13 @@ class Validation {
   }
 
   void checkBranches(const Json& value, const Node& node, const Trail& trail) {
-    const auto accepts = [&](const Node& branch) { return validate(value, branch).empty(); };
+    const auto accepts = [&](const Node& branch) {
+      const std::vector<Harm> harms = validate(value, branch);
+      for (const Harm& harm : harms) {
+        if (harm.cause == kUndecided) fail(trail, kUndecided, harm.message);
+      }
+      return harms.empty();
+    };
     if (!std::ranges::all_of(node.allOf, accepts)) fail(trail, "allOf", "must match every schema of allOf");
     if (!node.anyOf.empty() && std::ranges::none_of(node.anyOf, accepts)) {
       fail(trail, "anyOf", "must match a schema of anyOf");
@@ -98,8 +104,10 @@ class Validation {
     if (node.length.least || node.length.most) {
       checkSize(characterCount(text), node.length, "minLength", "maxLength", trail);
     }
-    if (node.pattern && !RE2::PartialMatch(text, *node.pattern)) {
-      fail(trail, "pattern", "must match " + abbreviate(node.pattern->pattern(), 80));
+    if (const auto matches = node.pattern ? node.pattern->matches(text) : true; !matches) {
+      fail(trail, kUndecided, "can't be evaluated: " + node.pattern->text());
+    } else if (!*matches) {
+      fail(trail, "pattern", "must match " + abbreviate(node.pattern->text(), 80));
     }
     if (node.format != nullptr && !node.format(text))
       fail(trail, "format", "must have the format " + node.formatName);
@@ -119,6 +127,8 @@ class Validation {
         most && (node.excludesMost ? number >= asApplied(*most) : number > asApplied(*most))) {
       fail(trail, "maximum", fmt::format("must be {} {}", node.excludesMost ? "below" : "at most", *most));
     }
+    if (node.formatBounds && (number < node.formatBounds->first || number > node.formatBounds->second))
+      fail(trail, "format", "must have the format " + node.formatName);
     if (node.multipleOf && !isMultiple(value, asApplied(*node.multipleOf))) {
       fail(trail, "multipleOf", fmt::format("must be a multiple of {}", *node.multipleOf));
     }
@@ -130,16 +140,20 @@ class Validation {
       for (std::size_t index = 0; index < items.size(); ++index)
         visit(items[index], *node.items, {&trail, index});
     }
-    if (items.size() < 2 || (!node.isSet && node.listKeys.empty())) return;
+    if (!node.isSet && node.listKeys.empty()) return;
     std::set<std::string> identities;
     for (const Json& item : items) {
       Json identity = node.isSet ? item : Json::object();
       for (const std::string& key : node.listKeys) {
         if (item.contains(key)) identity[key] = item[key];
       }
+      // Server-side apply can't even read such a list.
+      if (!node.isSet && identity.size() < node.listKeys.size()) {
+        fail(trail, kListType, "has an item without its key");
+        return;
+      }
       if (!identities.insert(toJsonText(identity)).second) {
-        fail(trail, "x-kubernetes-list-type",
-             node.isSet ? "has duplicate items" : "has items with the same key");
+        fail(trail, kListType, node.isSet ? "has duplicate items" : "has items with the same key");
         return;
       }
     }

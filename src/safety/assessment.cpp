@@ -1,0 +1,166 @@
+#include "safety/assessment.h"
+
+#include <algorithm>
+
+#include "core/log.h"
+#include "safety/accepts.h"
+
+namespace crdsync::safety {
+namespace {
+
+/// A version that is served only on trust, and holds no object, counts as not served yet.
+Json asProved(Json live, const UpgradeNotes& notes) {
+  const std::vector<std::string> stored = stringsOf(at(live, "status", "storedVersions"));
+  for (Json& version : live["spec"]["versions"]) {
+    const std::string& name = stringAt(version, "name");
+    if (contains(notes.untried, name) && !contains(stored, name)) version["served"] = false;
+  }
+  return live;
+}
+
+/// A pull request must not be able to collect the objects.
+bool mayCallWebhook(const Policy& policy, const schema::Crd& live, const schema::Crd& proposed,
+                    const Terms& terms) {
+  const Json address = webhookAddressOf(proposed.json());
+  return !terms.onlyPreviews || address == webhookAddressOf(live.json()) || address == policy.wiring.address;
+}
+
+}  // namespace
+
+Assessor::Assessor(const Context& context, Json live, Json proposed, Terms terms)
+    : context_(context),
+      terms_(std::move(terms)),
+      live_(schema::Crd::parse(asProved(std::move(live), terms_.notes),
+                               context.reader.serverVersion(context.stop))),
+      proposed_(schema::Crd::parse(std::move(proposed), context.reader.serverVersion(context.stop))),
+      impact_(live_, proposed_, terms_.rewriteVia),
+      conversion_(context, live_, proposed_, terms_.notes, terms_.rewriteVia,
+                  mayCallWebhook(context.policy, live_, proposed_, terms_)),
+      usage_(live_, proposed_, context.policy.set, terms_.source),
+      hidden_(live_, proposed_, impact_.diff(), terms_.notes) {}
+
+std::set<std::string> Assessor::decidingVersions() const {
+  std::set<std::string> versions;
+  for (const auto& some : {impact_.versionsToList(), conversion_.versionsToList()})
+    versions.insert(some.begin(), some.end());
+  return versions;
+}
+
+void Assessor::examineAll() {
+  std::set<std::string> unseen = impact_.unseenVersions();
+  unseen.insert(conversion_.unseenVersions().begin(), conversion_.unseenVersions().end());
+  std::set<std::string> versions = decidingVersions();
+  if (terms_.mayWiden) {
+    for (const std::string& version : hidden_.versionsToList()) versions.insert(version);
+  }
+  const std::string readable = live_.readableVersion();
+  if (versions.empty() && !readable.empty() && (usage_.needsObjects() || !unseen.empty()))
+    versions.insert(readable);
+  if (!versions.empty()) usageVersion_ = versions.contains(readable) ? readable : *versions.begin();
+
+  for (const std::string& version : versions) {
+    log::Progress progress("checking the objects of " + live_.name);
+    const auto onPage = [&](const Json& items) {
+      examine(version, elementsOf(items));
+      progress.advance(items.size());
+    };
+    try {
+      context_.reader.list(kube::Resource::of(live_, version).path(), {}, onPage, context_.stop);
+    } catch (const kube::ApiError& error) {
+      couldNotRead(version, error);
+    }
+  }
+  const bool hasNoObjects = !versions.empty() && refusals_.empty() && !sample_;
+  if (hasNoObjects || (terms_.mayWiden && refusals_.empty())) {
+    impact_.setUnseenAside();
+    conversion_.setUnseenAside();
+    if (!hasNoObjects) mustBeServed_ = std::move(unseen);
+  }
+}
+
+void Assessor::couldNotRead(const std::string& version, const kube::ApiError& refusal) {
+  impact_.couldNotList(version, refusal.what());
+  refusals_.emplace(version, refusal);
+}
+
+std::vector<std::vector<Loss>> Assessor::examine(const std::string& version,
+                                                 const std::vector<Json>& objects) {
+  std::vector<Subject> subjects;
+  subjects.reserve(objects.size());
+  for (const Json& object : objects) {
+    if (!sample_) sample_ = live_.idOf(object);
+    impact_.examine(version,
+                    subjects.emplace_back(Subject{object, [this, &object] { return afterCommit(object); }}));
+    if (terms_.mayWiden) hidden_.examine(version, object);
+    if (version == usageVersion_ && usage_.needsObjects()) usage_.examine(object);
+  }
+  conversion_.examine(version, subjects);
+  std::vector<std::vector<Loss>> losses;
+  for (Subject& subject : subjects) {
+    if (subject.excused) excused_.insert(live_.idOf(subject.object));
+    losses.push_back(std::move(subject.losses));
+  }
+  return losses;
+}
+
+std::optional<Json> Assessor::afterCommit(const Json& object) const {
+  if (terms_.excuses == nullptr) return std::nullopt;
+  const ObjectId id = live_.idOf(object);
+  if (terms_.excuses->isPruned(id)) return std::make_optional<Json>();
+  const Target* target = terms_.excuses->rewriteOf(id, live_, proposed_);
+  if (target == nullptr) return std::nullopt;
+  // Only the webhook knows what a manifest in another version comes to in this one. It speaks for our values
+  // alone.
+  if ((live_.convertsByWebhook || proposed_.convertsByWebhook) &&
+      target->manifest->apiVersion() != stringAt(object, "apiVersion"))
+    return withoutOwnValues(object, context_.policy);
+  Json rewritten = contentAfterApply(*target, object, context_.policy);
+  rewritten["apiVersion"] = at(object, "apiVersion");
+  rewritten["metadata"] = at(object, "metadata");
+  if (object.contains("status")) rewritten["status"] = at(object, "status");
+  return rewritten;
+}
+
+Assessment Assessor::conclude() const {
+  Assessment assessment{.findings = impact_.findings(),
+                        .excused = excused_,
+                        .readsChangingDefault = impact_.readsChangingDefault(),
+                        .mayHideValues = hidden_.suspects(),
+                        .mustBeServed = mustBeServed_,
+                        .sample = sample_,
+                        .dependsOnObjects = !decidingVersions().empty(),
+                        .removedFields = impact_.removedFields()};
+  std::vector<Finding>& findings = assessment.findings;
+  const kube::ApiError* refusal = refusals_.empty() ? nullptr : &refusals_.begin()->second;
+  const std::string whyUnlistable = refusal == nullptr ? "" : refusal->what();
+  usage_.addFindings(findings, refusals_.contains(usageVersion_) ? whyUnlistable : "");
+  conversion_.addFindings(findings, whyUnlistable);
+  if (terms_.mayWiden) hidden_.addFindings(findings, whyUnlistable);
+  for (const std::string& version : mustBeServed_) {
+    findings.push_back({std::string(nameOf(Rule::HiddenValues)), Severity::Note, version, "",
+                        "objects may be stored in this version, and are judged once it is served again",
+                        Impact::Advisory});
+  }
+  schema::sortFindings(findings);
+  markAccepted(findings, live_.name, context_.policy.options.accept, terms_.accepted);
+
+  const auto waits = [](const Finding& finding) {
+    return hasRule(finding, Rule::ConversionUntried) && !finding.accepted;
+  };
+  if (std::ranges::any_of(findings, waits)) assessment.whyUntried = conversion_.whyUntried();
+  assessment.hold = holdFor(findings, live_.name, refusal);
+  assessment.liveWebhookIsDown = assessment.hold && refusal != nullptr && refusal->conversionFailed();
+  // A fault that passes is no reason to leave something unexamined.
+  if (!assessment.hold && refusal != nullptr && refusal->retry() == Retry::Soon &&
+      !refusal->conversionFailed())
+    throw kube::ApiError(*refusal);
+  return assessment;
+}
+
+Assessment assess(const Context& context, Json live, Json proposed, Terms terms) {
+  Assessor assessor(context, std::move(live), std::move(proposed), std::move(terms));
+  assessor.examineAll();
+  return assessor.conclude();
+}
+
+}  // namespace crdsync::safety

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "safety/conversion_check.h"
+#include "safety/excuses.h"
+#include "safety/hidden_values_check.h"
+#include "safety/impact_check.h"
+#include "safety/usage_check.h"
+
+namespace crdsync::safety {
+
+/// What going from one CRD to another would do to the live objects, and what has to happen first.
+struct Assessment {
+  std::vector<Finding> findings;  ///< With the accepted ones marked.
+  std::optional<Outcome> hold;
+
+  std::string whyUntried;          ///< The conversion webhook can't be called, and nobody has accepted that.
+  bool liveWebhookIsDown = false;  ///< So that the objects can't even be listed.
+  std::set<ObjectId> excused;      ///< They are unharmed only once the commit has rewritten or deleted them.
+  bool readsChangingDefault = false;   ///< The old default must be stored first.
+  std::set<FieldPath> mayHideValues;   ///< New fields that must be looked into first.
+  std::set<std::string> mustBeServed;  ///< Versions whose objects can be judged only then.
+
+  std::optional<ObjectId> sample;  ///< One of the objects that were examined.
+  bool dependsOnObjects = false;   ///< An object that is written meanwhile could change the verdict.
+  std::vector<ImpactCheck::RemovedField> removedFields;
+};
+
+/// What is asked of an Assessor, besides the two CRDs.
+struct Terms {
+  std::string rewriteVia;             ///< The version through which crdsync will write every object, if any.
+  std::vector<std::string> accepted;  ///< By the manifest. The flags are in the policy.
+  UpgradeNotes notes;                 ///< Of the live CRD.
+  const Targets* source = nullptr;
+  Excuses* excuses = nullptr;
+  bool mayWiden = false;      ///< The CRD can first be widened to show what it hides. Otherwise that holds.
+  bool onlyPreviews = false;  ///< The manifest is not trusted with the objects.
+};
+
+/// Decides whether a change of a CRD is safe. Every hold of a CRD comes from here.
+class Assessor {
+ public:
+  /// `context` must outlive it. Throws RemoteError.
+  Assessor(const Context& context, Json live, Json proposed, Terms terms);
+  Assessor(const Assessor&) = delete;
+  Assessor& operator=(const Assessor&) = delete;
+
+  /// The versions whose objects decide the verdict.
+  [[nodiscard]] std::set<std::string> decidingVersions() const;
+
+  /// Lists and examines the objects, unless the change provably only widens. Throws RemoteError if the server
+  /// can't be reached.
+  void examineAll();
+  /// Examines objects that the caller has read in `version`, and returns what each would lose.
+  std::vector<std::vector<Loss>> examine(const std::string& version, const std::vector<Json>& objects);
+
+  /// Without a watch, what is written meanwhile would go unseen. That counts like a list that failed.
+  void couldNotRead(const std::string& version, const kube::ApiError& refusal);
+
+  [[nodiscard]] Assessment conclude() const;
+
+ private:
+  [[nodiscard]] std::optional<Json> afterCommit(const Json& object) const;
+
+  const Context& context_;
+  Terms terms_;
+  schema::Crd live_;
+  schema::Crd proposed_;
+  ImpactCheck impact_;
+  ConversionCheck conversion_;
+  UsageCheck usage_;
+  HiddenValuesCheck hidden_;
+
+  std::optional<ObjectId> sample_;
+  std::set<ObjectId> excused_;
+  std::set<std::string> mustBeServed_;
+  std::map<std::string, kube::ApiError> refusals_;  ///< By the version that could not be listed.
+  std::string usageVersion_;
+};
+
+/// Lists, examines and concludes.
+Assessment assess(const Context& context, Json live, Json proposed, Terms terms);
+
+}  // namespace crdsync::safety

@@ -1,0 +1,109 @@
+#include "safety/authorship.h"
+
+#include <algorithm>
+#include <string>
+
+#include "core/keys.h"
+#include "schema/validate/coerce.h"
+#include "ssa/field_set.h"
+
+namespace crdsync::safety {
+namespace {
+
+using schema::Node;
+
+Claim claimOf(const Json& entry, const Json& object, const Node& root, const FieldPath& location) {
+  const Json* fields = &at(entry, "fieldsV1");
+  const Node* node = &root;
+  FieldPath here;
+  for (const FieldPath::Step& step : location.steps()) {
+    const Json* value = valueAt(object, here);
+    if (value == nullptr || fields->is_null()) return Claim::None;
+    if (fields->empty() && (node == nullptr || node->mergesAsAWhole(*value))) return Claim::AsAWhole;
+    fields = &ssa::fieldsBelow(*fields, *value, step);
+    node = node == nullptr ? nullptr : node->child(step);
+    here = std::move(here) / step;
+  }
+  return fields->is_null() ? Claim::None : Claim::Exact;
+}
+
+struct Share {
+  std::string manager;
+  const Json* fields;
+};
+
+void collectShared(const Json& value, const Node* from, const Node* to, const std::vector<Share>& shares,
+                   const FieldPath& here, std::vector<FieldPath>& found) {
+  if (to == nullptr || !value.is_structured() || shares.size() < 2 ||
+      (from != nullptr && from->mergesAsAWhole(value)))
+    return;
+  if (to->mergesAsAWhole(value)) {
+    const auto ownsOtherParts = [&](const Share& share) {
+      return share.manager != shares.front().manager && *share.fields != *shares.front().fields;
+    };
+    if (std::ranges::any_of(shares, ownsOtherParts)) found.push_back(here);
+    return;
+  }
+  const auto visit = [&](const Json& child, const FieldPath::Step& step) {
+    std::vector<Share> below;
+    for (const auto& [manager, fields] : shares) {
+      if (const Json& part = ssa::fieldsBelow(*fields, value, step); !part.empty())
+        below.push_back({manager, &part});
+    }
+    collectShared(child, from == nullptr ? nullptr : from->child(step), to->child(step), below, here / step,
+                  found);
+  };
+  for (const auto& [key, child] : membersOf(value)) visit(child, key);
+  for (std::size_t index = 0; index < elementsOf(value).size(); ++index) visit(value[index], index);
+}
+
+}  // namespace
+
+Claim strongestClaim(const Json& object, const Node& root, const FieldPath& location) {
+  const Json& entries = at(object, "metadata", "managedFields");
+  Claim strongest = entries.empty() ? Claim::AsAWhole : Claim::None;
+  for (const Json& entry : entries) strongest = std::max(strongest, claimOf(entry, object, root, location));
+  return strongest;
+}
+
+bool equalsDefault(const Json& object, const Node& root, const FieldPath& location) {
+  const Json* value = valueAt(object, location);
+  const Node* node = &root;
+  FieldPath here;
+  for (const FieldPath::Step& step : location.steps()) {
+    node = node->child(step);
+    if (node == nullptr || value == nullptr) return false;
+    here = std::move(here) / step;
+    // The default of a whole object fills in the values inside it too.
+    Json filled = node->defaultValue;
+    schema::coerce(filled, *node, schema::Unknown::KeptEverywhere);
+    if (!filled.is_null() && filled == *valueAt(object, here)) return true;
+  }
+  return false;
+}
+
+bool isUnchosenDefault(const Json& object, const Node& root, const FieldPath& location, bool behindWebhook) {
+  const Json& entries = at(object, "metadata", "managedFields");
+  if (entries.empty() || !equalsDefault(object, root, location)) return false;
+  return std::none_of(entries.begin(), entries.end(), [&](const Json& entry) {
+    if (behindWebhook && at(entry, "apiVersion") != at(object, "apiVersion"))
+      return !ssa::fieldsBelow(at(entry, "fieldsV1"), object, location.steps().front()).is_null();
+    if (claimOf(entry, object, root, location) == Claim::None) return false;
+    // An update's entry also lists the defaults that the server filled in. kubectl keeps what it sent.
+    const Json sent =
+        Json::parse(stringAt(object, "metadata", "annotations", keys::kLastApplied), nullptr, false);
+    const bool sentByKubectl = stringAt(entry, "manager") == "kubectl-client-side-apply" && sent.is_object();
+    return !sentByKubectl || valueAt(sent, location) != nullptr;
+  });
+}
+
+std::vector<FieldPath> sharedValuesTurningAtomic(const Json& object, const Node& from, const Node& to) {
+  std::vector<Share> shares;
+  for (const Json& entry : at(object, "metadata", "managedFields"))
+    shares.push_back({stringAt(entry, "manager"), &at(entry, "fieldsV1")});
+  std::vector<FieldPath> found;
+  collectShared(object, &from, &to, shares, {}, found);
+  return found;
+}
+
+}  // namespace crdsync::safety

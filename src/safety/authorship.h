@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "schema/validate/node.h"
+
+namespace crdsync::safety {
+
+// What an object's managedFields say about the values in it. `root` is the schema that it was read through.
+
+/// How a managedFields entry covers a place. The place need not have a value.
+enum class Claim {
+  None,
+  AsAWhole,  ///< It owns a list or atomic map above, and so says nothing of the place.
+  Exact,
+};
+Claim strongestClaim(const Json& object, const schema::Node& root, const FieldPath& location);
+
+/// Whether the value is the schema's default, which the server fills in on every read.
+bool equalsDefault(const Json& object, const schema::Node& root, const FieldPath& location);
+
+/// Whether the value is that default, and it can be shown that no client sent it. Behind a webhook, an entry
+/// for another version may mean this value by any name.
+bool isUnchosenDefault(const Json& object, const schema::Node& root, const FieldPath& location,
+                       bool behindWebhook);
+
+/// The lists and maps that `to` merges as a whole, while under `from` several managers own parts of them.
+std::vector<FieldPath> sharedValuesTurningAtomic(const Json& object, const schema::Node& from,
+                                                 const schema::Node& to);
+
+}  // namespace crdsync::safety

@@ -1,0 +1,273 @@
+#include "safety/conversion_check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "safety/authorship.h"
+#include "schema/diff/crd_diff.h"
+
+namespace crdsync::safety {
+namespace {
+
+constexpr std::size_t kObjectsPerCall = 50;
+// A webhook that has refused so many, and converted none, does not know the version yet.
+constexpr std::size_t kRefusalsBeforeGivingUp = 20;
+constexpr int kAttemptsPerObject = 2;
+
+/// The counterpart of a list item: the one with its keys where the order means nothing, else the one in its
+/// place.
+const Json* counterpart(const Json& list, const Json& item, std::size_t index, const schema::Node* node) {
+  if (node == nullptr || (!node->isSet && node->listKeys.empty())) return &list[index];
+  const auto found = std::find_if(list.begin(), list.end(), [&](const Json& other) {
+    return node->isSet ? other == item : std::ranges::all_of(node->listKeys, [&](const auto& key) {
+      return at(other, key) == at(item, key);
+    });
+  });
+  return found == list.end() ? nullptr : &*found;
+}
+
+/// Fields that only `after` has are no loss.
+void collectLosses(const Json& before, const Json* after, const schema::Node* node, const FieldPath& here,
+                   std::vector<Loss>& losses) {
+  const auto below = [&](const FieldPath::Step& step) {
+    return node == nullptr ? nullptr : node->child(step);
+  };
+  if (after != nullptr && *after == before) return;
+  if (after != nullptr && before.is_object() && after->is_object()) {
+    for (const auto& [key, value] : membersOf(before))
+      collectLosses(value, valueAt(*after, {key}), below(key), here / key, losses);
+  } else if (after != nullptr && before.is_array() && after->is_array() && after->size() == before.size()) {
+    for (std::size_t index = 0; index < before.size(); ++index)
+      collectLosses(before[index], counterpart(*after, before[index], index, node), below(index),
+                    here / index, losses);
+  } else {
+    losses.push_back({here, after == nullptr ? std::nullopt : std::optional(*after)});
+  }
+}
+
+}  // namespace
+
+Json webhookAddressOf(const Json& crd) {
+  if (stringAt(crd, "spec", "conversion", "strategy") != "Webhook") return nullptr;
+  Json address = at(crd, "spec", "conversion", "webhook", "clientConfig");
+  eraseAt(address, "caBundle");
+  return address.is_null() ? Json::object() : address;
+}
+
+ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live, const schema::Crd& proposed,
+                                 const UpgradeNotes& notes, const std::string& rewriteVia, bool mayCall)
+    : context_(context),
+      live_(live),
+      proposed_(proposed),
+      webhook_(context.reader.conversionWebhook(at(proposed.json(), "spec", "conversion", "webhook"))),
+      mayCall_(mayCall) {
+  if (!proposed.convertsByWebhook || proposed.storage() == nullptr) return;
+  const std::string storage = proposed.storageVersion();
+  const bool newWebhook =
+      notes.untriedAddress || webhookAddressOf(live.json()) != webhookAddressOf(proposed.json());
+  const bool versionGoes = std::ranges::any_of(
+      live.versions, [&](const schema::Version& old) { return old.served && !proposed.serves(old.name); });
+  schema::Patterns patterns;
+  for (const schema::Version& from : live.versions) {
+    if (!live.mayHaveStored(from)) continue;
+    for (const schema::Version& via : proposed.versions) {
+      const bool isNew = newWebhook || !live.serves(via.name) || contains(notes.untried, via.name);
+      const bool isMainWay =
+          via.name == proposed.readableVersion() &&
+          (storage != live.storageVersion() || (versionGoes && !proposed.serves(from.name)));
+      const bool staysPut = from.name == via.name && via.storage;
+      if (!via.served || staysPut || !(isNew || isMainWay || via.name == rewriteVia)) continue;
+      if (!from.served) {
+        unseenVersions_.insert(from.name);
+        continue;
+      }
+      routes_.push_back({from.name, via.name, isNew && via.name != from.name});
+      for (const std::string& name : {from.name, via.name, storage})
+        schemas_.try_emplace(name, proposed.find(name) != nullptr ? *proposed.find(name) : from, patterns);
+    }
+  }
+}
+
+std::vector<std::string> ConversionCheck::versionsToList() const {
+  std::vector<std::string> versions(routes_.size());
+  std::ranges::transform(routes_, versions.begin(), &Route::from);
+  return versions;
+}
+
+void ConversionCheck::examine(const std::string& version, std::span<Subject> subjects) {
+  for (Route& route : routes_) {
+    for (std::size_t first = 0; route.from == version && first < subjects.size() && whyUnreachable_.empty();
+         first += kObjectsPerCall) {
+      try {
+        if (!mayCall_)
+          throw RemoteError("a diff sends objects to no address that only the manifest names", Retry::Later);
+        tryRoute(route, subjects.subspan(first, std::min(kObjectsPerCall, subjects.size() - first)));
+      } catch (const RemoteError& error) {
+        whyUnreachable_ = error.what();
+      }
+    }
+  }
+}
+
+void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
+  const bool isFirst = route.converted == 0;
+  std::vector<Json> objects;
+  for (const Subject& subject : subjects) objects.push_back(subject.object);
+  const std::vector<Trip> trips = travel(route, objects);
+  const schema::Node& from = schemaOf(route.from).root();
+  const schema::Node& via = schemaOf(route.via).root();
+
+  for (std::size_t index = 0; index < trips.size(); ++index) {
+    Subject& subject = subjects[index];
+    bool refused = trips[index].returned.is_null();
+    Harms harms = harmsOf(route, subject.object, trips[index]);
+    const std::size_t unexcused = harms.losses.size() + harms.failures.size() + (refused ? 1 : 0);
+    if (const auto after = unexcused > 0 && route.converted > 0 ? subject.afterCommit() : std::nullopt) {
+      const Trip trip = after->is_null() ? Trip{Json::object()} : travel(route, {*after}).front();
+      // If the webhook refuses what we predict, that shows no cure.
+      if (!trip.returned.is_null()) {
+        refused = false;
+        const bool failed = !harms.failures.empty();
+        harms = after->is_null() ? Harms() : harmsOf(route, *after, trip);
+        if (!failed) harms.failures.clear();
+        subject.excused = true;
+      }
+    }
+    if (refused) route.refused.add(subject.object);
+    const std::string lost(nameOf(Rule::LostInConversion));
+    for (const Loss& loss : harms.losses) {
+      const std::string way = route.via == route.from ? proposed_.storageVersion() : route.via;
+      harmed_[{lost, route.from, pathOf({loss.location}, from, from).text(),
+               fmt::format("the webhook {} it on the way to {}", loss.remnant ? "changes" : "drops", way)}]
+          .add(subject.object);
+      subject.losses.push_back(loss);
+    }
+    for (const schema::Harm& failure : harms.failures) {
+      harmed_[{std::string(nameOf(Rule::ValidationFailed)), route.via, pathOf(failure, via, via).text(),
+               "as the webhook converts it, it " + abbreviate(failure.message, 160)}]
+          .add(subject.object);
+    }
+    if (isFirst && index == 0 && !trips[index].returned.is_null()) askServerToConvert(route, subject.object);
+  }
+}
+
+/// That we can call the webhook does not show that the API server can.
+void ConversionCheck::askServerToConvert(const Route& route, const Json& object) {
+  if (!live_.serves(route.via) ||
+      at(live_.json(), "spec", "conversion") != at(proposed_.json(), "spec", "conversion"))
+    return;
+  try {
+    context_.reader.get(kube::Resource::of(live_, route.via).path(live_.idOf(object)), context_.stop);
+  } catch (const kube::ApiError& error) {
+    if (error.conversionFailed()) throw RemoteError("the API server can't call it", Retry::Soon);
+  }
+}
+
+std::vector<ConversionCheck::Trip> ConversionCheck::travel(Route& route, const std::vector<Json>& objects) {
+  if (auto trips = travelTogether(route, objects)) {
+    route.converted += objects.size();
+    return std::move(*trips);
+  }
+  // One object is enough for a webhook to refuse them all.
+  std::vector<Trip> trips(objects.size());
+  for (std::size_t index = 0; index < objects.size(); ++index) {
+    if (route.converted == 0 && route.refused.summary().count >= kRefusalsBeforeGivingUp) break;
+    for (int attempt = 0; attempt < kAttemptsPerObject && trips[index].returned.is_null(); ++attempt) {
+      if (auto trip = travelTogether(route, {objects[index]})) {
+        trips[index] = std::move(trip->front());
+        ++route.converted;
+      }
+    }
+  }
+  return trips;
+}
+
+std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogether(const Route& route,
+                                                                                  std::vector<Json> objects) {
+  std::vector<Trip> trips(objects.size());
+  const auto convertTo = [&](const std::string& version) {
+    if (schema::versionOfObject(objects.front()) == version) return true;
+    auto converted = webhook_.convert(objects, proposed_.apiVersion(version), context_.stop);
+    if (!converted) return false;
+    objects = std::move(*converted);
+    for (Json& object : objects) schemaOf(version).prune(object);
+    return true;
+  };
+  if (!convertTo(route.via)) return std::nullopt;
+  for (std::size_t index = 0; index < objects.size(); ++index) {
+    schema::Admission::Result admitted = schemaOf(route.via).admit(std::move(objects[index]));
+    objects[index] = std::move(admitted.object);
+    if (route.validates) trips[index].failures = std::move(admitted.failures);
+  }
+  if (!convertTo(proposed_.storageVersion())) return std::nullopt;
+  for (Json& object : objects) schemaOf(proposed_.storageVersion()).coerce(object);
+  if (!convertTo(route.from)) return std::nullopt;
+  for (std::size_t index = 0; index < objects.size(); ++index)
+    trips[index].returned = std::move(objects[index]);
+  return trips;
+}
+
+ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& object,
+                                                const Trip& trip) const {
+  if (trip.returned.is_null()) return {};
+  const schema::Admission& from = schemaOf(route.from);
+  // What the version's own new schema does to the object has findings of its own.
+  Json expected = object;
+  from.prune(expected);
+  Harms harms{.failures = trip.failures};
+  collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
+  std::erase_if(harms.losses, [&](const Loss& loss) {
+    return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_.convertsByWebhook);
+  });
+  const std::vector<schema::Harm> known =
+      harms.failures.empty() ? std::vector<schema::Harm>() : from.admit(object).failures;
+  std::erase_if(harms.failures, [&](const schema::Harm& failure) {
+    const schema::Change change{
+        {Rule::ValidationFailed, schema::Risk::ToObjects}, failure.location, failure.cause};
+    return placedIn(*proposed_.find(route.via), change).difference.risk == schema::Risk::ToStatus ||
+           std::ranges::any_of(known, [&](const schema::Harm& old) {
+             return old.location == failure.location && old.cause == failure.cause;
+           });
+  });
+  return harms;
+}
+
+std::string ConversionCheck::whyUntried() const {
+  if (!whyUnreachable_.empty()) return whyUnreachable_;
+  for (const Route& route : routes_) {
+    if (route.converted == 0 && !route.refused.empty())
+      return "it refuses to convert any object to " + route.via + " and back";
+  }
+  return "";
+}
+
+void ConversionCheck::addFindings(std::vector<Finding>& findings, const std::string& whyUnlistable) const {
+  const std::string lost(nameOf(Rule::LostInConversion));
+  const std::string untried(nameOf(Rule::ConversionUntried));
+  for (const auto& [what, objects] : harmed_) {
+    const auto& [rule, version, path, message] = what;
+    findings.push_back(
+        {rule, Severity::Breaking, version, path, message, Impact::Harmful, objects.summary()});
+  }
+  for (const Route& route : routes_) {
+    if (route.converted == 0 || route.refused.empty()) continue;
+    findings.push_back({lost, Severity::Breaking, route.from, "",
+                        "the webhook refuses the conversion to " + route.via, Impact::Harmful,
+                        route.refused.summary()});
+  }
+  const std::string subject = "the conversion webhook could not be tried";
+  const std::string unlistable = !unseenVersions_.empty()
+                                     ? fmt::format("version {} is not served", *unseenVersions_.begin())
+                                 : routes_.empty() ? ""
+                                                   : whyUnlistable;
+  if (!unlistable.empty()) {
+    findings.push_back({untried, Severity::Breaking, "", "",
+                        subject + "; could not list the objects: " + unlistable, Impact::Unlistable});
+  } else if (const std::string why = whyUntried(); !why.empty()) {
+    findings.push_back({untried, Severity::Breaking, "", "", subject + ": " + why, Impact::Advisory});
+  }
+}
+
+}  // namespace crdsync::safety

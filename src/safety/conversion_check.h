@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "safety/subject.h"
+#include "schema/validate/admission.h"
+#include "set/context.h"
+#include "set/upgrade_notes.h"
+
+namespace crdsync::safety {
+
+/// Sends the live objects through a conversion webhook, there and back, as a write would under the proposed
+/// CRD. It prunes, defaults and validates in between, and compares what returns by equality.
+class ConversionCheck {
+ public:
+  /// Unless it `mayCall` the webhook, it only finds out whether there is anything to try. The first three
+  /// arguments must outlive it.
+  ConversionCheck(const Context& context, const schema::Crd& live, const schema::Crd& proposed,
+                  const UpgradeNotes& notes, const std::string& rewriteVia, bool mayCall);
+
+  /// Empty if the change leaves the way that objects convert as it is.
+  [[nodiscard]] std::vector<std::string> versionsToList() const;
+  /// The versions that may store objects whose conversion changes, but are not served.
+  [[nodiscard]] const std::set<std::string>& unseenVersions() const { return unseenVersions_; }
+  void setUnseenAside() { unseenVersions_.clear(); }
+
+  void examine(const std::string& version, std::span<Subject> subjects);
+
+  /// Why the webhook could not be tried, or "".
+  [[nodiscard]] std::string whyUntried() const;
+  /// `whyUnlistable` is empty if the objects were listed.
+  void addFindings(std::vector<Finding>& findings, const std::string& whyUnlistable) const;
+
+ private:
+  /// A write, through the version `via`, of objects that are stored as `from`.
+  struct Route {
+    std::string from;
+    std::string via;
+    bool validates = false;
+    std::size_t converted = 0;
+    AffectedObjects refused;
+  };
+  struct Trip {
+    Json returned;  ///< Null if the webhook refused the object.
+    std::vector<schema::Harm> failures;
+  };
+  struct Harms {
+    std::vector<Loss> losses;
+    std::vector<schema::Harm> failures;
+  };
+
+  void tryRoute(Route& route, std::span<Subject> subjects);
+  std::vector<Trip> travel(Route& route, const std::vector<Json>& objects);
+  std::optional<std::vector<Trip>> travelTogether(const Route& route, std::vector<Json> objects);
+  [[nodiscard]] Harms harmsOf(const Route& route, const Json& object, const Trip& trip) const;
+  void askServerToConvert(const Route& route, const Json& object);
+  [[nodiscard]] const schema::Admission& schemaOf(const std::string& version) const {
+    return schemas_.at(version);
+  }
+
+  const Context& context_;
+  const schema::Crd& live_;
+  const schema::Crd& proposed_;
+  kube::ConversionWebhook webhook_;
+  std::vector<Route> routes_;
+  std::map<std::string, schema::Admission> schemas_;
+  std::set<std::string> unseenVersions_;
+  bool mayCall_;
+  std::string whyUnreachable_;
+  /// By rule, version, path and message.
+  std::map<std::tuple<std::string, std::string, std::string, std::string>, AffectedObjects> harmed_;
+};
+
+/// Where a CRD's webhook is, without its CA bundle. Null if it has none.
+Json webhookAddressOf(const Json& crd);
+
+}  // namespace crdsync::safety

@@ -1,0 +1,144 @@
+#include "safety/own_writes.h"
+
+#include <fmt/format.h>
+
+#include "safety/accepts.h"
+
+namespace crdsync::safety {
+namespace {
+
+std::string crdNameOf(const Step& step) { return step.target.resource.plural + "." + step.id().group; }
+
+Finding dropped(const std::string& version, const std::string& path, std::string message) {
+  return {std::string(nameOf(Rule::ValueDropped)),
+          Severity::Breaking,
+          version,
+          path,
+          std::move(message),
+          Impact::Harmful};
+}
+
+}  // namespace
+
+std::vector<FieldPath> valuesLostInStorage(const schema::Crd& crd, const Json& manifest) {
+  const schema::Version* own = crd.find(schema::versionOfObject(manifest));
+  if (crd.convertsByWebhook || own == nullptr || crd.storage() == nullptr ||
+      own->schema() == crd.storage()->schema())
+    return {};
+  schema::Patterns patterns;
+  const schema::Admission through(*own, patterns);
+  const schema::Admission storage(*crd.storage(), patterns);
+  Json sent = manifest;
+  through.prune(sent);
+  std::vector<FieldPath> paths;
+  for (const schema::Harm& loss : storage.coerce(sent))
+    paths.push_back(pathOf(loss, through.root(), storage.root()));
+  return paths;
+}
+
+OwnWrites::OwnWrites(const Context& context, const Targets& source, const std::vector<Step>& steps,
+                     bool onlyPreviews)
+    : context_(context), source_(source), onlyPreviews_(onlyPreviews) {
+  for (const Step& step : steps) {
+    if (step.id().isCrd()) crdSteps_.emplace(step.id(), &step);
+  }
+}
+
+OwnWrites::Kind& OwnWrites::kindOf(const Step& step) {
+  const std::string name = crdNameOf(step);
+  if (const auto known = kinds_.find(name); known != kinds_.end()) return known->second;
+  const Target* own = source_.crdOf(step.id());
+  const Step* planned = own != nullptr && crdSteps_.contains(own->id) ? crdSteps_.at(own->id) : nullptr;
+  const bool changes = planned != nullptr && planned->writes;
+  Kind kind{.accepted = own != nullptr ? own->manifest->accepted : std::vector<std::string>()};
+  const bool isAsItsManifest =
+      planned != nullptr && planned->outcome.action == Action::Unchanged && planned->liveText.empty();
+  if (isAsItsManifest && own->manifest->crd->versions.size() == 1) return kinds_[name] = std::move(kind);
+  try {
+    kind.live =
+        changes ? planned->liveObject()
+                : context_.reader.get(kube::Resource::crds().path("", name), context_.stop).value_or(nullptr);
+  } catch (const kube::ApiError& error) {
+    if (!error.lacksPermission()) throw;
+    kind.unreadable = true;
+  }
+  Json upcoming = changes ? contentAfterApply(*own, kind.live, context_.policy) : kind.live;
+  if (at(upcoming, "spec", "versions").size() > 1) {
+    // What the objects lose in a version that the commit retires is for the CRD's own assessment.
+    upcoming["status"]["storedVersions"] = at(kind.live, "status", "storedVersions");
+    kind.upcoming = schema::Crd::parse(std::move(upcoming));
+  }
+  return kinds_[name] = std::move(kind);
+}
+
+bool OwnWrites::hasOneVersion(const Step& step) {
+  const Kind& kind = kindOf(step);
+  return !kind.unreadable && at(kind.live, "spec", "versions").size() <= 1;
+}
+
+OwnWrites::Verdict OwnWrites::judgeUnreadable(const Step& step) {
+  const GroupVersion& api = step.target.resource.api;
+  for (const kube::ServedKind& served : context_.discovery.load(api, context_.stop)) {
+    const std::string& hash = served.storageVersionHash;
+    if (served.kind != step.id().kind || hash.empty() || hash == kube::storageVersionHash(api, served.kind))
+      continue;
+    return {
+        Outcome::held(fmt::format("{} is not the storage version, so a write through it may lose values. Let "
+                                  "crdsync get the CRD {}, or use the storage version",
+                                  api.version, crdNameOf(step)))};
+  }
+  return {};
+}
+
+std::vector<Finding> OwnWrites::lossesOf(const Step& step, Kind& kind, Verdict& verdict) {
+  const std::string& via = step.target.manifest->version;
+  const schema::Crd live = schema::Crd::outline(kind.live);
+  std::vector<Finding> findings;
+  if (!step.live || !live.serves(via)) return findings;
+  // If the webhook changes too, the CRD's own assessment tries it.
+  if (webhookAddressOf(kind.live) != webhookAddressOf(kind.upcoming->json())) return findings;
+  std::unique_ptr<Assessor>& assessor = kind.assessors[via];
+  if (!assessor)
+    assessor = std::make_unique<Assessor>(context_, kind.upcoming->json(), kind.upcoming->json(),
+                                          Terms{.rewriteVia = via, .onlyPreviews = onlyPreviews_});
+  schema::Patterns patterns;
+  for (const std::string& version : assessor->decidingVersions()) {
+    if (!live.serves(version)) continue;
+    verdict.dependsOnContent = true;
+    auto object = context_.reader.get(kube::Resource::of(live, version).path(step.id()), context_.stop);
+    if (!object) continue;
+    // Our own values are the manifest's to keep or to give up.
+    const std::vector<Loss> losses =
+        assessor->examine(version, {step.writes ? withoutOwnValues(*object, context_.policy) : *object})
+            .front();
+    if (losses.empty()) continue;
+    const schema::Admission shown(*kind.upcoming->find(version), patterns);
+    for (const Loss& loss : losses)
+      findings.push_back(dropped(version, pathOf({loss.location}, shown.root(), shown.root()).text(),
+                                 "a write through " + via + " would lose this value"));
+  }
+  if (const std::string why =
+          verdict.dependsOnContent && live.convertsByWebhook ? assessor->conclude().whyUntried : "";
+      !why.empty() && !onlyPreviews_)
+    verdict.stop = Outcome::awaitingWebhook(
+        Action::Skipped, "not written, since its conversion webhook could not be tried: " + why);
+  return findings;
+}
+
+OwnWrites::Verdict OwnWrites::judge(const Step& step) {
+  Kind& kind = kindOf(step);
+  if (kind.unreadable) return step.live ? judgeUnreadable(step) : Verdict();
+  if (!kind.upcoming) return {};
+  Verdict verdict;
+  std::vector<Finding> findings = lossesOf(step, kind, verdict);
+  const std::string storage = kind.upcoming->storageVersion();
+  for (const FieldPath& path : step.writes ? valuesLostInStorage(*kind.upcoming, step.target.manifest->body())
+                                           : std::vector<FieldPath>())
+    findings.push_back(
+        dropped(storage, path.text(), "the storage version " + storage + " has no place for this value"));
+  markAccepted(findings, crdNameOf(step), context_.policy.options.accept, kind.accepted);
+  if (auto hold = holdFor(findings, crdNameOf(step))) verdict.stop = std::move(hold);
+  return verdict;
+}
+
+}  // namespace crdsync::safety

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "safety/assessment.h"
+
+namespace crdsync::safety {
+
+/// The places at which a manifest has a value that its own version keeps, but the storage version prunes.
+std::vector<FieldPath> valuesLostInStorage(const schema::Crd& crd, const Json& manifest);
+
+/// Any write takes a custom object through one version into the storage version, and loses what either of
+/// them lacks. This finds the writes of a plan that would.
+class OwnWrites {
+ public:
+  /// The first three must outlive it.
+  OwnWrites(const Context& context, const Targets& source, const std::vector<Step>& steps, bool onlyPreviews);
+
+  struct Verdict {
+    std::optional<Outcome> stop;
+    bool dependsOnContent = false;  ///< It holds only for the object as it was read.
+  };
+  /// Throws RemoteError.
+  Verdict judge(const Step& step);
+
+  /// Whether no write to an object of the step's kind can lose anything in the cluster as it is now.
+  bool hasOneVersion(const Step& step);
+
+ private:
+  struct Kind {
+    bool unreadable = false;  ///< Its CRD is not ours to read.
+    Json live;
+    std::optional<schema::Crd>
+        upcoming;  ///< The CRD that the write will meet. Nothing if it has one version.
+    std::vector<std::string> accepted;
+    std::map<std::string, std::unique_ptr<Assessor>> assessors;  ///< By the version to write through.
+  };
+
+  Kind& kindOf(const Step& step);
+  Verdict judgeUnreadable(const Step& step);
+  std::vector<Finding> lossesOf(const Step& step, Kind& kind, Verdict& verdict);
+
+  const Context& context_;
+  const Targets& source_;
+  std::map<ObjectId, const Step*> crdSteps_;
+  bool onlyPreviews_;
+  std::map<std::string, Kind> kinds_;
+};
+
+}  // namespace crdsync::safety

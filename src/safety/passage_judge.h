@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "schema/diff/crd_diff.h"
+#include "schema/validate/admission.h"
+
+namespace crdsync::safety {
+
+/// Runs objects through the server's steps under both versions of one passage, and compares.
+class PassageJudge {
+ public:
+  PassageJudge(const schema::Passage& passage, schema::Patterns& patterns, bool behindWebhook);
+
+  struct Harms {
+    std::vector<schema::Harm> losses;
+    std::vector<schema::Harm> failures;
+
+    [[nodiscard]] std::size_t size() const { return losses.size() + failures.size(); }
+  };
+
+  /// What `object` would lose, and how it would fail where it does not fail today.
+  [[nodiscard]] Harms harmsTo(const Json& object) const;
+  /// Takes from `harms` those that the object no longer meets once it is `rewritten`.
+  void dropCured(Harms& harms, const Json& rewritten) const;
+
+  [[nodiscard]] FieldPath path(const schema::Harm& harm) const {
+    return pathOf(harm, from_.root(), to_.root());
+  }
+  [[nodiscard]] const schema::Node& liveSchema() const { return from_.root(); }
+
+ private:
+  [[nodiscard]] std::vector<schema::Harm> sharingHarms(const Json& object) const;
+
+  const schema::Passage& passage_;
+  schema::Admission from_;
+  schema::Admission to_;
+  std::optional<schema::Admission> today_;
+  bool behindWebhook_;
+};
+
+}  // namespace crdsync::safety

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "kube/writer.h"
+#include "safety/subject.h"
+#include "set/context.h"
+
+namespace crdsync::safety {
+
+/// Puts into `current` the values that `saved` had at the places of `losses`. Returns the places that someone
+/// has edited since, which it leaves as they are.
+std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std::vector<Loss>& losses);
+
+/// The same for the live object, status included, through the version that `saved` is in. Nothing is written
+/// to an object that still has its values, or that is gone. Throws RemoteError.
+std::vector<FieldPath> restoreLive(const Context& context, kube::Writer& writer, const schema::Crd& crd,
+                                   const Json& saved, const std::vector<Loss>& losses);
+
+}  // namespace crdsync::safety

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/field_path.h"
+#include "crdsync/finding.h"
+
+namespace crdsync::safety {
+
+/// A value that an object would not keep.
+struct Loss {
+  FieldPath location;
+  std::optional<Json> remnant;  ///< What stands in its place then, if anything.
+};
+
+/// One live object under examination, as one version shows it.
+struct Subject {
+  const Json& object;
+  /// The object as the commit itself leaves it, null if the commit deletes it, or nothing if it does neither.
+  /// Finding that out takes dry runs, so a check asks only about an object that would be harmed.
+  std::function<std::optional<Json>()> afterCommit = [] { return std::nullopt; };
+
+  // What the checks have found.
+  std::vector<Loss> losses;
+  bool excused = false;  ///< Some harm is averted only by the commit.
+};
+
+/// The objects that one finding concerns.
+class AffectedObjects {
+ public:
+  /// An object that comes again, as from the list of another version, counts once.
+  void add(const Json& object);
+  [[nodiscard]] bool empty() const { return seen_.empty(); }
+  [[nodiscard]] Affected summary() const { return {seen_.size(), {firstNames_.begin(), firstNames_.end()}}; }
+
+ private:
+  std::set<std::string> firstNames_;
+  std::set<std::size_t> seen_;  ///< Hashes of names.
+};
+
+}  // namespace crdsync::safety

@@ -1,0 +1,202 @@
+#include "schema/edit/schema_edits.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "core/object.h"
+#include "schema/validate/node.h"
+
+namespace crdsync::schema {
+namespace {
+
+constexpr const char* kPreserves = "x-kubernetes-preserve-unknown-fields";
+constexpr const char* kCelRules = "x-kubernetes-validations";
+
+/// Null if the schema has no such part.
+template <class Schema>
+Schema* childOf(Schema& schema, const FieldPath::Step& step) {
+  const auto find = [](Schema& parent, const std::string& key) -> Schema* {
+    return member(parent, key).is_object() ? &parent[key] : nullptr;
+  };
+  const auto* key = std::get_if<std::string>(&step);
+  if (key == nullptr)
+    return find(schema, step == FieldPath::Step(FieldPath::Any::Key) ? "additionalProperties" : "items");
+  Schema* properties = find(schema, "properties");
+  return properties == nullptr ? nullptr : find(*properties, *key);
+}
+
+template <class Schema>
+Schema* descend(Schema& schema, const FieldPath& path) {
+  Schema* node = &schema;
+  for (const FieldPath::Step& step : path.steps()) {
+    if (node != nullptr) node = childOf(*node, step);
+  }
+  return node;
+}
+
+void makeAnything(Json& schema) {
+  Json anything = {{kPreserves, true}, {"nullable", true}};
+  if (schema.contains("default")) anything["default"] = schema["default"];
+  schema = std::move(anything);
+}
+
+/// Each function returns whether a type changed at or below its schema. CEL rules above that may not compile.
+class Widening {
+ public:
+  explicit Widening(bool loosens) : loosens_(loosens) {}
+
+  bool widen(Json& schema, const Json& other, bool isResource,
+             const std::vector<std::string>& listKeys = {}) const {
+    if (schema == other || admitsAnything(schema)) return false;
+    const bool mixesMapAndFields =
+        (schema.contains("additionalProperties") &&
+         (other.contains("properties") || isTrueAt(other, kPreserves))) ||
+        (other.contains("additionalProperties") && !schema.contains("additionalProperties"));
+    if (!Types::admittedBy(schema).includes(Types::admittedBy(other)) || (mixesMapAndFields && !isResource)) {
+      makeAnything(schema);
+      return true;
+    }
+    const bool differsOnlyInRules = isLeaf(schema) && withoutRules(schema) == withoutRules(other);
+    bool retyped =
+        widenFields(schema, other, isResource || isTrueAt(schema, "x-kubernetes-embedded-resource"));
+    if (Json* values = childOf(schema, FieldPath::Any::Key);
+        values != nullptr && other.contains("additionalProperties"))
+      retyped |= widen(*values, member(other, "additionalProperties"), false);
+    if (Json* items = childOf(schema, FieldPath::Any::Item); items != nullptr && other.contains("items")) {
+      const std::vector<std::string> keys = stringsOf(member(schema, "x-kubernetes-list-map-keys"));
+      retyped |= widen(*items, member(other, "items"), false, keys);
+      // The server wants the items of a set, and the keys of a map, to have a type.
+      const bool lostKey = std::ranges::any_of(
+          keys, [&](const std::string& key) { return admitsAnything(at(*items, "properties", key)); });
+      if (lostKey || (admitsAnything(*items) &&
+                      (!keys.empty() || stringAt(schema, "x-kubernetes-list-type") == "set"))) {
+        makeAnything(schema);
+        return true;
+      }
+    }
+    if (isTrueAt(other, "nullable")) schema["nullable"] = true;
+    if (loosens_) {
+      retyped |= member(schema, "format") != member(other, "format") && schema.contains("format");
+      loosenKeywords(schema, other, listKeys);
+      keepCommonRules(schema, other, differsOnlyInRules);
+    }
+    if (retyped) schema.erase(kCelRules);
+    return retyped;
+  }
+
+ private:
+  static bool isLeaf(const Json& schema) {
+    return !schema.contains("properties") && !schema.contains("items");
+  }
+
+  static Json withoutRules(Json schema) {
+    eraseAt(schema, kCelRules);
+    return schema;
+  }
+
+  bool widenFields(Json& schema, const Json& other, bool isResource) const {
+    bool retyped = false;
+    const bool keptUnknown = isTrueAt(schema, kPreserves);
+    for (const auto& [key, theirs] : membersOf(member(other, "properties"))) {
+      Json* ours = childOf(schema, key);
+      if (isResource && isResourceField(key)) {
+        if (ours != nullptr && loosens_ && *ours != theirs) *ours = {{"type", member(*ours, "type")}};
+      } else if (ours != nullptr) {
+        retyped |= widen(*ours, theirs, false);
+      } else if (!keptUnknown && !schema.contains("additionalProperties")) {
+        (schema["properties"][key] = theirs).erase("default");
+      }
+    }
+    if (!isTrueAt(other, kPreserves)) return retyped;
+    schema[kPreserves] = true;
+    for (const auto& [key, ours] : membersOf(member(schema, "properties"))) {
+      if (member(other, "properties").contains(key) || (isResource && isResourceField(key))) continue;
+      makeAnything(schema["properties"][key]);
+      retyped = true;
+    }
+    return retyped;
+  }
+
+  static void loosenKeywords(Json& schema, const Json& other, const std::vector<std::string>& listKeys) {
+    for (const char* keyword : {"multipleOf", "pattern", "format", "allOf", "anyOf", "oneOf", "not",
+                                "exclusiveMinimum", "exclusiveMaximum"}) {
+      if (member(schema, keyword) != member(other, keyword)) schema.erase(keyword);
+    }
+    // The cost of a CEL rule is estimated from these, so they stay as tight as they can.
+    for (const std::string keyword : {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems",
+                                      "minProperties", "maxProperties", "enum"}) {
+      if (!other.contains(keyword)) schema.erase(keyword);
+      if (!schema.contains(keyword)) continue;
+      Json& ours = schema[keyword];
+      const Json& theirs = member(other, keyword);
+      if (keyword != "enum")
+        ours = Json(keyword.starts_with("max") ? std::max(ours, theirs) : std::min(ours, theirs));
+      for (const Json& value : elementsOf(theirs)) {
+        if (ours.is_array() && !contains(ours, value)) ours.push_back(value);
+      }
+    }
+    if (!member(schema, "required").is_array()) return;
+    std::erase_if(schema["required"].get_ref<Json::array_t&>(), [&](const Json& key) {
+      return !contains(elementsOf(member(other, "required")), key) && !contains(listKeys, asString(key));
+    });
+  }
+
+  static void keepCommonRules(Json& schema, const Json& other, bool sameValues) {
+    Json rules = Json::array();
+    for (const Json& rule : elementsOf(member(other, kCelRules))) {
+      const auto isSame = [&](const Json& ours) { return at(ours, "rule") == at(rule, "rule"); };
+      // A new transition rule is about edits, such as the rewrites that this schema is to allow.
+      const bool guardsEdits = sameValues && stringAt(rule, "rule").find("oldSelf") != std::string::npos;
+      if (guardsEdits || std::ranges::any_of(elementsOf(member(schema, kCelRules)), isSame))
+        rules.push_back(rule);
+    }
+    schema.erase(kCelRules);
+    if (!rules.empty()) schema[kCelRules] = std::move(rules);
+  }
+
+  bool loosens_;
+};
+
+}  // namespace
+
+const Json& schemaAt(const Json& schema, const FieldPath& path) {
+  static const Json none;
+  const Json* node = descend(schema, path);
+  return node == nullptr ? none : *node;
+}
+
+void keepValuesOf(Json& schema, const Json& other) { Widening(false).widen(schema, other, true); }
+void admitValuesOf(Json& schema, const Json& other) { Widening(true).widen(schema, other, true); }
+
+bool admitsAnything(const Json& schema) {
+  return isTrueAt(schema, kPreserves) && isTrueAt(schema, "nullable") &&
+         schema.size() == (schema.contains("default") ? 3 : 2);
+}
+
+void admitAnythingAt(Json& schema, const FieldPath& path) {
+  if (Json* node = descend(schema, path)) makeAnything(*node);
+}
+
+bool fence(Json& schema, const FieldPath& path) {
+  Json* node = &schema;
+  for (const FieldPath::Step& step : path.steps()) {
+    node = childOf(*node, step);
+    if (node == nullptr || !member(*node, "default").empty()) return false;
+  }
+  if (path.isRoot() || node->contains("not") || node->contains("default") || isResourceField(path.lastKey()))
+    return false;
+  (*node)["not"] = Json::object();
+  return true;
+}
+
+void removeFences(Json& schema) {
+  if (!schema.is_object()) return;
+  if (member(schema, "not") == Json::object()) schema.erase("not");
+  for (const char* keyword : {"items", "additionalProperties"}) {
+    if (schema.contains(keyword)) removeFences(schema[keyword]);
+  }
+  if (schema.contains("properties")) std::ranges::for_each(schema["properties"], removeFences);
+}
+
+}  // namespace crdsync::schema

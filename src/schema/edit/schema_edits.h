@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/field_path.h"
+
+namespace crdsync::schema {
+
+// Edits of one version's openAPIV3Schema.
+
+/// The part of the schema that governs `path`, or null.
+const Json& schemaAt(const Json& schema, const FieldPath& path);
+
+/// Makes `schema` keep every value that `other` keeps. Its validation stays.
+void keepValuesOf(Json& schema, const Json& other);
+/// Makes `schema` also admit every value that `other` admits. Its defaults and list types stay.
+void admitValuesOf(Json& schema, const Json& other);
+
+/// Lets the field at `path`, if there is one, hold any value.
+void admitAnythingAt(Json& schema, const FieldPath& path);
+bool admitsAnything(const Json& schema);
+
+/// Makes the server refuse every value of the field at `path`, without pruning those that it has. False if
+/// there is no such field, or if a default would fill it.
+bool fence(Json& schema, const FieldPath& path);
+void removeFences(Json& schema);
+
+}  // namespace crdsync::schema

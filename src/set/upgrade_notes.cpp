@@ -1,0 +1,38 @@
+#include "set/upgrade_notes.h"
+
+#include <fmt/format.h>
+
+#include "core/errors.h"
+#include "core/keys.h"
+#include "core/object.h"
+
+namespace crdsync {
+
+UpgradeNotes UpgradeNotes::of(const Json& crd) {
+  const auto annotation = [&](const char* key) {
+    Json stored = Json::parse(stringAt(crd, "metadata", "annotations", key), nullptr, false);
+    if (stored.is_object() && at(stored, "format") != 1)
+      throw RemoteError(fmt::format("its {} annotation needs a later crdsync", key), Retry::Later);
+    return stored;
+  };
+  const Json stored = annotation(keys::kUpgrade);
+  UpgradeNotes notes{.untried = stringsOf(at(stored, "untried")),
+                     .untriedAddress = isTrueAt(stored, "untriedAddress"),
+                     .fenced = isTrueAt(stored, "fenced"),
+                     .trialFrom = stringAt(annotation(keys::kTrial), "from")};
+  for (const auto& [path, types] : membersOf(at(stored, "dropped"))) notes.dropped[path] = asString(types);
+  return notes;
+}
+
+std::string UpgradeNotes::text() const {
+  Json stored;
+  if (!untried.empty()) stored["untried"] = untried;
+  if (untriedAddress) stored["untriedAddress"] = true;
+  if (fenced) stored["fenced"] = true;
+  if (!dropped.empty()) stored["dropped"] = dropped;
+  if (stored.is_null()) return "";
+  stored["format"] = 1;
+  return toJsonText(stored);
+}
+
+}  // namespace crdsync

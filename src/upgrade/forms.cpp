@@ -1,0 +1,136 @@
+#include "upgrade/forms.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "schema/edit/schema_edits.h"
+#include "schema/edit/versions.h"
+#include "schema/normalize.h"
+
+namespace crdsync::upgrade {
+namespace {
+
+// All annotations of an object share 256 KiB.
+constexpr std::size_t kRememberedFields = 500;
+
+Json& versionsOf(Json& crd) { return crd["spec"]["versions"]; }
+
+/// Sets the conversion that the expanded CRD can have. False if new versions can't be served with it.
+bool chooseConversion(Form& form, const Json& destination, bool untried) {
+  const schema::Crd live = schema::Crd::outline(form.crd);
+  if (!schema::Crd::outline(destination).convertsByWebhook) return !live.convertsByWebhook;
+  const bool isNewWebhook = safety::webhookAddressOf(form.crd) != safety::webhookAddressOf(destination);
+  // A webhook that can't be called does no harm only while no object has to pass through it.
+  const std::vector<std::string> onlyStorage = {live.storageVersion()};
+  std::vector<std::string> proved = live.servedVersions();
+  std::erase_if(proved, [&](const std::string& version) { return contains(form.notes.untried, version); });
+  const bool isIdle = proved == onlyStorage && live.storedVersions == onlyStorage;
+  if (untried && isNewWebhook && !isIdle) return live.convertsByWebhook;
+  form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
+  form.notes.untriedAddress = untried && (isNewWebhook || form.notes.untriedAddress);
+  return true;
+}
+
+}  // namespace
+
+Form baselineOf(Json live, const std::string& proposedStorage) {
+  UpgradeNotes notes = UpgradeNotes::of(live);
+  const schema::Crd crd = schema::Crd::outline(live);
+  const std::string trialFrom = std::exchange(notes.trialFrom, "");
+  for (Json& version : versionsOf(live)) {
+    if (notes.fenced) schema::removeFences(schema::schemaOf(version));
+    if (crd.find(trialFrom) == nullptr) continue;
+    const std::string name = stringAt(version, "name");
+    version["storage"] = name == trialFrom;
+    const bool wasOnTrial =
+        name == proposedStorage || name == crd.storageVersion() || name == crd.storedVersions.back();
+    if (name != trialFrom && wasOnTrial && isTrueAt(version, "served")) notes.untried.push_back(name);
+  }
+  notes.fenced = false;
+  return {std::move(live), std::move(notes)};
+}
+
+Json destinationOf(const Json& live, Json proposed) {
+  const schema::Crd now = schema::Crd::outline(live);
+  const schema::Crd next = schema::Crd::outline(proposed);
+  const bool migrates = std::ranges::any_of(
+      now.storedVersions, [&](const std::string& version) { return next.find(version) == nullptr; });
+  if (migrates && now.convertsByWebhook && !next.convertsByWebhook)
+    proposed["spec"]["conversion"] = at(live, "spec", "conversion");
+  return proposed;
+}
+
+Form expanded(Form live, const Json& destination, const safety::Assessment& assessment) {
+  const bool takesNewVersions = chooseConversion(live, destination, !assessment.whyUntried.empty());
+  const bool byWebhook = schema::Crd::outline(live.crd).convertsByWebhook;
+  Json& versions = versionsOf(live.crd);
+  for (Json proposed : at(destination, "spec", "versions")) {
+    const std::string name = stringAt(proposed, "name");
+    auto own = std::find_if(versions.begin(), versions.end(),
+                            [&](const Json& version) { return at(version, "name") == name; });
+    if (own == versions.end()) {
+      if (!takesNewVersions) continue;
+      own = versions.insert(versions.end(), proposed);
+      own->update({{"storage", false}, {"served", false}});
+    }
+    if (takesNewVersions && isTrueAt(proposed, "served") && !isTrueAt(*own, "served")) {
+      (*own)["served"] = true;
+      if (byWebhook) live.notes.untried.push_back(name);
+    }
+    for (const FieldPath& field : assessment.mayHideValues)
+      schema::admitAnythingAt(schema::schemaOf(proposed), field);
+    schema::admitValuesOf(schema::schemaOf(*own), schema::schemaOf(proposed));
+  }
+  for (Json& version : versions) {
+    if (assessment.mustBeServed.contains(stringAt(version, "name"))) version["served"] = true;
+    // Without a webhook, a write passes through one version into another, and each must keep what any holds.
+    for (Json& other : versions) {
+      if (!byWebhook && takesNewVersions && &other != &version)
+        schema::keepValuesOf(schema::schemaOf(version), schema::schemaOf(other));
+    }
+  }
+  return live;
+}
+
+Form fenced(Form live, const std::vector<FieldPath>& fields) {
+  for (Json& version : versionsOf(live.crd)) {
+    for (const FieldPath& field : fields)
+      live.notes.fenced |= isTrueAt(version, "served") && schema::fence(schema::schemaOf(version), field);
+  }
+  return live;
+}
+
+Form withdrawn(Form live) {
+  for (Json& version : versionsOf(live.crd)) {
+    if (contains(live.notes.untried, stringAt(version, "name"))) version["served"] = false;
+  }
+  live.notes.untried.clear();
+  return live;
+}
+
+Form narrowed(const Form& live, Json crd, const std::vector<safety::ImpactCheck::RemovedField>& removed) {
+  const auto schemaIn = [](const Json& whole, const FieldPath& path) -> const Json& {
+    for (const Json& version : at(whole, "spec", "versions")) {
+      const Json& found = schema::schemaAt(at(version, "schema", "openAPIV3Schema"), path);
+      if (!found.is_null()) return found;
+    }
+    return at(whole, "");
+  };
+  UpgradeNotes notes{.dropped = live.notes.dropped};
+  for (const auto& [path, mayBeStored] : removed) {
+    if (mayBeStored && notes.dropped.size() < kRememberedFields)
+      notes.dropped[path.text()] = safety::hashOfTypes(schemaIn(live.crd, path));
+  }
+  return {std::move(crd), std::move(notes)};
+}
+
+bool hasSameShape(const Json& crd, const Json& other) {
+  const auto shapeOf = [](const Json& whole) {
+    return schema::normalizeCrd(
+        {{"spec",
+          {{"versions", at(whole, "spec", "versions")}, {"conversion", at(whole, "spec", "conversion")}}}});
+  };
+  return shapeOf(crd) == shapeOf(other);
+}
+
+}  // namespace crdsync::upgrade

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "safety/assessment.h"
+
+namespace crdsync::upgrade {
+
+// The forms that a CRD takes on its way to a manifest. Nothing here does I/O.
+
+/// A whole CRD, of which only the versions and the conversion are applied, with what is to be remembered of
+/// it.
+struct Form {
+  Json crd;
+  UpgradeNotes notes;
+};
+
+/// The live CRD as changes are judged against it: without fences, and with a trial undone.
+Form baselineOf(Json live, const std::string& proposedStorage);
+
+/// The proposed CRD as its objects meet it: while a stored version is retired, the live webhook still
+/// converts.
+Json destinationOf(const Json& live, Json proposed);
+
+/// The live CRD, widened to admit the objects of both, and to show what the assessment could not see.
+Form expanded(Form live, const Json& destination, const safety::Assessment& assessment);
+
+/// The live CRD, refusing every value of these fields.
+Form fenced(Form live, const std::vector<FieldPath>& fields);
+
+/// The live CRD without serving the versions that it serves on trust.
+Form withdrawn(Form live);
+
+/// A CRD whose versions are proved, remembering the fields that it takes from `live`.
+Form narrowed(const Form& live, Json crd, const std::vector<safety::ImpactCheck::RemovedField>& removed);
+
+/// Whether applying the one over the other would leave the versions and the conversion as they are.
+bool hasSameShape(const Json& crd, const Json& other);
+
+}  // namespace crdsync::upgrade

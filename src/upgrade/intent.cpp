@@ -1,0 +1,132 @@
+#include "upgrade/intent.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/text.h"
+#include "ssa/local_merge.h"
+#include "upgrade/schema_watch.h"
+
+namespace crdsync::upgrade {
+namespace {
+
+/// The watch that guards a change can't read objects that are stored in a version which its CRD lacks. And
+/// that the API server reaches a webhook is to be seen before any object is stored through it.
+bool storageNeedsPreparing(const Json& live, const Json& destination) {
+  const schema::Crd now = schema::Crd::outline(live);
+  const schema::Crd next = schema::Crd::outline(destination);
+  if (next.storageVersion() == now.storageVersion()) return false;
+  return now.find(next.storageVersion()) == nullptr ||
+         (next.convertsByWebhook &&
+          (safety::webhookAddressOf(live) != safety::webhookAddressOf(destination) ||
+           !now.serves(next.readableVersion())));
+}
+
+safety::Assessment assessWatchably(const Context& context, const Json& live, const Json& destination,
+                                   safety::Terms terms) {
+  const bool needsWatch = !terms.onlyPreviews && terms.mayWiden;
+  safety::Assessor assessor(context, live, destination, std::move(terms));
+  assessor.examineAll();
+  safety::Assessment assessment = assessor.conclude();
+  if (!needsWatch || assessment.hold || !assessment.whyUntried.empty() || !assessment.dependsOnObjects)
+    return assessment;
+  // Found out now, so that the CRD is not changed halfway for nothing.
+  const std::string version = *assessor.decidingVersions().begin();
+  try {
+    probeWatch(context, kube::Resource::of(schema::Crd::outline(live), version));
+    return assessment;
+  } catch (const kube::ApiError& error) {
+    if (error.lacksPermission()) assessor.couldNotRead(version, error);
+    return assessor.conclude();
+  }
+}
+
+}  // namespace
+
+Intent planUpgrade(const Context& context, const Step& step, const Targets& source, safety::Excuses& excuses,
+                   bool onlyPreviews) {
+  const Json live = step.liveObject();
+  const bool changesSpec =
+      std::ranges::any_of(step.changedPaths, [](const FieldPath& path) { return path.isWithin({"spec"}); });
+  if (!changesSpec && step.changedPaths.size() < ssa::kMostChangedPaths &&
+      !UpgradeNotes::of(live).isUnderWay())
+    return {};
+  return judge(context, step, live,
+               {.source = &source, .excuses = &excuses, .mayWiden = true, .onlyPreviews = onlyPreviews});
+}
+
+Intent judge(const Context& context, const Step& step, const Json& live, safety::Terms terms) {
+  const schema::Crd& proposed = *step.target.manifest->crd;
+  const UpgradeNotes notes = UpgradeNotes::of(live);
+  const Form baseline = baselineOf(live, proposed.storageVersion());
+  const Json destination = destinationOf(baseline.crd, contentAfterApply(step.target, live, context.policy));
+  const schema::Crd now = schema::Crd::outline(baseline.crd);
+  const std::vector<std::string> retired = now.versionsMissingFrom(proposed);
+  const bool migrates = std::ranges::any_of(
+      retired, [&](const std::string& version) { return contains(now.storedVersions, version); });
+  terms.rewriteVia = migrates ? proposed.readableVersion() : "";
+  terms.accepted = step.target.manifest->accepted;
+  terms.notes = baseline.notes;
+
+  Intent intent{assessWatchably(context, baseline.crd, destination, std::move(terms))};
+  const safety::Assessment& found = intent.assessment;
+  intent.facts = {
+      .trialLeft = !notes.trialFrom.empty(),
+      .webhookCanBeMended = found.liveWebhookIsDown && schema::Crd::outline(destination).convertsByWebhook &&
+                            at(destination, "spec", "conversion") != at(baseline.crd, "spec", "conversion"),
+      .held = found.hold.has_value(),
+      .webhookUntried = !found.whyUntried.empty(),
+      .needsWiderCrd = !found.mayHideValues.empty() || !found.mustBeServed.empty() ||
+                       (found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination)),
+      .hasExcuses = !found.excused.empty(),
+      .readsChangingDefault = found.readsChangingDefault,
+      .removesFields = !fieldsToFence(found).empty(),
+      .retiresVersion = !retired.empty(),
+      .retiresStoredVersion = migrates,
+      .isFenced = notes.fenced,
+      .servesOnTrust = !baseline.notes.untried.empty() && !(found.hold && found.hold->retry == Retry::Soon)};
+  return intent;
+}
+
+std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment) {
+  std::set<std::string> accepted;
+  for (const Finding& finding : assessment.findings) {
+    if (finding.accepted) accepted.insert(finding.path);
+  }
+  std::vector<FieldPath> fields;
+  for (const auto& removed : assessment.removedFields) {
+    if (!accepted.contains(removed.path.text())) fields.push_back(removed.path);
+  }
+  return fields;
+}
+
+std::vector<std::string> describePhases(const Step& step, const Intent& intent) {
+  const std::string retired = join(step.retiredVersions(), ", ");
+  const std::string storage = step.target.manifest->crd->storageVersion();
+  const std::map<Phase, std::string> texts = {
+      {Phase::UndoingTrial, "go back to the storage version from before the trial of its webhook"},
+      {Phase::MendingWebhook, "change only the webhook's settings, and then judge the objects"},
+      {Phase::Expanding,
+       "first apply a CRD that admits both the old and the new shape, and judge the objects under it"},
+      {Phase::Moving, fmt::format("rewrite or delete {} of this commit, and judge again",
+                                  countOf(intent.assessment.excused.size(), "object"))},
+      {Phase::StoringDefaults, "rewrite the objects, so that they keep the default that they have now"},
+      {Phase::Switching, fmt::format("apply the CRD with {} still in it", retired)},
+      {Phase::Migrating,
+       fmt::format(
+           "migrate: rewrite the stored objects and their managedFields in {}, and trim storedVersions",
+           storage)},
+      {Phase::Unserving, fmt::format("stop serving {}, and then remove it from the CRD", retired)},
+      {Phase::Withdrawing, "take back what an earlier pass applied ahead of the manifest"},
+      {Phase::AwaitingWebhook, "do the rest once the conversion webhook has been tried"}};
+  std::vector<std::string> steps;
+  for (Phase phase = first(intent.facts);; phase = next(phase, intent.facts)) {
+    if (texts.contains(phase)) steps.push_back(texts.at(phase));
+    if (isEnd(phase)) return steps;
+  }
+}
+
+}  // namespace crdsync::upgrade

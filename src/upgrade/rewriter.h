@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "kube/writer.h"
+#include "set/context.h"
+#include "set/outcome.h"
+
+namespace crdsync::upgrade {
+
+// Passes over all objects of a CRD. Each throws RemoteError unless it got through all of them.
+
+/// Whether a managedFields entry is to name the storage version from now on.
+using IsStale = std::function<bool(const Json& entry)>;
+
+enum class Rewrite { EveryObject, OnlyStaleManagedFields };
+
+/// Stores objects anew, in the storage version and with the defaults that they read. Returns how many.
+std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const schema::Crd& crd,
+                           Rewrite scope, const IsStale& isStale);
+
+/// Tries the rewrite of every object in a dry run. Returns the hold if the server would refuse one.
+std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd& crd);
+
+}  // namespace crdsync::upgrade
