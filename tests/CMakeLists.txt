@@ -14,7 +14,7 @@ function(crdsync_test_suite name)
   file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE crdsync_test_support GTest::gmock_main ${ARGN})
-  add_test(NAME ${name} COMMAND ${name}_test)
+  add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}_test>)
   set_tests_properties(${name} PROPERTIES TIMEOUT 1200)
 endfunction()
 
@@ -42,8 +42,14 @@ crdsync_test_suite(schema crdsync_safety)
 
 crdsync_program_suite(apply)
 crdsync_program_suite(safety)
+crdsync_program_suite(changes)
 crdsync_program_suite(agent)
 crdsync_program_suite(faults)
+
+# Services and pods need addresses other than loopback's.
+set(launcher "${PROJECT_SOURCE_DIR}/scripts/lib/isolated")
+crdsync_program_suite(service)
+unset(launcher)
 
 if(CRDSYNC_INSTALL)
   crdsync_program_suite(ship crdsync crdsync_manifest)

@@ -60,7 +60,7 @@ PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
     if (today_) {
       const schema::Admission::Result today = today_->admit(object);
       if (!passage_.unavoidable) dropKnown(losses, today.losses);
-      dropKnown(failures, today.failures);
+      if (!passage_.mustBeValid) dropKnown(failures, today.failures);
     }
   }
   std::ranges::move(sharingHarms(object), std::back_inserter(failures));

@@ -195,13 +195,22 @@ TEST_F(Hold, KeepsAnObjectWhoseSuccessorIsHeld) {
   EXPECT_NE(live(widget("old", {})), nullptr);
 }
 
-TEST_F(Hold, DoesNotEraseAHiddenValueByAnnotatingAnObjectWhoseRewriteFailed) {
+TEST_F(Hold, KeepsAValueWhoseRewriteANewRuleRefuses) {
   // No dry run can show what a rule that is new will say.
   const Json frozen =
       R"({"type": "integer", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]})"_json;
   install({widgetCrd(), blue});
   setSource({widgetCrd({{"size", frozen}}), widget("blue", {{"size", 4}})});
-  EXPECT_EQ(apply().action("blue"), "failed");
+  for (int attempt = 0; attempt < 2; ++attempt) EXPECT_EQ(apply().action(crdName), "held");
+  EXPECT_EQ(live(blue)["spec"], blue["spec"]);
+  EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], blue["spec"]);
+}
+
+TEST_F(Hold, DoesNotEraseAHiddenValueByAnnotatingAnObjectWhoseRewriteFailed) {
+  install({widgetCrd(), blue});
+  create(withoutColor());
+  ASSERT_TRUE(eventually([&] { return !live(blue)["spec"].contains("color"); }));
+  setSource({widget("blue", {{"size", "big"}})});
   EXPECT_EQ(apply().action("blue"), "failed");
   EXPECT_EQ(crdsync({"status", "-o", "json"}).object("blue")["state"], "Failed");
   EXPECT_EQ(plane.storedObjects(group + "/widgets/").at(0)["spec"], blue["spec"]);

@@ -79,7 +79,7 @@ TEST_F(Retirement, TrimsOnlyAfterACompletePassAndThenResumes) {
   createWidgets(20);
   setSource({onlyV2()});
   ApiProxy proxy(plane);
-  proxy.setFaults(R"([{"match": "^PATCH .*/widgets/w13\\b", "fault": 403}])"_json);
+  proxy.setFaults(R"([{"match": "^PATCH .*/widgets/w13\\?fieldManager", "fault": 403}])"_json);
   const Result stopped = apply({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})});
   EXPECT_THAT(stopped, exitsWith(2));
   EXPECT_THAT(stopped.message(crdName), HasSubstr(ns + "/w13"));
@@ -90,11 +90,24 @@ TEST_F(Retirement, TrimsOnlyAfterACompletePassAndThenResumes) {
   expectAllStoredAsV2(20);
 }
 
-TEST_F(Retirement, StopsAtOnceForAnObjectOfTheSourceThatIsRefused) {
+TEST_F(Retirement, DoesNotStartIfAnObjectCannotBeRewritten) {
+  createWidgets(20);
+  setSource({onlyV2()});
+  ApiProxy proxy(plane);
+  proxy.setFaults(R"([{"match": "^PATCH .*/widgets/w13\\b", "fault": 403}])"_json);
+  const Result held = apply({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})});
+  EXPECT_THAT(held, exitsWith(3));
+  EXPECT_THAT(held.message(crdName), HasSubstr(ns + "/w13"));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
+}
+
+TEST_F(Retirement, FinishesBesideAnObjectOfTheSourceThatIsRefused) {
   install({widgetCrd(), widget("listed", {{"size", 1}})});
   setSource({onlyV2(), widget("listed", {{"size", "big"}}, "v2")});
   const Result result = apply({"--timeout", "20s"});
-  EXPECT_THAT(result.message(crdName), HasSubstr("listed must be applied first"));
+  EXPECT_EQ(result.action(crdName), "configured");
+  EXPECT_EQ(result.action("listed"), "failed");
+  EXPECT_EQ(live(widget("listed", {}, "v2"))["spec"]["size"], 1);
   EXPECT_THAT(result.out, testing::Not(HasSubstr("timed out")));
 }
 

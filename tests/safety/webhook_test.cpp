@@ -77,26 +77,21 @@ TEST_F(Conversion, NeverRevertsAnInjectedBundle) {
 
 TEST_F(Conversion, MigratesThroughAWebhookThatRenamesAFieldAndAffectsOnlyItsCrdWhileThatIsDown) {
   WebhookServer webhook(plane);
-  std::vector<std::string> flags = {"--webhook-url", webhook.url("/convert"), "--webhook-ca-file",
-                                    plane.file("ca.crt")};
+  const std::vector<std::string> flags = {"--webhook-url", webhook.url("/convert"), "--webhook-ca-file",
+                                          plane.file("ca.crt")};
   install({widgetCrd()});
   create(widget("blue", {{"color", "navy"}, {"size", 1}}));
 
   webhook.stop();
   setSource({converting({v2}), crdOf("Gadget"), configMap("a")});
-  flags.insert(flags.end(), {"--timeout", ""});
-  const Result down = timeOutSaying("conversion webhook for", [&](const std::string& timeout) {
-    flags.back() = timeout;
-    return apply(flags);
-  });
-  EXPECT_THAT(down, exitsWith(2));
+  const Result down = apply(flags);
+  EXPECT_THAT(down, exitsWith(0));
   EXPECT_THAT(down.message(crdName), HasSubstr("conversion webhook"));
   EXPECT_EQ(annotation(crdOf("Gadget"), "crdsync.io/state"), "Ready");
   EXPECT_EQ(annotation(configMap("a"), "crdsync.io/state"), "Ready");
-  EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1", "v2"}));
+  EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1"}));
 
   webhook.start();
-  flags.back() = "60s";
   ASSERT_THAT(apply(flags), exitsWith(0));
   const Json stored = plane.storedObjects(group + "/widgets/").at(0);
   EXPECT_EQ(stored["apiVersion"], group + "/v2");

@@ -93,7 +93,7 @@ TEST(CompareCrds, JudgesPatternsFormatsAndFactors) {
   EXPECT_EQ(fieldChange("{'pattern': 'a'}", "{}"), "note pattern-changed x");
   EXPECT_EQ(fieldChange("{}", "{'format': 'date-time'}"), "breaking format-changed x");
   EXPECT_EQ(fieldChange("{}", "{'format': 'colour'}"), "note format-changed x");
-  EXPECT_THAT(fieldFindings("{}", "{'format': 'k8s-short-name'}").at(0).message, HasSubstr("not evaluated"));
+  EXPECT_EQ(fieldChange("{}", "{'format': 'k8s-short-name'}"), "note format-changed x");
   EXPECT_EQ(fieldChange("{'multipleOf': 2}", "{'multipleOf': 4}"), "breaking multiple-of-changed x");
   EXPECT_EQ(fieldChange("{'multipleOf': 4}", "{'multipleOf': 2}"), "note multiple-of-changed x");
 }
@@ -104,7 +104,7 @@ TEST(CompareCrds, JudgesNullsDefaultsAndListTypes) {
   EXPECT_EQ(fieldChange("{}", "{'nullable': true}"), "note nullable-added x");
   EXPECT_EQ(fieldChange("{'default': 1}", "{'default': 2}"), "breaking default-changed x");
   EXPECT_EQ(fieldChange("{}", "{'x-kubernetes-list-type': 'set'}"), "breaking list-type-changed x");
-  EXPECT_EQ(fieldChange(keyed + "['a']}", "{}"), "note list-type-changed x");
+  EXPECT_EQ(fieldChange(keyed + "['a']}", "{}"), "breaking list-type-changed x");
   EXPECT_EQ(fieldChange(keyed + "['a', 'b']}", keyed + "['a']}"), "breaking list-keys-changed x");
   EXPECT_EQ(fieldChange(keyed + "['a']}", keyed + "['a', 'b']}"), "note list-keys-changed x");
 }

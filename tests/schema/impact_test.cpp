@@ -113,16 +113,17 @@ TEST(ImpactCheck, HoldsARiskyChangeWhoseObjectsCannotBeListed) {
   EXPECT_THAT(check.findings().at(0).message, HasSubstr("forbidden"));
 }
 
-TEST(ImpactCheck, ListsNothingForNotesStatusOrCelRules) {
+TEST(ImpactCheck, ListsNothingForNotesStatusLimitsOrCelRules) {
   const Json live = withStatus(stored(crdWithFields(json("{'a': {}}"))), "{'properties': {'phase': {}}}");
-  const Json proposed = withStatus(
-      crdWithFields(json("{'a': {'x-kubernetes-validations': [{'rule': 'false'}]}, 'b': {}}")), "{}");
+  const Json proposed =
+      withStatus(crdWithFields(json("{'a': {'x-kubernetes-validations': [{'rule': 'false'}]}, 'b': {}}")),
+                 "{'properties': {'phase': {'maxLength': 1}}}");
   const ImpactCheck check(live, proposed);
   EXPECT_THAT(check.versionsToList(), IsEmpty());
   const auto findings = check.findings();
   ASSERT_THAT(summaries(findings),
               ElementsAre("breaking cel-rule-changed .spec.a", "note field-added .spec.b",
-                          "breaking field-removed .status.phase"));
+                          "breaking limit-tightened .status.phase"));
   EXPECT_EQ(findings[0].impact, Impact::Advisory);
   EXPECT_THAT(findings[0].message, HasSubstr("not evaluated"));
   EXPECT_EQ(findings[2].impact, Impact::Advisory);
@@ -133,7 +134,7 @@ TEST(ImpactCheck, CountsObjectsForStatusWhenItListsAnyway) {
   Json object = widget("w", Json::object());
   object["status"]["phase"] = "Ready";
   const auto findings = impactOn({object}, withStatus(colored(), "{'properties': {'phase': {}}}"),
-                                 withStatus(colorless(), "{}"));
+                                 withStatus(colorless(), "{'properties': {'phase': {'maxLength': 1}}}"));
   EXPECT_THAT(holding(findings), IsEmpty());
   EXPECT_EQ(findings.back().affected->count, 1);
 }

@@ -100,14 +100,20 @@ TEST(Versions, SchemasAreNotComparedAcrossAWebhook) {
   const auto findings = check.findings();
   ASSERT_THAT(summaries(findings), ElementsAre("breaking storage-version-changed", "breaking version-removed",
                                                "note version-added"));
-  EXPECT_EQ(findings[0].impact, Impact::Advisory);
+  EXPECT_EQ(findings[0].impact, Impact::None);
 }
 
-TEST(Versions, ADefaultOfTheOldVersionIsNoLossInTheNewOne) {
+TEST(Versions, ADefaultOfTheOldVersionIsNoLossInTheNewOneIfNobodyChoseIt) {
   const Json live = stored(crdWithFields(json("{'b': {'type': 'integer', 'default': 1}}")));
-  const std::vector objects{widget("defaulted", json("{'b': 1}")), widget("chosen", json("{'b': 2}"))};
+  const auto owning = [](const std::string& name, int value, const std::string& fields) {
+    Json object = widget(name, {{"b", value}});
+    object["metadata"]["managedFields"] = Json::array({{{"fieldsV1", {{"f:spec", json(fields)}}}}});
+    return object;
+  };
+  const std::vector objects{owning("defaulted", 1, "{}"), owning("chosen", 1, "{'f:b': {}}"),
+                            owning("other", 2, "{}"), widget("unknown", {{"b", 1}})};
   EXPECT_THAT(holding(impactOn(objects, live, crdOf({withFields("v2", "a")}))),
-              ElementsAre("v2 field-removed .spec.b: default/chosen"));
+              ElementsAre("v2 field-removed .spec.b: default/chosen default/other default/unknown"));
 }
 
 }  // namespace

@@ -5,7 +5,8 @@ Usage: api_proxy.py CONTROL_PLANE_FOLDER RULES_FILE CERTIFICATE KEY 127.0.0.1|::
 
 RULES_FILE is read for each request, and holds a JSON list of {"match", "fault", "times", "chance"}. The first
 rule whose regular expression matches "METHOD PATH" fires, if it has turns left and its chance comes up.
-A fault is an HTTP status, "cut" (pass the request on, then hang up halfway through the reply) or "stall".
+A fault is an HTTP status, "cut" (pass the request on, then hang up halfway through the reply), "stall", or
+"gate" (pass the request on once RULES_FILE has changed).
 Each request is printed as "SECONDS IN_FLIGHT FAULT METHOD PATH".
 """
 
@@ -65,10 +66,13 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = f"{self.command} {self.path}"
+        rules = self.server.rules.read_text()
         with self.server.lock:
             fault = self.server.fault_for(request)
             self.server.in_flight += 1
             print(f"{time.monotonic():.3f} {self.server.in_flight} {fault} {request}", flush=True)
+        while fault == "gate" and self.server.rules.read_text() == rules:
+            time.sleep(0.01)
         try:
             reply = self.reply_to(body, fault)
         finally:

@@ -1,30 +1,62 @@
 #!/usr/bin/env python3
-"""TLS webhooks on loopback. Usage: webhook.py CERTIFICATE KEY PORT
+"""TLS webhooks on loopback. Usage: webhook.py CERTIFICATE KEY PORT [ADDRESS]
 
 /convert   converts between v1, which has spec.color, and v2, which has spec.colour. It refuses "plaid".
+/NAME      converts as CONVERTERS says. Any other name refuses every object.
 /gardener  refuses to delete what lacks Gardener's confirmation.
+
+Each request's path and User-Agent are printed.
 """
 
 import json
 import ssl
 import sys
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Object = dict[str, Any]
 
 
-def converted(item: Object, api_version: str) -> Object:
-    old, new = ("color", "colour") if api_version.endswith("/v2") else ("colour", "color")
-    spec = {new if key == old else key: value for key, value in item.get("spec", {}).items()}
-    return {**item, "apiVersion": api_version, "spec": spec}
+def rename_color(item: Object, upwards: bool) -> None:
+    old, new = ("color", "colour") if upwards else ("colour", "color")
+    item["spec"] = {new if key == old else key: value for key, value in item["spec"].items()}
+
+
+def stash_size(item: Object, upwards: bool) -> None:
+    annotations = item["metadata"].setdefault("annotations", {})
+    if upwards and "size" in item["spec"]:
+        annotations["size"] = str(item["spec"].pop("size"))
+    elif not upwards and "size" in annotations:
+        item["spec"]["size"] = int(annotations.pop("size"))
+
+
+def merge_fields(item: Object, upwards: bool) -> None:
+    item["spec"] = {"both": json.dumps(item["spec"])} if upwards else json.loads(item["spec"]["both"])
+
+
+CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
+    "convert": rename_color,
+    "same": lambda item, upwards: None,
+    "stash": stash_size,
+    "merge": merge_fields,
+    "zero": lambda item, upwards: item["spec"].update(size=0),
+    "cut": lambda item, upwards: item["spec"].update(color=item["spec"]["color"][:2]),
+    "drop": lambda item, upwards: item["spec"].pop("color", None),
+    "drop-status": lambda item, upwards: item.pop("status", None),
+}
 
 
 def respond(path: str, request: Object) -> Object:
-    if path.startswith("/convert"):
-        if any(item.get("spec", {}).get("color") == "plaid" for item in request["objects"]):
+    name = path.removeprefix("/").split("?")[0]
+    if name != "gardener":
+        objects = request["objects"]
+        if name not in CONVERTERS or any(item.get("spec", {}).get("color") == "plaid" for item in objects):
             return {"result": {"status": "Failure", "message": "plaid is no colour"}}
-        objects = [converted(item, request["desiredAPIVersion"]) for item in request["objects"]]
+        for item in objects:
+            item.setdefault("spec", {})
+            item["apiVersion"] = request["desiredAPIVersion"]
+            CONVERTERS[name](item, item["apiVersion"].endswith("/v2"))
         return {"result": {"status": "Success"}, "convertedObjects": objects}
     annotations = request["oldObject"]["metadata"].get("annotations", {})
     return {"allowed": annotations.get("confirmation.gardener.cloud/deletion") == "true"}
@@ -37,6 +69,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
+        sys.stdout.write(f"{self.path} {self.headers['User-Agent']}\n")
+        sys.stdout.flush()
         review["response"] = {"uid": request["uid"], **respond(self.path, request)}
         body = json.dumps(review).encode()
         self.send_response(200)
@@ -54,10 +88,10 @@ class Server(ThreadingHTTPServer):
 
 
 def main() -> None:
-    certificate, key, port = sys.argv[1:]
+    certificate, key, port, address = [*sys.argv[1:], "127.0.0.1"][:4]
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
-    server = Server(("127.0.0.1", int(port)), Handler)
+    server = Server((address, int(port)), Handler)
     server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     print(server.server_port, flush=True)
     server.serve_forever()

@@ -16,6 +16,8 @@ class WebhookServer {
   [[nodiscard]] std::string url(const std::string& path) const {
     return "https://127.0.0.1:" + std::to_string(port_) + path;
   }
+  /// "PATH USER-AGENT" of each request since it was last started.
+  [[nodiscard]] std::vector<std::string> calls() const { return server_->lines(); }
   void stop() { server_.reset(); }
   /// On the same port as before.
   void start() {

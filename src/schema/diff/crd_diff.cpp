@@ -132,7 +132,8 @@ class CrdComparison {
     addPassage({.from = from,
                 .to = to,
                 .today = takenToday ? std::optional(*old) : std::nullopt,
-                .unavoidable = unavoidable},
+                .unavoidable = unavoidable,
+                .mustBeValid = mustBeValid(to)},
                std::move(changes), latent);
   }
 

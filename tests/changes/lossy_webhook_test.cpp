@@ -1,0 +1,280 @@
+#include <map>
+
+#include "core/encoding.h"
+#include "support/change_test.h"
+#include "support/webhook_server.h"
+
+namespace crdsync::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+/// By default the webhook renames `color` to `colour`, but does not move `size` to `weight`.
+class LossyWebhook : public ChangeTest {
+ protected:
+  [[nodiscard]] Json converting(const std::vector<Json>& versions,
+                                const std::string& path = "/convert") const {
+    Json crd = crdWith(versions);
+    crd["spec"]["conversion"] = {
+        {"strategy", "Webhook"},
+        {"webhook",
+         {{"conversionReviewVersions", Json::array({"v1"})},
+          {"clientConfig",
+           {{"url", webhook.url(path)}, {"caBundle", toBase64(readFile(plane.file("ca.crt")))}}}}}};
+    return crd;
+  }
+  void installWithBlue() {
+    install({widgetCrd()});
+    create(blue);
+  }
+  Json specAfterAWrite() { return storedAfterAWrite(blue)["spec"]; }
+
+  WebhookServer webhook{plane};
+  Json v1 = versionOf("v1", false, defaultProperties());
+  Json v2 = versionOf("v2", true, {{"colour", {{"type", "string"}}}, {"weight", {{"type", "integer"}}}});
+  Json sameV2 = versionOf("v2", true, defaultProperties());
+};
+
+TEST_F(LossyWebhook, IsHeldBeforeAnyWriteUntilTheLossIsAccepted) {
+  installWithBlue();
+  const Result held = applying({converting({v2})});
+  EXPECT_THAT(held, exitsWith(3));
+  EXPECT_THAT(held.message(crdName),
+              testing::AllOf(HasSubstr(".spec.size: the webhook drops it"), Not(HasSubstr(".spec.color"))));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
+  takeWrites();
+  EXPECT_EQ(apply().message(crdName), held.message(crdName));
+  EXPECT_THAT(takeWrites(), testing::IsEmpty());
+
+  const Result accepted = apply({"--accept", crdName + ":.spec.size"});
+  EXPECT_THAT(accepted, exitsWith(0));
+  EXPECT_THAT(accepted.everything(), Not(HasSubstr("matches no finding")));
+  EXPECT_EQ(stored()["spec"], Json({{"colour", "navy"}}));
+}
+
+TEST_F(LossyWebhook, IsJudgedByEquality) {
+  v1 = withStatus(v1, {{"id", {{"type", "string"}}}});
+  sameV2 = withStatus(sameV2, {{"id", {{"type", "string"}}}});
+  sameV2["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["color"]["default"] = "grey";
+  Json alone = v1;
+  alone["storage"] = true;
+  install({crdWith({alone})});
+  create(blue);
+  setStatus(blue, {{"id", "vol-1"}});
+  for (const auto& [path, field] : std::map<std::string, std::string>{{"/zero", ".spec.size"},
+                                                                      {"/cut", ".spec.color"},
+                                                                      {"/drop", ".spec.color"},
+                                                                      {"/drop-status", ".status"}}) {
+    const Result result = applying({converting({v1, sameV2}, path)});
+    EXPECT_THAT(holding(result), ElementsAre("lost-in-conversion " + field)) << path;
+    EXPECT_THAT(result.everything(), Not(HasSubstr("navy")));
+  }
+  sameV2["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["size"]["minimum"] = 2;
+  EXPECT_THAT(holding(applying({converting({v1, sameV2}, "/same")})),
+              ElementsAre("validation-failed .spec.size"));
+}
+
+TEST_F(LossyWebhook, IsNoneIfItStashesOrMergesFields) {
+  for (const auto& [path, fields] : std::map<std::string, std::string>{
+           {"/stash", "{'color': {'type': 'string'}}"}, {"/merge", "{'both': {'type': 'string'}}"}}) {
+    installWithBlue();
+    EXPECT_THAT(applying({converting({v1, versionOf("v2", true, json(fields))}, path)}), exitsWith(0))
+        << path;
+    EXPECT_EQ(storedAfterAWrite(blue)["apiVersion"], group + "/v2");
+    EXPECT_EQ(live(blue)["spec"], blue["spec"]);
+    remove(blue);
+  }
+}
+
+TEST_F(LossyWebhook, HoldsTheSourcesObjectUntilItGivesTheValueUp) {
+  install({widgetCrd(), blue});
+  EXPECT_EQ(applying({converting({v1, v2}), widget("blue", {{"color", "teal"}, {"size", 1}})}).action("blue"),
+            "held");
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+
+  install({converting({v1, v2}), widget("blue", {{"color", "teal"}})});
+  EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/state"), "Ready");
+  EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/message"), "");
+  EXPECT_EQ(specAfterAWrite(), Json({{"colour", "teal"}}));
+}
+
+TEST_F(LossyWebhook, IsNotExcusedByARewriteThatFailsOrLeavesAnotherManagersValue) {
+  install({widgetCrd(), blue});
+  EXPECT_EQ(applying({converting({v1, v2}), widget("blue", {{"color", 5}})}).action(crdName), "held");
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+
+  patch(blue, {{"spec", {{"size", 7}}}});
+  EXPECT_EQ(applying({converting({v1, v2}), widget("blue", {{"colour", "navy"}}, "v2")}).action(crdName),
+            "held");
+  EXPECT_EQ(stored()["spec"]["size"], 7);
+}
+
+TEST_F(LossyWebhook, IsExcusedByAManifestInTheNewVersion) {
+  install({widgetCrd(), blue});
+  install({converting({v2}), widget("blue", {{"colour", "navy"}, {"weight", 9}}, "v2")});
+  EXPECT_EQ(stored()["spec"], Json({{"colour", "navy"}, {"weight", 9}}));
+}
+
+TEST_F(LossyWebhook, LetsOneCommitDropAFieldFromTheObjectsAndEveryVersion) {
+  install({converting({v1, sameV2}, "/same"), widget("blue", blue["spec"], "v2")});
+  install({converting({versionOf("v1", false, sizeOnly()), versionOf("v2", true, sizeOnly())}, "/same"),
+           widget("blue", {{"size", 1}}, "v2")});
+  EXPECT_EQ(stored()["spec"], Json({{"size", 1}}));
+}
+
+TEST_F(LossyWebhook, IsHeldForObjectsThatItRefuses) {
+  installWithBlue();
+  create(widget("kilt", {{"color", "plaid"}}));
+  EXPECT_THAT(
+      applying({converting({v1, v2})}).message(crdName),
+      testing::AllOf(HasSubstr(".spec.size"), HasSubstr("refuses the conversion"), HasSubstr(ns + "/kilt")));
+  patch(blue, {{"spec", {{"size", nullptr}}}});
+  EXPECT_THAT(apply().message(crdName),
+              testing::AllOf(Not(HasSubstr(".spec.size")), HasSubstr(ns + "/kilt")));
+  patch(widget("kilt", {}), {{"spec", {{"color", "green"}}}});
+  EXPECT_THAT(apply(), exitsWith(0));
+}
+
+TEST_F(LossyWebhook, ThatIsDownLeavesTheCrdPendingAndIsWithdrawnOnceItProvesLossy) {
+  installWithBlue();
+  webhook.stop();
+  const Result untried = applying({converting({v2}), widget("new", {{"weight", 1}}, "v2")});
+  EXPECT_THAT(untried, exitsWith(0));
+  EXPECT_EQ(untried.json()["verdict"], "warning");
+  EXPECT_THAT(untried.err, HasSubstr("could not be tried"));
+  EXPECT_EQ(untried.object("new")["state"], "Pending");
+  EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/state"), "Pending");
+  EXPECT_THAT(servedVersions(), ElementsAre("v1", "v2"));
+  EXPECT_EQ(specAfterAWrite(), blue["spec"]);
+  const Json generation = live(widgetCrd())["metadata"]["generation"];
+  EXPECT_THAT(apply(), exitsWith(0));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], generation);
+
+  webhook.start();
+  EXPECT_THAT(holding(apply()), ElementsAre("lost-in-conversion .spec.size"));
+  EXPECT_THAT(servedVersions(), ElementsAre("v1"));
+  EXPECT_EQ(specAfterAWrite(), blue["spec"]);
+
+  webhook.stop();
+  install({widgetCrd()});
+  EXPECT_EQ(live(widgetCrd())["spec"]["conversion"], Json({{"strategy", "None"}}));
+}
+
+TEST_F(LossyWebhook, ThatDoesNotKnowTheVersionYetLetsTheControllerStart) {
+  installWithBlue();
+  setSource({converting({v1, sameV2}, "/older")});
+  const Agent agent(program({"run", "-f", source, "--interval", "100ms"}));
+  EXPECT_TRUE(agent.becomesReady());
+  EXPECT_EQ(storageVersion(), "v1");
+  setSource({converting({v1, sameV2}, "/same")});
+  EXPECT_TRUE(eventually([&] { return annotation(widgetCrd(), "crdsync.io/state") == "Ready"; }))
+      << agent.log();
+  EXPECT_EQ(storageVersion(), "v2");
+}
+
+TEST_F(LossyWebhook, AtANewAddressIsTriedFirstButANewBundleIsNot) {
+  installWithBlue();
+  const Json faithful = converting({v1, sameV2}, "/same");
+  install({faithful});
+  storedAfterAWrite(blue);
+  EXPECT_THAT(holding(applying({converting({v1, sameV2}, "/zero")})),
+              ElementsAre("lost-in-conversion .spec.size"));
+  EXPECT_EQ(applying({converting({v1, sameV2}, "/typo")}).object(crdName)["state"], "Pending");
+  EXPECT_EQ(live(faithful)["spec"]["conversion"], faithful["spec"]["conversion"]);
+
+  Json rotated = faithful;
+  rotated["spec"]["conversion"]["webhook"]["clientConfig"]["caBundle"] =
+      toBase64(readFile(plane.file("ca.crt")) + readFile(plane.file("client.crt")));
+  const auto ourCalls = [&] {
+    return std::ranges::count_if(
+        webhook.calls(), [](const std::string& call) { return call.find("crdsync/") != std::string::npos; });
+  };
+  const auto before = ourCalls();
+  install({rotated});
+  EXPECT_EQ(ourCalls(), before);
+}
+
+TEST_F(LossyWebhook, AtAnAddressThatHasDiedCanBeMended) {
+  installWithBlue();
+  install({converting({v1, sameV2}, "/same")});
+  applyElsewhere(converting({v1, sameV2}, "/typo"));
+  ASSERT_TRUE(eventually([&] { return errorOf([&] { live(widget("blue", {}, "v2")); }) != "no error"; }));
+  EXPECT_THAT(apply(), exitsWith(0));
+  EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"], blue["spec"]);
+}
+
+TEST_F(LossyWebhook, IsTriedOnAVersionThatStoresObjectsButIsNotServed) {
+  installWithBlue();
+  applyElsewhere(converting({unserved(v1), sameV2}, "/drop"));
+  EXPECT_THAT(crdsync({"migrate", crdName}), exitsWith(3));
+  EXPECT_THAT(holding(applying({converting({sameV2}, "/drop")})),
+              ElementsAre("lost-in-conversion .spec.color"));
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+  EXPECT_THAT(applying({converting({sameV2}, "/same")}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+}
+
+TEST_F(LossyWebhook, StaysWhileObjectsStillNeedIt) {
+  installWithBlue();
+  const Json renamed =
+      versionOf("v2", true, json("{'colour': {'type': 'string'}, 'size': {'type': 'integer'}}"));
+  install({converting({unserved(v1), renamed})});
+  EXPECT_THAT(holding(applying({crdWith({unserved(v1), renamed})})),
+              testing::Contains("field-removed .spec.color"));
+  EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["colour"], "navy");
+}
+
+TEST_F(LossyWebhook, GetsNoObjectFromADiffAtAnAddressThatOnlyTheManifestNames) {
+  installWithBlue();
+  setSource({converting({v1, v2})});
+  const Result blind = diff();
+  EXPECT_THAT(blind, exitsWith(1));
+  EXPECT_EQ(blind.json()["verdict"], "warning");
+  EXPECT_THAT(webhook.calls(), testing::IsEmpty());
+  EXPECT_THAT(holding(diff({"--webhook-url", webhook.url("/convert")})),
+              ElementsAre("lost-in-conversion .spec.size"));
+}
+
+TEST_F(LossyWebhook, HoldsIfTheObjectsCannotBeListed) {
+  installWithBlue();
+  const std::string blind =
+      kubeconfigAllowing({rule("apiextensions.k8s.io", "*", {"*"}), rule("coordination.k8s.io", "*", {"*"}),
+                          rule("", "*", {"*"})});
+  EXPECT_THAT(holding(applying({converting({v1, v2})}, {"--kubeconfig", blind})),
+              ElementsAre("conversion-untried"));
+  EXPECT_EQ(storageVersion(), "v1");
+}
+
+// The annotations are what release 0.1.0 stored, so they must never be regenerated.
+TEST_F(LossyWebhook, ATrialThatTheFirstReleaseLeftIsUndone) {
+  installWithBlue();
+  const auto leave = [&](const Json& crd, const std::string& trial) {
+    Json applied = live(widgetCrd());
+    Json body = annotated(annotated(crd, "crdsync.io/trial", trial), "crdsync.io/digest",
+                          "1:0123456789abcdef0123456789abcdef:trial");
+    body["metadata"]["labels"] = applied["metadata"]["labels"];
+    admin.apply(pathOf(crd), body, kube::View::Metadata, {});
+  };
+  Json failed = converting({v1, v2});
+  failed["spec"]["versions"][0]["storage"] = true;
+  failed["spec"]["versions"][1]["storage"] = false;
+  for (
+      const auto& [crd, trial] :
+      {std::pair(converting({v1, v2}), R"({"format":1,"from":"v1","inputs":"","lost":[],"reads":""})"),
+       std::pair(
+           failed,
+           R"({"format":1,"from":"v1","inputs":"aa","lost":[{"count":1,"message":"dropped","objects":["shop/blue"],"path":".spec.size"}],"reads":"bb"})")}) {
+    leave(crd, trial);
+    EXPECT_THAT(holding(applying({converting({v1, v2})})), ElementsAre("lost-in-conversion .spec.size"));
+    EXPECT_THAT(servedVersions(), ElementsAre("v1"));
+    EXPECT_EQ(annotation(crd, "crdsync.io/trial"), "");
+    EXPECT_EQ(specAfterAWrite(), blue["spec"]);
+  }
+  install({widgetCrd()});
+  EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1"}));
+}
+
+}  // namespace
+}  // namespace crdsync::test
