@@ -80,8 +80,8 @@ class Applier:
             for count in troubles.kills_after:
                 self.run_and_kill(arguments, troubles.role, count)
             racer = Racer(self.api, commit, race_dice)
-            if troubles.race_after:
-                beside.enter_context(after_requests(self.audit_log(), self.world.group, troubles.race_after, racer.write))
+            if turn := troubles.race_after:
+                beside.enter_context(after_requests(self.audit_log(), self.world.group, turn, racer.write))
             result = finish(self.program.start(arguments, troubles.role))
         self.tally.update({"racing writes stored": racer.stored, "racing writes refused or pruned": racer.refused})
         self.unsure |= racer.unanswered > 0

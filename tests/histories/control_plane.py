@@ -70,7 +70,7 @@ def exchange(connection: HTTPConnection, method: str, path: str, body: Json | No
 
 
 def with_retries(send: Callable[[], Reply]) -> Reply:
-    """Waits out a server that is busy. A 500 is also the lasting answer to a type error, so it gets only a few tries."""
+    """Waits out a busy server. A 500 is also the lasting answer to a type error, so it gets only a few tries."""
     deadline, internal_errors = time.monotonic() + PATIENCE_SECONDS, 0
     while True:
         reply = send()

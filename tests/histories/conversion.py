@@ -50,14 +50,14 @@ class Webhook:
         source, target = item["apiVersion"].split("/")[1], api_version.split("/")[1]
         if source == target:
             return item
-        if not item.get("metadata"):  # An apply that creates an object converts an empty one first.
-            return item | {"apiVersion": api_version}
-        values = self.dialects[source].decode(item)
+        # A server-side apply also converts parts of an object, which may lack its metadata.
+        metadata = dict(item.get("metadata") or {})
+        values = self.dialects[source].decode(item | {"metadata": metadata})
         if self.fault:
             self.fault.spoil(values, source, target)
         body = self.dialects[target].encode(values)
-        metadata = dict(item["metadata"])
-        notes = {key: text for key, text in (metadata.pop("annotations", {}) or {}).items() if not key.startswith(STASH)}
+        annotations = metadata.pop("annotations", None) or {}
+        notes = {key: text for key, text in annotations.items() if not key.startswith(STASH)}
         notes |= body["metadata"].get("annotations", {})
         if notes:
             metadata["annotations"] = notes

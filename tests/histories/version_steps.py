@@ -118,7 +118,8 @@ def retire_version(world: World) -> Iterator[Commit]:
     leaving = old.versions[0] if world.chance(0.7) else world.dice.choice(old.versions)
     revision = replace(old, versions=tuple(version for version in old.versions if version is not leaving))
     if revision.served():
-        yield world.commit(replace(revision, storage=revision.served()[-1]) if leaving.name == old.storage else revision)
+        storage = revision.served()[-1] if leaving.name == old.storage else old.storage
+        yield world.commit(replace(revision, storage=storage))
 
 
 def upgrade_then_retire(world: World) -> Iterator[Commit]:

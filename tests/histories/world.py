@@ -47,7 +47,8 @@ class World:
         fields = dict(FIXED_FIELDS)
         for kind in ("text", "number", self.dice.choice(SCALARS), *self.dice.sample(COLLECTIONS, 2)):
             default = self.dice.choice(DEFAULTS[kind]) if kind in SCALARS and self.chance(0.2) else None
-            fields[self.unique("spec.f")] = Field(kind, default=default, atomic=kind in COLLECTIONS and self.chance(0.3))
+            atomic = kind in COLLECTIONS and self.chance(0.3)
+            fields[self.unique("spec.f")] = Field(kind, default=default, atomic=atomic)
         for kind in ("text", self.dice.choice(SCALARS)):
             fields[self.unique("status.f")] = Field(kind)
         versions = tuple(self.new_version(fields, Dialect()) for _ in range(self.dice.choice((1, 1, 1, 2, 2, 3))))
@@ -121,7 +122,8 @@ class World:
         for field_id in self.revision.field_ids():
             definitions = self.revision.definitions(field_id)
             alike = definitions == definitions[:1] * len(self.revision.versions) and self.revision.carries(field_id)
-            if alike and field_id not in FIXED_FIELDS and in_status(field_id) == status and definitions[0].kind in kinds:
+            wanted = in_status(field_id) == status and definitions[0].kind in kinds
+            if alike and wanted and field_id not in FIXED_FIELDS:
                 found[field_id] = definitions[0]
         return found
 
@@ -138,7 +140,8 @@ class World:
         for name in self.git().keys() - commit.git.keys():
             del self.widgets[name]
         for name, declaration in commit.git.items():
-            self.widgets.setdefault(name, Widget(name, GIT, Declaration(declaration.version, {}))).redeclare(declaration)
+            self.widgets.setdefault(name, Widget(name, GIT, Declaration(declaration.version, {})))
+            self.widgets[name].redeclare(declaration)
         for widget in self.widgets.values():
             widget.in_flux.clear()
             for field_id in sorted(widget.unchosen):
