@@ -57,3 +57,17 @@ if(CRDSYNC_INSTALL)
   target_compile_definitions(ship_test PRIVATE CRDSYNC_CMAKE="${CMAKE_COMMAND}"
     CRDSYNC_CPACK="${CMAKE_CPACK_COMMAND}" CRDSYNC_CXX_FLAGS="${CMAKE_CXX_FLAGS}" CRDSYNC_TOOLS_DIR="${CRDSYNC_TOOLS}")
 endif()
+
+# These know the program only by its command line.
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+function(crdsync_black_box_test name)
+  add_test(NAME ${name}
+    COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/histories/${name}.py" $<TARGET_FILE:crdsync_cli>)
+  set(environment "CRDSYNC_TOOLS=${CRDSYNC_TOOLS}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT "${environment}")
+endfunction()
+
+crdsync_black_box_test(histories)
+if(NOT "$ENV{CRDSYNC_CORPUS}" STREQUAL "")
+  crdsync_black_box_test(upgrades "CRDSYNC_CORPUS=$ENV{CRDSYNC_CORPUS}")
+endif()

@@ -1,0 +1,140 @@
+#!/usr/bin/env python3
+"""Replays real operators' CRD upgrades, and compares crdsync's verdicts with what the API server does to the objects.
+
+Each folder of CRDSYNC_CORPUS/upgrades has the CRDs in old/ and new/, objects/objects.json and truth.json.
+"""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from control_plane import CRDS, ControlPlane, Json, control_plane
+from program import HELD, Program, Result
+
+NAMED_AT_MOST = 20
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The objects of one CRD that crdsync must find, and those that it may."""
+
+    required: frozenset[str]
+    allowed: frozenset[str]
+
+
+def read_truth(pair: Path, with_cel: bool) -> dict[str, Truth]:
+    def counts(entry: Json) -> bool:
+        return with_cel or any(harm["why"] != "CEL" for harm in entry["harms"])
+
+    harmed = {crd: entry["harmed"] for crd, entry in json.loads((pair / "truth.json").read_text()).items()}
+    return {
+        crd: Truth(frozenset(name for name, entry in objects.items() if counts(entry)), frozenset(objects))
+        for crd, objects in harmed.items()
+    }
+
+
+def entries_by_name(result: Result) -> Json:
+    return {entry["name"]: entry for entry in result.report.get("objects", [])}
+
+
+def crd_disagreements(entry: Json, truth: Truth) -> Iterator[str]:
+    held = entry["action"] == "held"
+    if entry["action"] == "failed" or (held and not truth.allowed) or (truth.required and not held):
+        yield f"is {entry['action']}, and {len(truth.required)} objects are harmed: {entry.get('message', '')}"
+    affected = [each["affected"] for each in entry.get("findings", []) if each["holds"] and "affected" in each]
+    named = {name.rpartition("/")[2] for each in affected for name in each["objects"]}
+    unnamed = sum(each["count"] - len(each["objects"]) for each in affected)
+    if wronged := named - truth.allowed:
+        yield f"names objects that are not harmed: {sorted(wronged)}"
+    # An object beyond those that a finding names shows only in its count.
+    if len(missed := truth.required - named) > unnamed:
+        yield f"misses harmed objects: {sorted(missed)}"
+    for each in affected:
+        if each["count"] > len(truth.allowed) or len(each["objects"]) != min(each["count"], NAMED_AT_MOST):
+            yield f"counts {each['count']} objects and names {len(each['objects'])}, of {len(truth.allowed)} harmed"
+
+
+def disagreements(result: Result, truths: dict[str, Truth], code_if_safe: int) -> Iterator[str]:
+    entries = entries_by_name(result)
+    if result.code != (HELD if any(entry["action"] == "held" for entry in entries.values()) else code_if_safe):
+        yield str(result)
+    for crd, truth in truths.items():
+        for problem in crd_disagreements(entries[crd], truth) if crd in entries else ["is not in the report"]:
+            yield f"{crd} {problem}"
+
+
+def without_nulls(value: Any) -> Any:
+    """The server drops a null from an object that is created, but refuses one that is applied."""
+    if isinstance(value, dict):
+        return {key: without_nulls(member) for key, member in value.items() if member is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def create_objects(plane: ControlPlane, pair: Path) -> None:
+    specs = [json.loads(path.read_text())["spec"] for path in (pair / "old").iterdir()]
+    by_kind = {(spec["group"], spec["names"]["kind"]): spec for spec in specs}
+    for item in json.loads((pair / "objects" / "objects.json").read_text())["items"]:
+        spec, metadata = by_kind[item["apiVersion"].partition("/")[0], item["kind"]], item["metadata"]
+        scope = f"namespaces/{metadata['namespace']}/" if spec["scope"] == "Namespaced" else ""
+        path = f"/apis/{item['apiVersion']}/{scope}{spec['names']['plural']}/{metadata['name']}"
+        # After a POST, managedFields would show every default as a value that somebody chose.
+        plane.apply(path, without_nulls(item), "user").expect_ok()
+
+
+def live_schemas(plane: ControlPlane, crd: str) -> list[Json]:
+    return [version["schema"] for version in plane.request("GET", f"{CRDS}/{crd}").expect_ok()["spec"]["versions"]]
+
+
+def replay(path: Path, pair: Path, truths: dict[str, Truth]) -> Iterator[str]:
+    # Pairs share CRDs, so each gets a server of its own.
+    with control_plane() as plane:
+        program = Program(path, plane)
+        installed = program.run(["apply", "-f", str(pair / "old")])
+        if installed.code != 0:
+            yield f"the old CRDs: {installed}"
+            return
+        create_objects(plane, pair)
+        diff = program.run(["diff", "-f", str(pair / "new")])
+        yield from (f"diff: {problem}" for problem in disagreements(diff, truths, 1))
+        applied = program.run(["apply", "-f", str(pair / "new")])
+        yield from (f"apply: {problem}" for problem in disagreements(applied, truths, 0))
+        for crd, entry in entries_by_name(applied).items():
+            manifest = json.loads((pair / "new" / f"{crd}.json").read_text())
+            is_new = live_schemas(plane, crd) == [version["schema"] for version in manifest["spec"]["versions"]]
+            if is_new == (entry["action"] == "held"):
+                yield f"apply: {crd} is {entry['action']}, but the new schemas are {'' if is_new else 'not '}live"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="the crdsync to test")
+    parser.add_argument("pairs", nargs="*", help="only the folders of these names")
+    parser.add_argument(
+        "--cel", action=argparse.BooleanOptionalAction, default=False, help="also demand what only a CEL rule harms"
+    )
+    arguments = parser.parse_args()
+    if not os.environ.get("CRDSYNC_CORPUS"):
+        sys.exit("CRDSYNC_CORPUS is not set")
+    folder = Path(os.environ["CRDSYNC_CORPUS"]) / "upgrades"
+    pairs = [folder / name for name in arguments.pairs] or sorted(path.parent for path in folder.glob("*/truth.json"))
+    if not pairs:
+        sys.exit(f"{folder} has no pairs")
+    failed = 0
+    for pair in pairs:
+        truths = read_truth(pair, arguments.cel)
+        problems = list(replay(arguments.program, pair, truths))
+        failed += bool(problems)
+        harmed = [len(truth.required) for truth in truths.values() if truth.required]
+        summary = f"{len(truths)} CRDs, of which {len(harmed)} harm {sum(harmed)} objects"
+        print("\n  ".join([f"{'FAILED' if problems else 'ok'} {pair.name}: {summary}", *problems]), flush=True)
+    print(f"{len(pairs) - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
