@@ -62,6 +62,7 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
       live_(live),
       proposed_(proposed),
       webhook_(context.reader.conversionWebhook(at(proposed.json(), "spec", "conversion", "webhook"))),
+      untried_(notes.untried),
       mayCall_(mayCall) {
   if (!proposed.convertsByWebhook || proposed.storage() == nullptr) return;
   const std::string storage = proposed.storageVersion();
@@ -155,7 +156,7 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
 
 /// That we can call the webhook does not show that the API server can.
 void ConversionCheck::askServerToConvert(const Route& route, const Json& object) {
-  if (!live_.serves(route.via) ||
+  if ((!live_.serves(route.via) && !contains(untried_, route.via)) ||
       at(live_.json(), "spec", "conversion") != at(proposed_.json(), "spec", "conversion"))
     return;
   try {

@@ -70,6 +70,7 @@ class ConversionCheck {
   std::vector<Route> routes_;
   std::map<std::string, schema::Admission> schemas_;
   std::set<std::string> unseenVersions_;
+  std::vector<std::string> untried_;
   bool mayCall_;
   std::string whyUnreachable_;
   /// By rule, version, path and message.

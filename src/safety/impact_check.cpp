@@ -28,8 +28,7 @@ ImpactCheck::ImpactCheck(schema::Crd live, schema::Crd proposed, const std::stri
     }
     if (listings[index].version.empty()) continue;
     for (const std::size_t risk : passage.risks) evidence_[risk].judged = true;
-    examinations_[listings[index].version].push_back(
-        {&passage, PassageJudge(passage, patterns, live_.convertsByWebhook)});
+    examinations_[listings[index].version].push_back({&passage, PassageJudge(passage, live_, patterns)});
   }
 }
 

@@ -26,12 +26,24 @@ void dropKnown(std::vector<Harm>& harms, const std::vector<Harm>& known) {
 
 }  // namespace
 
-PassageJudge::PassageJudge(const schema::Passage& passage, schema::Patterns& patterns, bool behindWebhook)
+PassageJudge::PassageJudge(const schema::Passage& passage, const schema::Crd& live,
+                           schema::Patterns& patterns)
     : passage_(passage),
       from_(passage.from, patterns),
       to_(passage.to, patterns),
-      behindWebhook_(behindWebhook) {
+      behindWebhook_(live.convertsByWebhook) {
   if (passage.today) today_.emplace(*passage.today, patterns);
+  for (const schema::Version& version : live.versions) {
+    if (!behindWebhook_ && version.name != passage.from.name && live.mayHaveStored(version))
+      otherStores_.emplace_back(version, patterns);
+  }
+}
+
+bool PassageJudge::nobodyChose(const Json& object, const FieldPath& location) const {
+  const auto isDefaultOf = [&](const schema::Admission& version) {
+    return isUnchosenDefault(object, version.root(), location, behindWebhook_);
+  };
+  return isDefaultOf(from_) || std::ranges::any_of(otherStores_, isDefaultOf);
 }
 
 std::vector<Harm> PassageJudge::sharingHarms(const Json& object) const {
@@ -54,7 +66,7 @@ PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
     dropKnown(losses, before.losses);
     std::erase_if(losses, [&](const Harm& loss) {
       return valueAt(object, loss.location) == nullptr || valueAt(before.object, loss.location) == nullptr ||
-             isUnchosenDefault(object, from_.root(), loss.location, behindWebhook_);
+             nobodyChose(object, loss.location);
     });
     if (!passage_.mustBeValid) dropKnown(failures, before.failures);
     if (today_) {

@@ -11,7 +11,8 @@ namespace crdsync::safety {
 /// Runs objects through the server's steps under both versions of one passage, and compares.
 class PassageJudge {
  public:
-  PassageJudge(const schema::Passage& passage, schema::Patterns& patterns, bool behindWebhook);
+  /// `live` is the CRD of the passage's `from`.
+  PassageJudge(const schema::Passage& passage, const schema::Crd& live, schema::Patterns& patterns);
 
   struct Harms {
     std::vector<schema::Harm> losses;
@@ -31,12 +32,15 @@ class PassageJudge {
   [[nodiscard]] const schema::Node& liveSchema() const { return from_.root(); }
 
  private:
+  [[nodiscard]] bool nobodyChose(const Json& object, const FieldPath& location) const;
   [[nodiscard]] std::vector<schema::Harm> sharingHarms(const Json& object) const;
 
   const schema::Passage& passage_;
   schema::Admission from_;
   schema::Admission to_;
   std::optional<schema::Admission> today_;
+  /// The other versions whose defaults may show in an object, since it may be stored in them.
+  std::vector<schema::Admission> otherStores_;
   bool behindWebhook_;
 };
 

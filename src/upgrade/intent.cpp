@@ -21,7 +21,7 @@ bool storageNeedsPreparing(const Json& live, const Json& destination) {
   if (next.storageVersion() == now.storageVersion()) return false;
   return now.find(next.storageVersion()) == nullptr ||
          (next.convertsByWebhook &&
-          (safety::webhookAddressOf(live) != safety::webhookAddressOf(destination) ||
+          (at(live, "spec", "conversion") != at(destination, "spec", "conversion") ||
            !now.serves(next.readableVersion())));
 }
 

@@ -108,7 +108,7 @@ safety::Assessment narrow(const Context& outer, kube::Writer& writer, CrdEditor&
   }
   assessment = assessor.conclude();
   if (triedTheWebhook && assessment.whyUntried.empty() && assessment.sample &&
-      safety::webhookAddressOf(live.crd) != safety::webhookAddressOf(crd))
+      at(live.crd, "spec", "conversion") != at(crd, "spec", "conversion"))
     assessment.whyUntried = whyServerCannotConvert(context, crd, *assessment.sample);
   if (!assessment.hold && assessment.whyUntried.empty() && sawEverything) return assessment;
 

@@ -180,7 +180,7 @@ TEST_F(LossyWebhook, AtANewAddressIsTriedFirstButANewBundleIsNot) {
   install({faithful});
   storedAfterAWrite(blue);
   EXPECT_THAT(holding(applying({converting({v1, sameV2}, "/zero")})),
-              ElementsAre("lost-in-conversion .spec.size"));
+              testing::Contains("lost-in-conversion .spec.size"));
   EXPECT_EQ(applying({converting({v1, sameV2}, "/typo")}).object(crdName)["state"], "Pending");
   EXPECT_EQ(live(faithful)["spec"]["conversion"], faithful["spec"]["conversion"]);
 

@@ -107,8 +107,9 @@ class CrdComparison {
     const bool takenToday = old != nullptr && (old->storage || (old->served && !to.storage));
     const bool someVersionGoes = std::ranges::any_of(
         before_.versions, [&](const Version& one) { return one.served && !after_.serves(one.name); });
+    const bool rewritten = !rewriteVia_.empty() || after_.find(from.name) == nullptr;
     const bool unavoidable =
-        (!rewriteVia_.empty() && (to.storage || to.name == rewriteVia_)) ||
+        (rewritten && (to.storage || to.name == rewriteVia_)) ||
         (someVersionGoes && !after_.serves(from.name) && to.name == after_.readableVersion());
     if (takenToday && !unavoidable && old->json() == to.json()) return;
 
