@@ -50,7 +50,7 @@ void Assessor::examineAll() {
   std::set<std::string> unseen = impact_.unseenVersions();
   unseen.insert(conversion_.unseenVersions().begin(), conversion_.unseenVersions().end());
   std::set<std::string> versions = decidingVersions();
-  if (terms_.mayWiden) {
+  if (terms_.mayReveal) {
     for (const std::string& version : hidden_.versionsToList()) versions.insert(version);
   }
   const std::string readable = live_.readableVersion();
@@ -71,7 +71,7 @@ void Assessor::examineAll() {
     }
   }
   const bool hasNoObjects = !versions.empty() && refusals_.empty() && !sample_;
-  if (hasNoObjects || (terms_.mayWiden && refusals_.empty())) {
+  if (hasNoObjects || (terms_.mayReveal && refusals_.empty())) {
     impact_.setUnseenAside();
     conversion_.setUnseenAside();
     if (!hasNoObjects) mustBeServed_ = std::move(unseen);
@@ -91,7 +91,7 @@ std::vector<std::vector<Loss>> Assessor::examine(const std::string& version,
     if (!sample_) sample_ = live_.idOf(object);
     impact_.examine(version,
                     subjects.emplace_back(Subject{object, [this, &object] { return afterCommit(object); }}));
-    if (terms_.mayWiden) hidden_.examine(version, object);
+    if (terms_.mayReveal) hidden_.examine(version, object);
     if (version == usageVersion_ && usage_.needsObjects()) usage_.examine(object);
   }
   conversion_.examine(version, subjects);
@@ -135,7 +135,7 @@ Assessment Assessor::conclude() const {
   const std::string whyUnlistable = refusal == nullptr ? "" : refusal->what();
   usage_.addFindings(findings, refusals_.contains(usageVersion_) ? whyUnlistable : "");
   conversion_.addFindings(findings, whyUnlistable);
-  if (terms_.mayWiden) hidden_.addFindings(findings, whyUnlistable);
+  if (terms_.mayReveal) hidden_.addFindings(findings, whyUnlistable);
   for (const std::string& version : mustBeServed_) {
     findings.push_back({std::string(nameOf(Rule::HiddenValues)), Severity::Note, version, "",
                         "objects may be stored in this version, and are judged once it is served again",

@@ -38,7 +38,7 @@ struct Terms {
   UpgradeNotes notes;                 ///< Of the live CRD.
   const Targets* source = nullptr;
   Excuses* excuses = nullptr;
-  bool mayWiden = false;      ///< The CRD can first be widened to show what it hides. Otherwise that holds.
+  bool mayReveal = false;     ///< The CRD can first be made to show what it hides. Otherwise that holds.
   bool onlyPreviews = false;  ///< The manifest is not trusted with the objects.
 };
 

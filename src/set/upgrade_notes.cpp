@@ -19,8 +19,11 @@ UpgradeNotes UpgradeNotes::of(const Json& crd) {
   UpgradeNotes notes{.untried = stringsOf(at(stored, "untried")),
                      .untriedAddress = isTrueAt(stored, "untriedAddress"),
                      .fenced = isTrueAt(stored, "fenced"),
+                     .revealedVersions = stringsOf(at(stored, "revealedVersions")),
                      .trialFrom = stringAt(annotation(keys::kTrial), "from")};
   for (const auto& [path, types] : membersOf(at(stored, "dropped"))) notes.dropped[path] = asString(types);
+  for (const auto& [version, paths] : membersOf(at(stored, "revealedFields")))
+    notes.revealedFields[version] = stringsOf(paths);
   return notes;
 }
 
@@ -29,6 +32,8 @@ std::string UpgradeNotes::text() const {
   if (!untried.empty()) stored["untried"] = untried;
   if (untriedAddress) stored["untriedAddress"] = true;
   if (fenced) stored["fenced"] = true;
+  if (!revealedVersions.empty()) stored["revealedVersions"] = revealedVersions;
+  if (!revealedFields.empty()) stored["revealedFields"] = revealedFields;
   if (!dropped.empty()) stored["dropped"] = dropped;
   if (stored.is_null()) return "";
   stored["format"] = 1;

@@ -14,15 +14,20 @@ struct UpgradeNotes {
   std::vector<std::string> untried;
   bool untriedAddress = false;  ///< The same for every version: the webhook itself is new.
   bool fenced = false;          ///< The schemas' `not: {}` are ours.
+  /// Versions that are served, and fields of each version that are declared, only to see what objects store
+  /// there.
+  std::vector<std::string> revealedVersions;
+  std::map<std::string, std::vector<std::string>> revealedFields;
   /// The fields that crdsync removed while objects may have stored values in them, with a hash of their
   /// types.
   std::map<std::string, std::string> dropped;
   /// The storage version before a trial that release 0.1.0 began. It is read from crdsync.io/trial.
   std::string trialFrom;
 
+  [[nodiscard]] bool reveals() const { return !revealedVersions.empty() || !revealedFields.empty(); }
   /// The CRD is between two manifests.
   [[nodiscard]] bool isUnderWay() const {
-    return !untried.empty() || untriedAddress || fenced || !trialFrom.empty();
+    return !untried.empty() || untriedAddress || fenced || reveals() || !trialFrom.empty();
   }
 
   /// Throws RemoteError if they are in a later format.

@@ -50,6 +50,33 @@ Form baselineOf(Json live, const std::string& proposedStorage) {
   return {std::move(live), std::move(notes)};
 }
 
+Form revealing(Form live, const safety::Assessment& assessment) {
+  for (Json& version : versionsOf(live.crd)) {
+    const std::string name = stringAt(version, "name");
+    if (assessment.mustBeServed.contains(name)) {
+      version["served"] = true;
+      live.notes.revealedVersions.push_back(name);
+    }
+    for (const FieldPath& field : assessment.mayHideValues) {
+      if (schema::addOpenField(schema::schemaOf(version), field))
+        live.notes.revealedFields[name].push_back(field.text());
+    }
+  }
+  return live;
+}
+
+Form concealing(Form live) {
+  if (!live.notes.reveals()) return live;
+  for (Json& version : versionsOf(live.crd)) {
+    const std::string name = stringAt(version, "name");
+    if (contains(live.notes.revealedVersions, name)) version["served"] = false;
+    schema::removeOpenFields(schema::schemaOf(version), live.notes.revealedFields[name]);
+  }
+  live.notes.revealedVersions.clear();
+  live.notes.revealedFields.clear();
+  return live;
+}
+
 Json destinationOf(const Json& live, Json proposed) {
   const schema::Crd now = schema::Crd::outline(live);
   const schema::Crd next = schema::Crd::outline(proposed);
@@ -63,6 +90,11 @@ Json destinationOf(const Json& live, Json proposed) {
 Form expanded(Form live, const Json& destination, const safety::Assessment& assessment) {
   const bool takesNewVersions = chooseConversion(live, destination, !assessment.whyUntried.empty());
   const bool byWebhook = schema::Crd::outline(live.crd).convertsByWebhook;
+  if (!assessment.whyUntried.empty() || !assessment.excused.empty()) {
+    // Objects will be written under this form, so what it shows may no longer be hidden again unjudged.
+    live.notes.revealedVersions.clear();
+    live.notes.revealedFields.clear();
+  }
   Json& versions = versionsOf(live.crd);
   for (Json proposed : at(destination, "spec", "versions")) {
     const std::string name = stringAt(proposed, "name");
@@ -77,12 +109,10 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
       (*own)["served"] = true;
       if (byWebhook) live.notes.untried.push_back(name);
     }
-    for (const FieldPath& field : assessment.mayHideValues)
-      schema::admitAnythingAt(schema::schemaOf(proposed), field);
+
     schema::admitValuesOf(schema::schemaOf(*own), schema::schemaOf(proposed));
   }
   for (Json& version : versions) {
-    if (assessment.mustBeServed.contains(stringAt(version, "name"))) version["served"] = true;
     // Without a webhook, a write passes through one version into another, and each must keep what any holds.
     for (Json& other : versions) {
       if (!byWebhook && takesNewVersions && &other != &version)

@@ -19,11 +19,16 @@ struct Form {
 /// The live CRD as changes are judged against it: without fences, and with a trial undone.
 Form baselineOf(Json live, const std::string& proposedStorage);
 
+/// The live CRD, showing the versions and fields that the assessment could not see.
+Form revealing(Form live, const safety::Assessment& assessment);
+/// The live CRD without what it shows only for that purpose.
+Form concealing(Form live);
+
 /// The proposed CRD as its objects meet it: while a stored version is retired, the live webhook still
 /// converts.
 Json destinationOf(const Json& live, Json proposed);
 
-/// The live CRD, widened to admit the objects of both, and to show what the assessment could not see.
+/// The live CRD, widened to admit the objects of both.
 Form expanded(Form live, const Json& destination, const safety::Assessment& assessment);
 
 /// The live CRD, refusing every value of these fields.

@@ -27,7 +27,7 @@ bool storageNeedsPreparing(const Json& live, const Json& destination) {
 
 safety::Assessment assessWatchably(const Context& context, const Json& live, const Json& destination,
                                    safety::Terms terms) {
-  const bool needsWatch = !terms.onlyPreviews && terms.mayWiden;
+  const bool needsWatch = !terms.onlyPreviews;
   safety::Assessor assessor(context, live, destination, std::move(terms));
   assessor.examineAll();
   safety::Assessment assessment = assessor.conclude();
@@ -55,13 +55,14 @@ Intent planUpgrade(const Context& context, const Step& step, const Targets& sour
       !UpgradeNotes::of(live).isUnderWay())
     return {};
   return judge(context, step, live,
-               {.source = &source, .excuses = &excuses, .mayWiden = true, .onlyPreviews = onlyPreviews});
+               {.source = &source, .excuses = &excuses, .mayReveal = true, .onlyPreviews = onlyPreviews});
 }
 
 Intent judge(const Context& context, const Step& step, const Json& live, safety::Terms terms) {
   const schema::Crd& proposed = *step.target.manifest->crd;
   const UpgradeNotes notes = UpgradeNotes::of(live);
-  const Form baseline = baselineOf(live, proposed.storageVersion());
+  Form baseline = baselineOf(live, proposed.storageVersion());
+  if (terms.mayReveal) baseline = concealing(std::move(baseline));
   const Json destination = destinationOf(baseline.crd, contentAfterApply(step.target, live, context.policy));
   const schema::Crd now = schema::Crd::outline(baseline.crd);
   const std::vector<std::string> retired = now.versionsMissingFrom(proposed);
@@ -79,14 +80,15 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
                             at(destination, "spec", "conversion") != at(baseline.crd, "spec", "conversion"),
       .held = found.hold.has_value(),
       .webhookUntried = !found.whyUntried.empty(),
-      .needsWiderCrd = !found.mayHideValues.empty() || !found.mustBeServed.empty() ||
-                       (found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination)),
+      .hidesValues = !found.mayHideValues.empty() || !found.mustBeServed.empty(),
+      .preparesStorage = found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination),
       .hasExcuses = !found.excused.empty(),
       .readsChangingDefault = found.readsChangingDefault,
       .removesFields = !fieldsToFence(found).empty(),
       .retiresVersion = !retired.empty(),
       .retiresStoredVersion = migrates,
       .isFenced = notes.fenced,
+      .isRevealing = notes.reveals(),
       .servesOnTrust = !baseline.notes.untried.empty() && !(found.hold && found.hold->retry == Retry::Soon)};
   return intent;
 }
@@ -109,6 +111,7 @@ std::vector<std::string> describePhases(const Step& step, const Intent& intent) 
   const std::map<Phase, std::string> texts = {
       {Phase::UndoingTrial, "go back to the storage version from before the trial of its webhook"},
       {Phase::MendingWebhook, "change only the webhook's settings, and then judge the objects"},
+      {Phase::Revealing, "look for stored values that no read shows today, and judge those too"},
       {Phase::Expanding,
        "first apply a CRD that admits both the old and the new shape, and judge the objects under it"},
       {Phase::Moving, fmt::format("rewrite or delete {} of this commit, and judge again",

@@ -19,7 +19,8 @@ struct Intent {
 Intent planUpgrade(const Context& context, const Step& step, const Targets& source, safety::Excuses& excuses,
                    bool onlyPreviews);
 
-/// The same for a CRD that is `live` by now.
+/// The same for a CRD that is `live` by now. If the terms allow revealing, what it reveals already does not
+/// count.
 Intent judge(const Context& context, const Step& step, const Json& live, safety::Terms terms);
 
 /// The fields that the change removes without anyone having accepted that.

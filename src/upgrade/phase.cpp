@@ -9,8 +9,10 @@ bool isNeeded(Phase phase, const Facts& facts) {
       return facts.trialLeft;
     case Phase::MendingWebhook:
       return facts.webhookCanBeMended;
+    case Phase::Revealing:
+      return facts.hidesValues;
     case Phase::Expanding:
-      return facts.needsWiderCrd || facts.hasExcuses || facts.webhookUntried;
+      return facts.preparesStorage || facts.hasExcuses || facts.webhookUntried;
     case Phase::Moving:
       return facts.hasExcuses;
     case Phase::Rehearsing:
@@ -35,8 +37,8 @@ Phase following(Phase phase) { return static_cast<Phase>(static_cast<int>(phase)
 /// The first phase that is needed, from `phase` on.
 Phase firstFrom(Phase phase, const Facts& facts) {
   for (;; phase = following(phase)) {
-    if (facts.held && phase >= Phase::Expanding)
-      return facts.isFenced || facts.servesOnTrust ? Phase::Withdrawing : Phase::Held;
+    if (facts.held && phase >= Phase::Revealing)
+      return facts.isFenced || facts.isRevealing || facts.servesOnTrust ? Phase::Withdrawing : Phase::Held;
     if (facts.webhookUntried && phase > Phase::Expanding)
       return facts.isFenced ? Phase::Withdrawing : Phase::AwaitingWebhook;
     if (isNeeded(phase, facts)) return phase;

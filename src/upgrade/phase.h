@@ -13,7 +13,8 @@ enum class Phase {
   UndoingTrial,      ///< Goes back to the storage version from before a trial that release 0.1.0 left.
   MendingWebhook,    ///< Changes only the webhook's settings, since the live ones keep the objects from being
                      ///< read.
-  Expanding,         ///< Applies a CRD that admits both shapes, and shows what the live one hides.
+  Revealing,         ///< Shows the versions and fields in which objects may store values that no read shows.
+  Expanding,         ///< Applies a CRD that admits both the old and the new shape.
   Moving,            ///< The executor rewrites and deletes the objects that excuse the change.
   Rehearsing,        ///< Tries the rewrite of every object in a dry run.
   StoringDefaults,   ///< Rewrites every object, so that it keeps a default that is about to change.
@@ -25,7 +26,7 @@ enum class Phase {
   Finalizing,        ///< Narrows to the manifest.
   Done,
 
-  Withdrawing,  ///< Takes back fences, and on a hold stops serving the versions that were served on trust.
+  Withdrawing,  ///< Takes back fences. On a hold, also what is revealed, and the versions served on trust.
   AwaitingWebhook,  ///< An end: the rest follows once the webhook can be called.
   Held,             ///< An end.
 };
@@ -36,13 +37,15 @@ struct Facts {
   bool webhookCanBeMended = false;
   bool held = false;
   bool webhookUntried = false;
-  bool needsWiderCrd = false;
+  bool hidesValues = false;
+  bool preparesStorage = false;
   bool hasExcuses = false;
   bool readsChangingDefault = false;
   bool removesFields = false;
   bool retiresVersion = false;
   bool retiresStoredVersion = false;
   bool isFenced = false;
+  bool isRevealing = false;
   bool servesOnTrust = false;
 };
 

@@ -44,6 +44,9 @@ void Upgrade::advance() {
     case Phase::MendingWebhook:
       mendWebhook();
       break;
+    case Phase::Revealing:
+      reveal();
+      break;
     case Phase::Expanding:
       expand();
       break;
@@ -95,16 +98,17 @@ void Upgrade::advance() {
 }
 
 Form Upgrade::baseline() {
-  return baselineOf(editor_.live(context_), step_.target.manifest->crd->storageVersion());
+  Form live = baselineOf(editor_.live(context_), step_.target.manifest->crd->storageVersion());
+  return hasRevealed_ ? live : concealing(std::move(live));
 }
 
 Json Upgrade::proposed() { return contentAfterApply(step_.target, editor_.live(context_), context_.policy); }
 
-void Upgrade::judgeAgain(bool withExcuses, bool mayWiden) {
+void Upgrade::judgeAgain(bool withExcuses, bool mayReveal) {
   intent_ = judge(context_, step_, editor_.live(context_),
                   {.source = &surroundings_.source,
                    .excuses = withExcuses ? &surroundings_.excuses : nullptr,
-                   .mayWiden = mayWiden});
+                   .mayReveal = mayReveal});
 }
 
 void Upgrade::hold(Outcome why) {
@@ -119,8 +123,19 @@ void Upgrade::applyInterim(const Form& form, Role role) {
     triedManifest_ = true;
   }
   editor_.applyAndSettle(context_, form, role);
-  intent_.facts.isFenced = form.notes.fenced;
-  intent_.facts.servesOnTrust = !form.notes.untried.empty();
+  noteScaffolding(form.notes);
+}
+
+void Upgrade::noteScaffolding(const UpgradeNotes& notes) {
+  intent_.facts.isFenced = notes.fenced;
+  intent_.facts.isRevealing = notes.reveals();
+  intent_.facts.servesOnTrust = !notes.untried.empty();
+}
+
+void Upgrade::reveal() {
+  applyInterim(revealing(baseline(), intent_.assessment));
+  hasRevealed_ = true;
+  judgeAgain(true);
 }
 
 void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::Interim); }
@@ -184,14 +199,13 @@ void Upgrade::narrowTo(const Json& crd, Role role, const std::string& rewriteVia
                                .accepted = step_.target.manifest->accepted,
                                .notes = live.notes,
                                .source = &surroundings_.source});
-  const UpgradeNotes notes = UpgradeNotes::of(editor_.live(context_));
+  noteScaffolding(UpgradeNotes::of(editor_.live(context_)));
   intent_.facts.held = intent_.assessment.hold.has_value();
   intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();
-  intent_.facts.isFenced = notes.fenced;
-  intent_.facts.servesOnTrust = !notes.untried.empty();
 }
 
 void Upgrade::withdraw() {
+  hasRevealed_ = hasRevealed_ && !intent_.facts.held;
   const bool withdrawsVersions = intent_.facts.held && intent_.facts.servesOnTrust;
   editor_.applyAndSettle(context_, withdrawsVersions ? withdrawn(baseline()) : baseline(), Role::Interim);
 }

@@ -37,13 +37,15 @@ class Upgrade {
   void advance();
   void undoTrial();
   void mendWebhook();
+  void reveal();
   void expand();
   void rehearse();
   void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
   void withdraw();
   void conclude();
 
-  void judgeAgain(bool withExcuses, bool mayWiden = false);
+  void judgeAgain(bool withExcuses, bool mayReveal = false);
+  void noteScaffolding(const UpgradeNotes& notes);
   void hold(Outcome why);
   void applyInterim(const Form& form, CrdEditor::Role role = CrdEditor::Role::Interim);
   [[nodiscard]] Form baseline();
@@ -58,6 +60,7 @@ class Upgrade {
   CrdEditor editor_;
   Phase phase_;
   bool triedManifest_ = false;
+  bool hasRevealed_ = false;
   schema::Crd usable_;
 };
 

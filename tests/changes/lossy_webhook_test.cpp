@@ -211,6 +211,7 @@ TEST_F(LossyWebhook, IsTriedOnAVersionThatStoresObjectsButIsNotServed) {
   EXPECT_THAT(crdsync({"migrate", crdName}), exitsWith(3));
   EXPECT_THAT(holding(applying({converting({sameV2}, "/drop")})),
               ElementsAre("lost-in-conversion .spec.color"));
+  EXPECT_THAT(servedVersions(), ElementsAre("v2"));
   EXPECT_EQ(stored()["spec"], blue["spec"]);
   EXPECT_THAT(applying({converting({sameV2}, "/same")}), exitsWith(0));
   EXPECT_EQ(stored()["spec"], blue["spec"]);

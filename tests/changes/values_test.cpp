@@ -113,6 +113,7 @@ TEST_F(Values, AFieldThatReturnsIsJudgedByTheValuesThatAreStillStored) {
   ASSERT_TRUE(eventually([&] { return live(web)["spec"] != web["spec"]; }));
   EXPECT_THAT(holding(applying({listOf("{'name': {'type': 'string'}, 'port': {'type': 'integer'}}")})),
               ElementsAre("type-changed .spec.ports[*].port"));
+  EXPECT_THAT(applying({listOf("{'name': {'type': 'string'}}")}), exitsWith(0));
   EXPECT_THAT(applying({original}), exitsWith(0));
   EXPECT_EQ(storedAfterAWrite(web)["spec"], web["spec"]);
 }

@@ -5,7 +5,7 @@ patches:
   - target:
       kind: ClusterRole
       labelSelector: app.kubernetes.io/name=crdsync
-    # Checking a CRD change takes list. Migrating takes get and patch too, and applying objects from git takes
+    # Checking a CRD change takes list and watch. Migrating takes get and patch too. Applying objects from git takes
     # all five. Add delete to prune such objects.
     patch: |-
       - op: add

@@ -174,8 +174,30 @@ bool admitsAnything(const Json& schema) {
          schema.size() == (schema.contains("default") ? 3 : 2);
 }
 
-void admitAnythingAt(Json& schema, const FieldPath& path) {
-  if (Json* node = descend(schema, path)) makeAnything(*node);
+bool addOpenField(Json& schema, const FieldPath& path) {
+  Json* parent = descend(schema, path.parent());
+  if (parent == nullptr || descend(schema, path) != nullptr || stringAt(*parent, "type") != "object" ||
+      isTrueAt(*parent, kPreserves))
+    return false;
+  const bool isMap = path.lastKey().empty();
+  if (parent->contains("additionalProperties") || (isMap && parent->contains("properties"))) return false;
+  makeAnything(isMap ? (*parent)["additionalProperties"]
+                     : (*parent)["properties"][std::string(path.lastKey())]);
+  return true;
+}
+
+void removeOpenFields(Json& schema, const std::vector<std::string>& paths, const FieldPath& here) {
+  const auto goes = [&](const FieldPath::Step& step) {
+    Json* child = childOf(schema, step);
+    if (child == nullptr) return false;
+    removeOpenFields(*child, paths, here / step);
+    return admitsAnything(*child) && contains(paths, (here / step).text());
+  };
+  goes(FieldPath::Any::Item);
+  if (goes(FieldPath::Any::Key)) schema.erase("additionalProperties");
+  if (!member(schema, "properties").is_object()) return;
+  std::erase_if(schema["properties"].get_ref<Json::object_t&>(),
+                [&](const auto& field) { return goes(field.first); });
 }
 
 bool fence(Json& schema, const FieldPath& path) {

@@ -14,8 +14,10 @@ void keepValuesOf(Json& schema, const Json& other);
 /// Makes `schema` also admit every value that `other` admits. Its defaults and list types stay.
 void admitValuesOf(Json& schema, const Json& other);
 
-/// Lets the field at `path`, if there is one, hold any value.
-void admitAnythingAt(Json& schema, const FieldPath& path);
+/// Declares a field that may hold any value. False if the schema has the field already, or no place for it.
+bool addOpenField(Json& schema, const FieldPath& path);
+/// Removes the fields with these paths, as text, that may hold any value.
+void removeOpenFields(Json& schema, const std::vector<std::string>& paths, const FieldPath& here = {});
 bool admitsAnything(const Json& schema);
 
 /// Makes the server refuse every value of the field at `path`, without pruning those that it has. False if
