@@ -89,8 +89,9 @@ std::vector<std::vector<Loss>> Assessor::examine(const std::string& version,
   subjects.reserve(objects.size());
   for (const Json& object : objects) {
     if (!sample_) sample_ = live_.idOf(object);
-    impact_.examine(version,
-                    subjects.emplace_back(Subject{object, [this, &object] { return afterCommit(object); }}));
+    Subject& subject = subjects.emplace_back(Subject{object});
+    subject.afterCommit = [this, &subject] { return afterCommit(subject); };
+    impact_.examine(version, subject);
     if (terms_.mayReveal) hidden_.examine(version, object);
     if (version == usageVersion_ && usage_.needsObjects()) usage_.examine(object);
   }
@@ -103,7 +104,8 @@ std::vector<std::vector<Loss>> Assessor::examine(const std::string& version,
   return losses;
 }
 
-std::optional<Json> Assessor::afterCommit(const Json& object) const {
+std::optional<Json> Assessor::afterCommit(Subject& subject) const {
+  const Json& object = subject.object;
   if (terms_.excuses == nullptr) return std::nullopt;
   const ObjectId id = live_.idOf(object);
   if (terms_.excuses->isPruned(id)) return std::make_optional<Json>();
@@ -111,9 +113,9 @@ std::optional<Json> Assessor::afterCommit(const Json& object) const {
   if (target == nullptr) return std::nullopt;
   // Only the webhook knows what a manifest in another version comes to in this one. It speaks for our values
   // alone.
-  if ((live_.convertsByWebhook || proposed_.convertsByWebhook) &&
-      target->manifest->apiVersion() != stringAt(object, "apiVersion"))
-    return withoutOwnValues(object, context_.policy);
+  subject.isRewrittenElsewhere = (live_.convertsByWebhook || proposed_.convertsByWebhook) &&
+                                 target->manifest->apiVersion() != stringAt(object, "apiVersion");
+  if (subject.isRewrittenElsewhere) return withoutOwnValues(object, context_.policy);
   Json rewritten = contentAfterApply(*target, object, context_.policy);
   rewritten["apiVersion"] = at(object, "apiVersion");
   rewritten["metadata"] = at(object, "metadata");

@@ -65,7 +65,7 @@ class Assessor {
   [[nodiscard]] Assessment conclude() const;
 
  private:
-  [[nodiscard]] std::optional<Json> afterCommit(const Json& object) const;
+  [[nodiscard]] std::optional<Json> afterCommit(Subject& subject) const;
 
   const Context& context_;
   Terms terms_;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/keys.h"
+#include "schema/edit/schema_edits.h"
 #include "schema/validate/coerce.h"
 #include "ssa/field_set.h"
 
@@ -25,6 +26,21 @@ Claim claimOf(const Json& entry, const Json& object, const Node& root, const Fie
     here = std::move(here) / step;
   }
   return fields->is_null() ? Claim::None : Claim::Exact;
+}
+
+/// A webhook may rename the field in the entry's version. It has not, if that version has a field in the same
+/// place, or if each field of the entry is here under its own name.
+bool mayClaimByAnotherName(const Json& entry, const Json& object, const FieldPath& location,
+                           const schema::Crd& live) {
+  if (!live.convertsByWebhook || at(entry, "apiVersion") == at(object, "apiVersion")) return false;
+  FieldPath place;
+  for (const FieldPath::Step& step : location.steps())
+    place = std::move(place) / (std::holds_alternative<std::size_t>(step) ? FieldPath::Any::Item : step);
+  const schema::Version* version = live.find(schema::versionOfObject(entry));
+  if (version != nullptr && !schema::schemaAt(version->schema(), place).is_null()) return false;
+  const FieldPath::Step& top = location.steps().front();
+  return ssa::namesMissingFields(ssa::fieldsBelow(at(entry, "fieldsV1"), object, top),
+                                 *valueAt(object, {top}));
 }
 
 struct Share {
@@ -82,12 +98,12 @@ bool equalsDefault(const Json& object, const Node& root, const FieldPath& locati
   return false;
 }
 
-bool isUnchosenDefault(const Json& object, const Node& root, const FieldPath& location, bool behindWebhook) {
+bool isUnchosenDefault(const Json& object, const Node& root, const FieldPath& location,
+                       const schema::Crd& live) {
   const Json& entries = at(object, "metadata", "managedFields");
   if (entries.empty() || !equalsDefault(object, root, location)) return false;
   return std::none_of(entries.begin(), entries.end(), [&](const Json& entry) {
-    if (behindWebhook && at(entry, "apiVersion") != at(object, "apiVersion"))
-      return !ssa::fieldsBelow(at(entry, "fieldsV1"), object, location.steps().front()).is_null();
+    if (mayClaimByAnotherName(entry, object, location, live)) return true;
     if (claimOf(entry, object, root, location) == Claim::None) return false;
     // An update's entry also lists the defaults that the server filled in. kubectl keeps what it sent.
     const Json sent =

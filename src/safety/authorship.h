@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "schema/crd.h"
 #include "schema/validate/node.h"
 
 namespace crdsync::safety {
@@ -22,7 +23,7 @@ bool equalsDefault(const Json& object, const schema::Node& root, const FieldPath
 /// Whether the value is that default, and it can be shown that no client sent it. Behind a webhook, an entry
 /// for another version may mean this value by any name.
 bool isUnchosenDefault(const Json& object, const schema::Node& root, const FieldPath& location,
-                       bool behindWebhook);
+                       const schema::Crd& live);
 
 /// The lists and maps that `to` merges as a whole, while under `from` several managers own parts of them.
 std::vector<FieldPath> sharedValuesTurningAtomic(const Json& object, const schema::Node& from,

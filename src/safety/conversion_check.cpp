@@ -132,7 +132,7 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
         refused = false;
         const bool failed = !harms.failures.empty();
         harms = after->is_null() ? Harms() : harmsOf(route, *after, trip);
-        if (!failed) harms.failures.clear();
+        if (!failed || subject.isRewrittenElsewhere) harms.failures.clear();
         subject.excused = true;
       }
     }
@@ -220,7 +220,7 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   Harms harms{.failures = trip.failures};
   collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
   std::erase_if(harms.losses, [&](const Loss& loss) {
-    return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_.convertsByWebhook);
+    return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_);
   });
   const std::vector<schema::Harm> known =
       harms.failures.empty() ? std::vector<schema::Harm>() : from.admit(object).failures;

@@ -52,6 +52,7 @@ void ImpactCheck::examine(const Examination& examination, Subject& subject) {
   if (const auto after = unexcused > 0 ? subject.afterCommit() : std::nullopt) {
     if (after->is_null()) harms = {};
     judge.dropCured(harms, *after);
+    if (subject.isRewrittenElsewhere) harms.failures.clear();
     subject.excused |= harms.size() < unexcused;
   }
   for (const schema::Harm& loss : harms.losses) {

@@ -28,20 +28,17 @@ void dropKnown(std::vector<Harm>& harms, const std::vector<Harm>& known) {
 
 PassageJudge::PassageJudge(const schema::Passage& passage, const schema::Crd& live,
                            schema::Patterns& patterns)
-    : passage_(passage),
-      from_(passage.from, patterns),
-      to_(passage.to, patterns),
-      behindWebhook_(live.convertsByWebhook) {
+    : passage_(passage), from_(passage.from, patterns), to_(passage.to, patterns), live_(live) {
   if (passage.today) today_.emplace(*passage.today, patterns);
   for (const schema::Version& version : live.versions) {
-    if (!behindWebhook_ && version.name != passage.from.name && live.mayHaveStored(version))
+    if (!live.convertsByWebhook && version.name != passage.from.name && live.mayHaveStored(version))
       otherStores_.emplace_back(version, patterns);
   }
 }
 
 bool PassageJudge::nobodyChose(const Json& object, const FieldPath& location) const {
   const auto isDefaultOf = [&](const schema::Admission& version) {
-    return isUnchosenDefault(object, version.root(), location, behindWebhook_);
+    return isUnchosenDefault(object, version.root(), location, live_);
   };
   return isDefaultOf(from_) || std::ranges::any_of(otherStores_, isDefaultOf);
 }

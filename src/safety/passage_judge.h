@@ -41,7 +41,7 @@ class PassageJudge {
   std::optional<schema::Admission> today_;
   /// The other versions whose defaults may show in an object, since it may be stored in them.
   std::vector<schema::Admission> otherStores_;
-  bool behindWebhook_;
+  const schema::Crd& live_;
 };
 
 }  // namespace crdsync::safety

@@ -24,6 +24,10 @@ struct Subject {
   /// Finding that out takes dry runs, so a check asks only about an object that would be harmed.
   std::function<std::optional<Json>()> afterCommit = [] { return std::nullopt; };
 
+  /// Set by afterCommit: the manifest is in another version, behind a webhook. The result then only shows
+  /// which values go, and whether the object is valid shows once it has been rewritten.
+  bool isRewrittenElsewhere = false;
+
   // What the checks have found.
   std::vector<Loss> losses;
   bool excused = false;  ///< Some harm is averted only by the commit.

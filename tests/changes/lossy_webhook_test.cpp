@@ -124,6 +124,25 @@ TEST_F(LossyWebhook, LetsOneCommitDropAFieldFromTheObjectsAndEveryVersion) {
   EXPECT_EQ(stored()["spec"], Json({{"size", 1}}));
 }
 
+TEST_F(LossyWebhook, LetsOneCommitRequireAFieldThatAManifestInOneVersionSupplies) {
+  install({converting({v1, sameV2}, "/same"), widget("blue", {{"size", 1}}, "v2")});
+  for (Json* version : {&v1, &sameV2})
+    (*version)["schema"]["openAPIV3Schema"]["properties"]["spec"]["required"] = Json::array({"color"});
+  EXPECT_THAT(applying({converting({v1, sameV2}, "/same"), widget("blue", blue["spec"], "v2")}),
+              exitsWith(0));
+}
+
+TEST_F(LossyWebhook, DoesNotMakeADefaultLookChosenByRenamingAnotherField) {
+  const auto with = [&](const std::string& extra) {
+    return converting({versionOf("v1", true, json("{'color': {'type': 'string'}" + extra + "}")),
+                       versionOf("v2", false, json("{'colour': {'type': 'string'}" + extra + "}"))});
+  };
+  install({with(", 'size': {'type': 'integer', 'default': 1}")});
+  create(widget("blue", {{"colour", "navy"}}, "v2"));
+  create(widget("red", {{"colour", "crimson"}, {"size", 1}}, "v2"));
+  EXPECT_THAT(applying({with("")}).message(crdName), HasSubstr("affects 1 object (" + ns + "/red)"));
+}
+
 TEST_F(LossyWebhook, IsHeldForObjectsThatItRefuses) {
   installWithBlue();
   create(widget("kilt", {{"color", "plaid"}}));
