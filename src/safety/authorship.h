@@ -20,8 +20,7 @@ Claim strongestClaim(const Json& object, const schema::Node& root, const FieldPa
 /// Whether the value is the schema's default, which the server fills in on every read.
 bool equalsDefault(const Json& object, const schema::Node& root, const FieldPath& location);
 
-/// Whether the value is that default, and it can be shown that no client sent it. Behind a webhook, an entry
-/// for another version may mean this value by any name.
+/// Whether the value is that default, and it can be shown that no client sent it.
 bool isUnchosenDefault(const Json& object, const schema::Node& root, const FieldPath& location,
                        const schema::Crd& live);
 

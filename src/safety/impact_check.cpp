@@ -84,7 +84,7 @@ void ImpactCheck::noteValues(const Examination& examination, const Json& object)
     const bool changesReads = rule == Rule::DefaultChanged && passage.from.name == passage.to.name &&
                               live_.mayHaveStored(passage.from);
     if (!unevaluated && !changesReads && rule != Rule::FieldRemoved) continue;
-    for (const FieldPath& location : locationsIn(object, *change.path)) {
+    for (const FieldPath& location : locationsIn(object, change.path.value_or(FieldPath()))) {
       evidence_[index].hasValues = true;
       if (unevaluated) evidence_[index].affected.add(object);
       readsChangingDefault_ |= changesReads && equalsDefault(object, root, location) &&

@@ -58,6 +58,9 @@ TEST(WhatCannotBeEvaluated, HoldsOnlyIfObjectsHaveAValueThere) {
     EXPECT_EQ(heldOn(34, widget("w", {{"a", "x"}}), live, proposed).size(), 1) << edit;
     EXPECT_EQ(heldOn(34, widget("w", Json::object()), live, proposed).size(), 0) << edit;
   }
+  Json unknownSetting = live;
+  unknownSetting["spec"]["future"] = true;
+  EXPECT_EQ(heldOn(34, widget("w", Json::object()), live, unknownSetting).size(), 1);
 }
 
 }  // namespace

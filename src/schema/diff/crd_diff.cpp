@@ -47,6 +47,7 @@ class CrdComparison {
       if (before_.find(now.name) == nullptr) add(now.name, {Rule::VersionAdded, Risk::None, "version added"});
     }
     compareStorage();
+    addUnknownSettings();
     // A webhook may rename any field, so then the schemas of two versions say nothing about each other.
     if (!after_.convertsByWebhook) compareAcrossVersions();
     return std::move(diff_);
@@ -79,6 +80,18 @@ class CrdComparison {
       add(now.name,
           {Rule::UnusedSchemaChanged, Risk::None, "schema changed in a version that is not in use"});
     }
+  }
+
+  /// A setting that no rule knows may concern any object.
+  void addUnknownSettings() {
+    const Version* storage = before_.storage();
+    std::vector<std::size_t> risks;
+    for (std::size_t index = 0; index < diff_.changes.size(); ++index) {
+      if (diff_.changes[index].risk() == Risk::Unevaluated && !diff_.changes[index].change.path)
+        risks.push_back(index);
+    }
+    if (storage != nullptr && !risks.empty())
+      diff_.passages.push_back({*storage, *storage, std::move(risks)});
   }
 
   void compareStorage() {

@@ -11,6 +11,7 @@ namespace crdsync::schema {
 namespace {
 
 constexpr const char* kPreserves = "x-kubernetes-preserve-unknown-fields";
+constexpr const char* kEmbedded = "x-kubernetes-embedded-resource";
 constexpr const char* kCelRules = "x-kubernetes-validations";
 
 /// Null if the schema has no such part.
@@ -41,6 +42,17 @@ void makeAnything(Json& schema) {
   schema = std::move(anything);
 }
 
+/// Whether the two treat undeclared keys in ways that one schema can't combine.
+bool prunesOtherwise(const Json& schema, const Json& other) {
+  const Json& ours = member(schema, "additionalProperties");
+  const Json& theirs = member(other, "additionalProperties");
+  if (isTrueAt(schema, kEmbedded) != isTrueAt(other, kEmbedded)) return true;
+  if (ours.is_null()) return !theirs.is_null();
+  if (ours.is_boolean()) return ours != theirs || member(schema, "properties") != member(other, "properties");
+  return theirs.is_boolean() || other.contains("properties") ||
+         (theirs.is_null() && isTrueAt(other, kPreserves));
+}
+
 /// Each function returns whether a type changed at or below its schema. CEL rules above that may not compile.
 class Widening {
  public:
@@ -49,27 +61,23 @@ class Widening {
   bool widen(Json& schema, const Json& other, bool isResource,
              const std::vector<std::string>& listKeys = {}) const {
     if (schema == other || admitsAnything(schema)) return false;
-    const bool mixesMapAndFields =
-        (schema.contains("additionalProperties") &&
-         (other.contains("properties") || isTrueAt(other, kPreserves))) ||
-        (other.contains("additionalProperties") && !schema.contains("additionalProperties"));
-    if (!Types::admittedBy(schema).includes(Types::admittedBy(other)) || (mixesMapAndFields && !isResource)) {
+    if (!Types::admittedBy(schema).includes(Types::admittedBy(other)) ||
+        (!isResource && prunesOtherwise(schema, other))) {
       makeAnything(schema);
       return true;
     }
     const bool differsOnlyInRules = isLeaf(schema) && withoutRules(schema) == withoutRules(other);
-    bool retyped =
-        widenFields(schema, other, isResource || isTrueAt(schema, "x-kubernetes-embedded-resource"));
+    bool retyped = widenFields(schema, other, isResource || isTrueAt(schema, kEmbedded));
     if (Json* values = childOf(schema, FieldPath::Any::Key);
         values != nullptr && other.contains("additionalProperties"))
       retyped |= widen(*values, member(other, "additionalProperties"), false);
     if (Json* items = childOf(schema, FieldPath::Any::Item); items != nullptr && other.contains("items")) {
       const std::vector<std::string> keys = stringsOf(member(schema, "x-kubernetes-list-map-keys"));
       retyped |= widen(*items, member(other, "items"), false, keys);
-      // The server wants the items of a set, and the keys of a map, to have a type.
+      // The server wants the items of a set, and the keys of a map, to have a type and not be null.
       const bool lostKey = std::ranges::any_of(
-          keys, [&](const std::string& key) { return admitsAnything(at(*items, "properties", key)); });
-      if (lostKey || (admitsAnything(*items) &&
+          keys, [&](const std::string& key) { return isTrueAt(*items, "properties", key, "nullable"); });
+      if (lostKey || (isTrueAt(*items, "nullable") &&
                       (!keys.empty() || stringAt(schema, "x-kubernetes-list-type") == "set"))) {
         makeAnything(schema);
         return true;
@@ -138,7 +146,10 @@ class Widening {
     }
     if (!member(schema, "required").is_array()) return;
     std::erase_if(schema["required"].get_ref<Json::array_t&>(), [&](const Json& key) {
-      return !contains(elementsOf(member(other, "required")), key) && !contains(listKeys, asString(key));
+      const bool filledOnlyThere = at(other, "properties", asString(key)).contains("default") &&
+                                   !at(schema, "properties", asString(key)).contains("default");
+      return (filledOnlyThere || !contains(elementsOf(member(other, "required")), key)) &&
+             !contains(listKeys, asString(key));
     });
   }
 
