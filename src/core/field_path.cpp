@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+
 namespace crdsync {
 
 namespace {
@@ -45,6 +47,14 @@ std::vector<FieldPath> locationsIn(const Json& object, const FieldPath& pattern)
   std::vector<FieldPath> found;
   collectLocations(object, {}, pattern, found);
   return found;
+}
+
+FieldPath FieldPath::ofKeys(std::string_view dotted) {
+  FieldPath path;
+  for (std::string& key : split(dotted, '.')) {
+    if (!key.empty()) path.steps_.emplace_back(std::move(key));
+  }
+  return path;
 }
 
 std::string_view FieldPath::lastKey() const {

@@ -19,6 +19,9 @@ class FieldPath {
   FieldPath() = default;
   FieldPath(std::initializer_list<Step> steps) : steps_(steps) {}
 
+  /// From keys joined by dots, as a CRD writes its simple paths.
+  static FieldPath ofKeys(std::string_view dotted);
+
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] bool isRoot() const { return steps_.empty(); }
   /// The last step if that is a key, else "".

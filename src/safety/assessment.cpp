@@ -37,7 +37,8 @@ Assessor::Assessor(const Context& context, Json live, Json proposed, Terms terms
       conversion_(context, live_, proposed_, terms_.notes, terms_.rewriteVia,
                   mayCallWebhook(context.policy, live_, proposed_, terms_)),
       usage_(live_, proposed_, context.policy.set, terms_.source),
-      hidden_(live_, proposed_, impact_.diff(), terms_.notes) {}
+      managers_(live_, proposed_),
+      hidden_(live_, proposed_, terms_.notes) {}
 
 std::set<std::string> Assessor::decidingVersions() const {
   std::set<std::string> versions;
@@ -54,6 +55,7 @@ void Assessor::examineAll() {
     for (const std::string& version : hidden_.versionsToList()) versions.insert(version);
   }
   const std::string readable = live_.readableVersion();
+  if (managers_.needsObjects() && !readable.empty()) versions.insert(readable);
   if (versions.empty() && !readable.empty() && (usage_.needsObjects() || !unseen.empty()))
     versions.insert(readable);
   if (!versions.empty()) usageVersion_ = versions.contains(readable) ? readable : *versions.begin();
@@ -74,6 +76,7 @@ void Assessor::examineAll() {
   if (hasNoObjects || (terms_.mayReveal && refusals_.empty())) {
     impact_.setUnseenAside();
     conversion_.setUnseenAside();
+    unseen.merge(hidden_.unservedSuspects());
     if (!hasNoObjects) mustBeServed_ = std::move(unseen);
   }
 }
@@ -94,6 +97,7 @@ std::vector<std::vector<Loss>> Assessor::examine(const std::string& version,
     impact_.examine(version, subject);
     if (terms_.mayReveal) hidden_.examine(version, object);
     if (version == usageVersion_ && usage_.needsObjects()) usage_.examine(object);
+    if (version == usageVersion_) managers_.examine(object);
   }
   conversion_.examine(version, subjects);
   std::vector<std::vector<Loss>> losses;
@@ -127,7 +131,7 @@ Assessment Assessor::conclude() const {
   Assessment assessment{.findings = impact_.findings(),
                         .excused = excused_,
                         .readsChangingDefault = impact_.readsChangingDefault(),
-                        .mayHideValues = hidden_.suspects(),
+                        .mayHideValues = refusals_.empty() ? hidden_.suspects() : std::set<FieldPath>(),
                         .mustBeServed = mustBeServed_,
                         .sample = sample_,
                         .dependsOnObjects = !decidingVersions().empty(),
@@ -136,12 +140,17 @@ Assessment Assessor::conclude() const {
   const kube::ApiError* refusal = refusals_.empty() ? nullptr : &refusals_.begin()->second;
   const std::string whyUnlistable = refusal == nullptr ? "" : refusal->what();
   usage_.addFindings(findings, refusals_.contains(usageVersion_) ? whyUnlistable : "");
+  managers_.addFindings(findings, refusals_.contains(usageVersion_) ? whyUnlistable : "");
   conversion_.addFindings(findings, whyUnlistable);
   if (terms_.mayReveal) hidden_.addFindings(findings, whyUnlistable);
   for (const std::string& version : mustBeServed_) {
     findings.push_back({std::string(nameOf(Rule::HiddenValues)), Severity::Note, version, "",
                         "objects may be stored in this version, and are judged once it is served again",
                         Impact::Advisory});
+    if (refusal == nullptr) continue;
+    findings.back().message += "; could not list the objects: " + whyUnlistable;
+    findings.back().severity = Severity::Breaking;
+    findings.back().impact = Impact::Unlistable;
   }
   schema::sortFindings(findings);
   markAccepted(findings, live_.name, context_.policy.options.accept, terms_.accepted);

@@ -10,6 +10,7 @@
 #include "safety/excuses.h"
 #include "safety/hidden_values_check.h"
 #include "safety/impact_check.h"
+#include "safety/managers_check.h"
 #include "safety/usage_check.h"
 
 namespace crdsync::safety {
@@ -74,6 +75,7 @@ class Assessor {
   ImpactCheck impact_;
   ConversionCheck conversion_;
   UsageCheck usage_;
+  ManagersCheck managers_;
   HiddenValuesCheck hidden_;
 
   std::optional<ObjectId> sample_;

@@ -13,6 +13,33 @@ namespace {
 
 using schema::Node;
 
+const Node* childOf(const Node* node, const FieldPath::Step& step) {
+  return node == nullptr ? nullptr : node->child(step);
+}
+
+/// Of a value that has no schema, the lists are atomic and the maps are not.
+bool mergesAsAWhole(const Node* node, const Json& value) {
+  return node == nullptr ? value.is_array() : node->mergesAsAWhole(value);
+}
+
+/// `after` is what the new schema keeps of the value.
+bool anyDefaultChanges(const Json& value, const Json& after, const Node* from, const Node* to,
+                       const FieldPath& here, const std::function<bool(const FieldPath&)>& mayBeUnstored) {
+  if (from == nullptr) return false;
+  if (!from->defaultValue.is_null() && (to == nullptr || to->defaultValue != from->defaultValue) &&
+      mayBeUnstored(here))
+    return true;
+  const auto below = [&](const FieldPath::Step& step) {
+    const Json* kept = valueAt(after, {step});
+    return kept != nullptr && anyDefaultChanges(*valueAt(value, {step}), *kept, from->child(step),
+                                                childOf(to, step), here / step, mayBeUnstored);
+  };
+  for (std::size_t index = 0; index < elementsOf(value).size(); ++index) {
+    if (below(index)) return true;
+  }
+  return std::ranges::any_of(membersOf(value), [&](const auto& field) { return below(field.first); });
+}
+
 Claim claimOf(const Json& entry, const Json& object, const Node& root, const FieldPath& location) {
   const Json* fields = &at(entry, "fieldsV1");
   const Node* node = &root;
@@ -22,7 +49,7 @@ Claim claimOf(const Json& entry, const Json& object, const Node& root, const Fie
     if (value == nullptr || fields->is_null()) return Claim::None;
     if (fields->empty() && (node == nullptr || node->mergesAsAWhole(*value))) return Claim::AsAWhole;
     fields = &ssa::fieldsBelow(*fields, *value, step);
-    node = node == nullptr ? nullptr : node->child(step);
+    node = childOf(node, step);
     here = std::move(here) / step;
   }
   return fields->is_null() ? Claim::None : Claim::Exact;
@@ -50,10 +77,8 @@ struct Share {
 
 void collectShared(const Json& value, const Node* from, const Node* to, const std::vector<Share>& shares,
                    const FieldPath& here, std::vector<FieldPath>& found) {
-  if (to == nullptr || !value.is_structured() || shares.size() < 2 ||
-      (from != nullptr && from->mergesAsAWhole(value)))
-    return;
-  if (to->mergesAsAWhole(value)) {
+  if (!value.is_structured() || shares.size() < 2 || mergesAsAWhole(from, value)) return;
+  if (mergesAsAWhole(to, value)) {
     const auto ownsOtherParts = [&](const Share& share) {
       return share.manager != shares.front().manager && *share.fields != *shares.front().fields;
     };
@@ -66,8 +91,7 @@ void collectShared(const Json& value, const Node* from, const Node* to, const st
       if (const Json& part = ssa::fieldsBelow(*fields, value, step); !part.empty())
         below.push_back({manager, &part});
     }
-    collectShared(child, from == nullptr ? nullptr : from->child(step), to->child(step), below, here / step,
-                  found);
+    collectShared(child, childOf(from, step), childOf(to, step), below, here / step, found);
   };
   for (const auto& [key, child] : membersOf(value)) visit(child, key);
   for (std::size_t index = 0; index < elementsOf(value).size(); ++index) visit(value[index], index);
@@ -110,6 +134,12 @@ bool isUnchosenDefault(const Json& object, const Node& root, const FieldPath& lo
         Json::parse(stringAt(object, "metadata", "annotations", keys::kLastApplied), nullptr, false);
     const bool sentByKubectl = stringAt(entry, "manager") == "kubectl-client-side-apply" && sent.is_object();
     return !sentByKubectl || valueAt(sent, location) != nullptr;
+  });
+}
+
+bool readsDefaultThatChanges(const Json& object, const Json& after, const Node& from, const Node& to) {
+  return anyDefaultChanges(object, after, &from, &to, {}, [&](const FieldPath& location) {
+    return equalsDefault(object, from, location) && strongestClaim(object, from, location) != Claim::Exact;
   });
 }
 

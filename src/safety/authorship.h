@@ -24,6 +24,11 @@ bool equalsDefault(const Json& object, const schema::Node& root, const FieldPath
 bool isUnchosenDefault(const Json& object, const schema::Node& root, const FieldPath& location,
                        const schema::Crd& live);
 
+/// Whether a value that `to` keeps, as `after` shows, may be only a default of `from` that `to` does not
+/// share.
+bool readsDefaultThatChanges(const Json& object, const Json& after, const schema::Node& from,
+                             const schema::Node& to);
+
 /// The lists and maps that `to` merges as a whole, while under `from` several managers own parts of them.
 std::vector<FieldPath> sharedValuesTurningAtomic(const Json& object, const schema::Node& from,
                                                  const schema::Node& to);

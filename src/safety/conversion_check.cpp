@@ -49,6 +49,19 @@ void collectLosses(const Json& before, const Json* after, const schema::Node* no
 
 }  // namespace
 
+bool serverConverts(const Context& context, const schema::Crd& crd, const ObjectId& object,
+                    const std::vector<std::string>& versions) {
+  return std::ranges::all_of(versions, [&](const std::string& version) {
+    try {
+      context.reader.get(kube::Resource::of(crd, version).path(object), context.stop);
+    } catch (const kube::ApiError& error) {
+      if (error.conversionFailed()) return false;
+      if (!error.lacksPermission()) throw;
+    }
+    return true;
+  });
+}
+
 Json webhookAddressOf(const Json& crd) {
   if (stringAt(crd, "spec", "conversion", "strategy") != "Webhook") return nullptr;
   Json address = at(crd, "spec", "conversion", "webhook", "clientConfig");
@@ -62,9 +75,10 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
       live_(live),
       proposed_(proposed),
       webhook_(context.reader.conversionWebhook(at(proposed.json(), "spec", "conversion", "webhook"))),
+      liveWebhook_(context.reader.conversionWebhook(at(live.json(), "spec", "conversion", "webhook"))),
       untried_(notes.untried),
       mayCall_(mayCall) {
-  if (!proposed.convertsByWebhook || proposed.storage() == nullptr) return;
+  if ((!proposed.convertsByWebhook && !live.convertsByWebhook) || proposed.storage() == nullptr) return;
   const std::string storage = proposed.storageVersion();
   const bool newWebhook =
       notes.untriedAddress || webhookAddressOf(live.json()) != webhookAddressOf(proposed.json());
@@ -80,11 +94,15 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
           (storage != live.storageVersion() || (versionGoes && !proposed.serves(from.name)));
       const bool staysPut = from.name == via.name && via.storage;
       if (!via.served || staysPut || !(isNew || isMainWay || via.name == rewriteVia)) continue;
+      const bool comparesReads =
+          newWebhook && live.convertsByWebhook && live.serves(via.name) && via.name != from.name;
+      // Without a webhook, the schemas show what a write loses.
+      if (!proposed.convertsByWebhook && !comparesReads) continue;
       if (!from.served) {
         unseenVersions_.insert(from.name);
         continue;
       }
-      routes_.push_back({from.name, via.name, isNew && via.name != from.name});
+      routes_.push_back({from.name, via.name, isNew && via.name != from.name, comparesReads});
       for (const std::string& name : {from.name, via.name, storage})
         schemas_.try_emplace(name, proposed.find(name) != nullptr ? *proposed.find(name) : from, patterns);
     }
@@ -102,7 +120,7 @@ void ConversionCheck::examine(const std::string& version, std::span<Subject> sub
     for (std::size_t first = 0; route.from == version && first < subjects.size() && whyUnreachable_.empty();
          first += kObjectsPerCall) {
       try {
-        if (!mayCall_)
+        if (!mayCall_ && proposed_.convertsByWebhook)
           throw RemoteError("a diff sends objects to no address that only the manifest names", Retry::Later);
         tryRoute(route, subjects.subspan(first, std::min(kObjectsPerCall, subjects.size() - first)));
       } catch (const RemoteError& error) {
@@ -117,6 +135,8 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
   std::vector<Json> objects;
   for (const Subject& subject : subjects) objects.push_back(subject.object);
   const std::vector<Trip> trips = travel(route, objects);
+  if (route.comparesReads) compareReads(route, subjects, trips);
+  if (!proposed_.convertsByWebhook) return;
   const schema::Node& from = schemaOf(route.from).root();
   const schema::Node& via = schemaOf(route.via).root();
 
@@ -154,16 +174,53 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
   }
 }
 
+std::vector<Json> ConversionCheck::readsToday(const Route& route, std::span<Subject> subjects) {
+  std::vector<Json> objects;
+  for (const Subject& subject : subjects) objects.push_back(subject.object);
+  const std::string apiVersion = live_.apiVersion(route.via);
+  try {
+    if (liveWebhookIsDown_) return std::vector<Json>(subjects.size());
+    if (auto converted = liveWebhook_.convert(objects, apiVersion, context_.stop))
+      return std::move(*converted);
+    for (Json& object : objects)
+      object =
+          liveWebhook_.convert({object}, apiVersion, context_.stop).value_or(std::vector<Json>(1)).front();
+    return objects;
+  } catch (const RemoteError&) {
+    // If the API server can't call it either, there are no reads to keep.
+    liveWebhookIsDown_ =
+        !serverConverts(context_, live_, live_.idOf(subjects.front().object), {route.from, route.via});
+    if (!liveWebhookIsDown_) throw;
+    return std::vector<Json>(subjects.size());
+  }
+}
+
+void ConversionCheck::compareReads(const Route& route, std::span<Subject> subjects,
+                                   const std::vector<Trip>& trips) {
+  std::vector<Json> today = readsToday(route, subjects);
+  const schema::Admission& via = schemaOf(route.via);
+  for (std::size_t index = 0; index < subjects.size(); ++index) {
+    if (today[index].is_null() || trips[index].read.is_null()) continue;
+    today[index].erase("metadata");  // A webhook keeps its own notes there.
+    via.prune(today[index]);
+    std::vector<Loss> differences;
+    collectLosses(today[index], &trips[index].read, &via.root(), {}, differences);
+    for (const Loss& difference : differences) {
+      harmed_[{std::string(nameOf(Rule::LostInConversion)), route.via,
+               pathOf({difference.location}, via.root(), via.root()).text(),
+               "it would read otherwise through " + route.via + " than with today's webhook"}]
+          .add(subjects[index].object);
+    }
+  }
+}
+
 /// That we can call the webhook does not show that the API server can.
 void ConversionCheck::askServerToConvert(const Route& route, const Json& object) {
   if ((!live_.serves(route.via) && !contains(untried_, route.via)) ||
       at(live_.json(), "spec", "conversion") != at(proposed_.json(), "spec", "conversion"))
     return;
-  try {
-    context_.reader.get(kube::Resource::of(live_, route.via).path(live_.idOf(object)), context_.stop);
-  } catch (const kube::ApiError& error) {
-    if (error.conversionFailed()) throw RemoteError("the API server can't call it", Retry::Soon);
-  }
+  if (!serverConverts(context_, live_, live_.idOf(object), {route.via}))
+    throw RemoteError(kServerCannotCall, Retry::Soon);
 }
 
 std::vector<ConversionCheck::Trip> ConversionCheck::travel(Route& route, const std::vector<Json>& objects) {
@@ -190,14 +247,20 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
   std::vector<Trip> trips(objects.size());
   const auto convertTo = [&](const std::string& version) {
     if (schema::versionOfObject(objects.front()) == version) return true;
-    auto converted = webhook_.convert(objects, proposed_.apiVersion(version), context_.stop);
-    if (!converted) return false;
-    objects = std::move(*converted);
-    for (Json& object : objects) schemaOf(version).prune(object);
+    if (proposed_.convertsByWebhook) {
+      auto converted = webhook_.convert(objects, proposed_.apiVersion(version), context_.stop);
+      if (!converted) return false;
+      objects = std::move(*converted);
+    }
+    for (Json& object : objects) {
+      object["apiVersion"] = proposed_.apiVersion(version);
+      schemaOf(version).prune(object);
+    }
     return true;
   };
   if (!convertTo(route.via)) return std::nullopt;
   for (std::size_t index = 0; index < objects.size(); ++index) {
+    if (route.comparesReads) trips[index].read = objects[index];
     schema::Admission::Result admitted = schemaOf(route.via).admit(std::move(objects[index]));
     objects[index] = std::move(admitted.object);
     if (route.validates) trips[index].failures = std::move(admitted.failures);

@@ -42,12 +42,14 @@ class ConversionCheck {
     std::string from;
     std::string via;
     bool validates = false;
+    bool comparesReads = false;  ///< Clients read through `via` today, by a webhook that goes or is replaced.
     std::size_t converted = 0;
     AffectedObjects refused;
   };
   struct Trip {
     Json returned;  ///< Null if the webhook refused the object.
     std::vector<schema::Harm> failures;
+    Json read;  ///< As it shows through `via`.
   };
   struct Harms {
     std::vector<Loss> losses;
@@ -58,6 +60,9 @@ class ConversionCheck {
   std::vector<Trip> travel(Route& route, const std::vector<Json>& objects);
   std::optional<std::vector<Trip>> travelTogether(const Route& route, std::vector<Json> objects);
   [[nodiscard]] Harms harmsOf(const Route& route, const Json& object, const Trip& trip) const;
+  void compareReads(const Route& route, std::span<Subject> subjects, const std::vector<Trip>& trips);
+  /// As today's webhook shows them through `via`. Null for each that nobody can read that way.
+  std::vector<Json> readsToday(const Route& route, std::span<Subject> subjects);
   void askServerToConvert(const Route& route, const Json& object);
   [[nodiscard]] const schema::Admission& schemaOf(const std::string& version) const {
     return schemas_.at(version);
@@ -67,6 +72,8 @@ class ConversionCheck {
   const schema::Crd& live_;
   const schema::Crd& proposed_;
   kube::ConversionWebhook webhook_;
+  kube::ConversionWebhook liveWebhook_;
+  bool liveWebhookIsDown_ = false;
   std::vector<Route> routes_;
   std::map<std::string, schema::Admission> schemas_;
   std::set<std::string> unseenVersions_;
@@ -76,6 +83,11 @@ class ConversionCheck {
   /// By rule, version, path and message.
   std::map<std::tuple<std::string, std::string, std::string, std::string>, AffectedObjects> harmed_;
 };
+
+/// Whether the API server can show the object in each of these versions.
+bool serverConverts(const Context& context, const schema::Crd& crd, const ObjectId& object,
+                    const std::vector<std::string>& versions);
+constexpr const char* kServerCannotCall = "the API server can't call it";
 
 /// Where a CRD's webhook is, without its CA bundle. Null if it has none.
 Json webhookAddressOf(const Json& crd);

@@ -4,6 +4,7 @@
 
 #include "core/encoding.h"
 #include "safety/authorship.h"
+#include "schema/diff/schema_diff.h"
 #include "schema/edit/schema_edits.h"
 
 namespace crdsync::safety {
@@ -26,26 +27,44 @@ std::string hashOfTypes(const Json& schema) {
 }
 
 HiddenValuesCheck::HiddenValuesCheck(const schema::Crd& live, const schema::Crd& proposed,
-                                     const schema::CrdDiff& diff, const UpgradeNotes& notes) {
+                                     const UpgradeNotes& notes) {
   // A CRD that has never changed has never removed a field.
   if (at(live.json(), "metadata", "generation") <= 1) return;
+  for (const schema::Version& old : live.versions) {
+    for (const schema::Version& now : proposed.versions) {
+      // Without a webhook, a version keeps the fields of the others on its way to the manifest.
+      const schema::Version* earlier = live.find(now.name);
+      const bool lendsFields = !proposed.convertsByWebhook &&
+                               (earlier == nullptr || (now.storage && proposed.find(old.name) == nullptr));
+      if (live.mayHaveStored(old) && (now.name == old.name || lendsFields))
+        addFieldsOf(old, now, live, notes);
+    }
+  }
   schema::Patterns patterns;
-  for (const schema::VersionChange& added : diff.changes) {
-    const schema::Version* old = live.find(added.version);
-    if (added.change.difference.rule != Rule::FieldAdded || added.latent || old == nullptr ||
-        !live.mayHaveStored(*old))
-      continue;
-    const FieldPath& path = *added.change.path;
-    const Json& schema = schema::schemaAt(proposed.find(added.version)->schema(), path);
-    if (schema::admitsAnything(schema) ||
-        isTrueAt(schema::schemaAt(old->schema(), path.parent()), "x-kubernetes-preserve-unknown-fields"))
-      continue;
-    const std::string listedIn = old->served ? old->name : live.readableVersion();
+  for (const NewField& field : fields_) {
+    if (!field.listedIn.empty()) schemas_.try_emplace(field.listedIn, *live.find(field.listedIn), patterns);
+  }
+}
+
+void HiddenValuesCheck::addFieldsOf(const schema::Version& gaining, const schema::Version& other,
+                                    const schema::Crd& live, const UpgradeNotes& notes) {
+  for (const schema::Change& change : diffSchemas(gaining, other)) {
+    if (change.difference.rule != Rule::FieldAdded) continue;
+    const FieldPath& path = *change.path;
+    const Json& parent = schema::schemaAt(gaining.schema(), path.parent());
+    const Json& schema = schema::schemaAt(other.schema(), path);
+    const bool isResource = path.parent().isRoot() || isTrueAt(parent, "x-kubernetes-embedded-resource");
+    const bool wasNeverPruned =
+        isTrueAt(parent, "x-kubernetes-preserve-unknown-fields") || parent.contains("additionalProperties") ||
+        (isResource && schema::isResourceField(path.lastKey())) || path.isWithin({"metadata"});
+    if (wasNeverPruned || schema::admitsAnything(schema)) continue;
     const auto dropped = notes.dropped.find(path.text());
     const bool wasDropped = dropped != notes.dropped.end();
-    fields_.push_back(
-        {added.version, listedIn, path, wasDropped, wasDropped && dropped->second != hashOfTypes(schema)});
-    if (!listedIn.empty()) schemas_.try_emplace(listedIn, *live.find(listedIn), patterns);
+    const bool isElsewhere = std::ranges::any_of(live.versions, [&](const schema::Version& version) {
+      return !schema::schemaAt(version.schema(), path).is_null();
+    });
+    fields_.push_back({gaining.name, gaining.served ? gaining.name : live.readableVersion(), path, wasDropped,
+                       wasDropped && dropped->second != hashOfTypes(schema), isElsewhere});
   }
 }
 
@@ -65,7 +84,7 @@ void HiddenValuesCheck::examine(const std::string& version, const Json& object) 
           isMap ? Claim::AsAWhole
                 : strongestClaim(object, schemas_.at(version).root(), parent / field.path.steps().back());
       field.suspect |= field.wasDropped || claim != Claim::None;
-      if (claim == Claim::Exact) field.claimedBy.add(object);
+      if ((claim == Claim::Exact && !field.isElsewhere) || field.hasOtherTypes) field.claimedBy.add(object);
     }
   }
 }
@@ -78,13 +97,22 @@ std::set<FieldPath> HiddenValuesCheck::suspects() const {
   return paths;
 }
 
+std::set<std::string> HiddenValuesCheck::unservedSuspects() const {
+  std::set<std::string> versions;
+  for (const NewField& field : fields_) {
+    if (field.suspect && field.listedIn != field.version) versions.insert(field.version);
+  }
+  return versions;
+}
+
 void HiddenValuesCheck::addFindings(std::vector<Finding>& findings, const std::string& whyUnlistable) const {
   const std::string rule(nameOf(Rule::HiddenValues));
   for (const NewField& field : fields_) {
-    if (!whyUnlistable.empty() && field.hasOtherTypes) {
-      findings.push_back({rule, Severity::Breaking, field.version, field.path.text(),
-                          "the field returns with another type; could not list the objects: " + whyUnlistable,
-                          Impact::Unlistable});
+    if (!whyUnlistable.empty() && (field.wasDropped ? field.hasOtherTypes : !field.claimedBy.empty())) {
+      findings.push_back(
+          {rule, Severity::Breaking, field.version, field.path.text(),
+           "objects may still store values of another type; could not list the objects: " + whyUnlistable,
+           Impact::Unlistable});
     } else if (!field.claimedBy.empty()) {
       findings.push_back({rule, Severity::Note, field.version, field.path.text(),
                           "objects may still store a value from an earlier revision, which is judged when "

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "safety/subject.h"
-#include "schema/diff/crd_diff.h"
+#include "schema/crd.h"
 #include "schema/validate/admission.h"
 #include "set/upgrade_notes.h"
 
@@ -16,14 +16,15 @@ namespace crdsync::safety {
 /// the field. No read shows its value, so this check only finds the new fields that may have such values.
 class HiddenValuesCheck {
  public:
-  HiddenValuesCheck(const schema::Crd& live, const schema::Crd& proposed, const schema::CrdDiff& diff,
-                    const UpgradeNotes& notes);
+  HiddenValuesCheck(const schema::Crd& live, const schema::Crd& proposed, const UpgradeNotes& notes);
 
   [[nodiscard]] std::vector<std::string> versionsToList() const;
   void examine(const std::string& version, const Json& object);
 
   /// The fields to look into before they get their type.
   [[nodiscard]] std::set<FieldPath> suspects() const;
+  /// The versions that have such a field, and must be served for its values to be seen.
+  [[nodiscard]] std::set<std::string> unservedSuspects() const;
   /// `whyUnlistable` is empty if the objects were listed.
   void addFindings(std::vector<Finding>& findings, const std::string& whyUnlistable) const;
 
@@ -34,9 +35,14 @@ class HiddenValuesCheck {
     FieldPath path;
     bool wasDropped = false;  ///< By crdsync, which then noted its types.
     bool hasOtherTypes = false;
+    bool isElsewhere =
+        false;  ///< Another live version has it, so managedFields may name it with good reason.
     bool suspect = false;
-    AffectedObjects claimedBy;  ///< Their managedFields still name it.
+    AffectedObjects claimedBy;  ///< There is a sign that they store a value.
   };
+
+  void addFieldsOf(const schema::Version& gaining, const schema::Version& other, const schema::Crd& live,
+                   const UpgradeNotes& notes);
 
   std::vector<NewField> fields_;
   std::map<std::string, schema::Admission> schemas_;

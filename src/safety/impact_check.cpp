@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "safety/authorship.h"
 #include "safety/listings.h"
 
 namespace crdsync::safety {
@@ -74,23 +73,20 @@ void ImpactCheck::examine(const Examination& examination, Subject& subject) {
 }
 
 void ImpactCheck::noteValues(const Examination& examination, const Json& object) {
-  const schema::Passage& passage = *examination.passage;
-  const schema::Node& root = examination.judge.liveSchema();
-  for (const std::size_t index : passage.risks) {
+  bool mayChangeDefault = false;
+  for (const std::size_t index : examination.passage->risks) {
     const schema::Change& change = diff_.changes[index].change;
     const Rule rule = change.difference.rule;
+    mayChangeDefault |= rule == Rule::DefaultChanged || rule == Rule::FieldRemoved;
     const bool unevaluated = change.difference.risk == Risk::Unevaluated;
-    // A read fills in the defaults of the version that the object is stored in, and of no other.
-    const bool changesReads = rule == Rule::DefaultChanged && passage.from.name == passage.to.name &&
-                              live_.mayHaveStored(passage.from);
-    if (!unevaluated && !changesReads && rule != Rule::FieldRemoved) continue;
-    for (const FieldPath& location : locationsIn(object, change.path.value_or(FieldPath()))) {
-      evidence_[index].hasValues = true;
-      if (unevaluated) evidence_[index].affected.add(object);
-      readsChangingDefault_ |= changesReads && equalsDefault(object, root, location) &&
-                               strongestClaim(object, root, location) != Claim::Exact;
-    }
+    if ((!unevaluated && rule != Rule::FieldRemoved) ||
+        locationsIn(object, change.path.value_or(FieldPath())).empty())
+      continue;
+    evidence_[index].hasValues = true;
+    if (unevaluated) evidence_[index].affected.add(object);
   }
+  readsChangingDefault_ =
+      readsChangingDefault_ || (mayChangeDefault && examination.judge.readsChangingDefault(object));
 }
 
 /// The nearest change at or above the harm, by preference one with its cause. Failing that, the harm becomes

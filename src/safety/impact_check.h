@@ -34,7 +34,6 @@ class ImpactCheck {
 
   /// As compareCrds, with each finding's impact and affected objects.
   [[nodiscard]] std::vector<Finding> findings() const;
-  [[nodiscard]] const schema::CrdDiff& diff() const { return diff_; }
 
   /// Some object reads a default that changes or goes, and may not have it stored.
   [[nodiscard]] bool readsChangingDefault() const { return readsChangingDefault_; }

@@ -67,13 +67,24 @@ PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
     });
     if (!passage_.mustBeValid) dropKnown(failures, before.failures);
     if (today_) {
-      const schema::Admission::Result today = today_->admit(object);
+      schema::Admission::Result today = today_->admit(object);
+      // A rewrite must not store a value that keeps server-side apply from reading the object.
+      if (passage_.unavoidable)
+        std::erase_if(today.failures, [](const Harm& harm) { return harm.cause == "type"; });
       if (!passage_.unavoidable) dropKnown(losses, today.losses);
       if (!passage_.mustBeValid) dropKnown(failures, today.failures);
     }
   }
   std::ranges::move(sharingHarms(object), std::back_inserter(failures));
   return {std::move(losses), std::move(failures)};
+}
+
+bool PassageJudge::readsChangingDefault(const Json& object) const {
+  // A read fills in the defaults of the version that the object is stored in, and of no other.
+  if (passage_.from.name != passage_.to.name || !live_.mayHaveStored(passage_.from)) return false;
+  Json after = object;
+  to_.prune(after);
+  return readsDefaultThatChanges(object, after, from_.root(), to_.root());
 }
 
 void PassageJudge::dropCured(Harms& harms, const Json& rewritten) const {

@@ -23,13 +23,14 @@ class PassageJudge {
 
   /// What `object` would lose, and how it would fail where it does not fail today.
   [[nodiscard]] Harms harmsTo(const Json& object) const;
+  /// Whether the object would read otherwise, unless a default that it reads is stored first.
+  [[nodiscard]] bool readsChangingDefault(const Json& object) const;
   /// Takes from `harms` those that the object no longer meets once it is `rewritten`.
   void dropCured(Harms& harms, const Json& rewritten) const;
 
   [[nodiscard]] FieldPath path(const schema::Harm& harm) const {
     return pathOf(harm, from_.root(), to_.root());
   }
-  [[nodiscard]] const schema::Node& liveSchema() const { return from_.root(); }
 
  private:
   [[nodiscard]] bool nobodyChose(const Json& object, const FieldPath& location) const;

@@ -118,8 +118,18 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
       if (!byWebhook && takesNewVersions && &other != &version)
         schema::keepValuesOf(schema::schemaOf(version), schema::schemaOf(other));
     }
+    schema::dropUntypedSelectors(version);
   }
   return live;
+}
+
+Json withSchemasOf(const Json& other, Json crd) {
+  for (Json& version : versionsOf(crd)) {
+    for (const Json& theirs : at(other, "spec", "versions")) {
+      if (at(theirs, "name") == at(version, "name")) version["schema"] = at(theirs, "schema");
+    }
+  }
+  return crd;
 }
 
 Form fenced(Form live, const std::vector<FieldPath>& fields) {

@@ -31,6 +31,9 @@ Json destinationOf(const Json& live, Json proposed);
 /// The live CRD, widened to admit the objects of both.
 Form expanded(Form live, const Json& destination, const safety::Assessment& assessment);
 
+/// `crd` with only the schemas of its versions taken from `other`.
+Json withSchemasOf(const Json& other, Json crd);
+
 /// The live CRD, refusing every value of these fields.
 Form fenced(Form live, const std::vector<FieldPath>& fields);
 

@@ -31,10 +31,14 @@ safety::Assessment assessWatchably(const Context& context, const Json& live, con
   safety::Assessor assessor(context, live, destination, std::move(terms));
   assessor.examineAll();
   safety::Assessment assessment = assessor.conclude();
-  if (!needsWatch || assessment.hold || !assessment.whyUntried.empty() || !assessment.dependsOnObjects)
+  const bool reveals = !assessment.mayHideValues.empty() || !assessment.mustBeServed.empty();
+  if (!needsWatch || assessment.hold || !assessment.whyUntried.empty() ||
+      (!assessment.dependsOnObjects && !reveals))
     return assessment;
   // Found out now, so that the CRD is not changed halfway for nothing.
-  const std::string version = *assessor.decidingVersions().begin();
+  const std::string version = assessment.dependsOnObjects ? *assessor.decidingVersions().begin()
+                                                          : schema::Crd::outline(live).readableVersion();
+  if (version.empty()) return assessment;
   try {
     probeWatch(context, kube::Resource::of(schema::Crd::outline(live), version));
     return assessment;
@@ -68,7 +72,7 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
   const std::vector<std::string> retired = now.versionsMissingFrom(proposed);
   const bool migrates = std::ranges::any_of(
       retired, [&](const std::string& version) { return contains(now.storedVersions, version); });
-  terms.rewriteVia = migrates ? proposed.readableVersion() : "";
+  terms.rewriteVia = !retired.empty() ? proposed.readableVersion() : "";
   terms.accepted = step.target.manifest->accepted;
   terms.notes = baseline.notes;
 

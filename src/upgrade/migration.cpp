@@ -83,7 +83,7 @@ Migration planMigration(const Context& context, const std::string& crdName) {
 
   safety::Assessment assessment = assessRewrite(context, baselineOf(live, crd.storageVersion()), {});
   std::optional<Outcome> hold = assessment.hold;
-  if (!hold && hasOldObjects) hold = rehearseRewrite(context, crd);
+  if (!hold && hasOldObjects) hold = rehearseRewrite(context, crd, Rewrite::EveryObject, namesOneOf({}));
   if (hold) {
     outcome = std::move(*hold);
     return migration;

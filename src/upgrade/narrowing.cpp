@@ -54,15 +54,10 @@ void goBack(const Context& context, kube::Writer& writer, CrdEditor& editor, con
 
 std::string whyServerCannotConvert(const Context& context, const Json& crd, const ObjectId& object) {
   const schema::Crd outline = schema::Crd::outline(crd);
-  for (const std::string& version :
-       outline.convertsByWebhook ? outline.servedVersions() : std::vector<std::string>()) {
-    try {
-      context.reader.get(kube::Resource::of(outline, version).path(object), context.stop);
-    } catch (const kube::ApiError& error) {
-      if (error.conversionFailed()) return "the API server can't call it";
-    }
-  }
-  return "";
+  return !outline.convertsByWebhook ||
+                 safety::serverConverts(context, outline, object, outline.servedVersions())
+             ? ""
+             : safety::kServerCannotCall;
 }
 
 safety::Assessment narrow(const Context& outer, kube::Writer& writer, CrdEditor& editor, const Form& live,

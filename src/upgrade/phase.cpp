@@ -16,7 +16,7 @@ bool isNeeded(Phase phase, const Facts& facts) {
     case Phase::Moving:
       return facts.hasExcuses;
     case Phase::Rehearsing:
-      return facts.readsChangingDefault || facts.retiresStoredVersion;
+      return facts.readsChangingDefault || facts.retiresVersion;
     case Phase::StoringDefaults:
       return facts.readsChangingDefault;
     case Phase::Fencing:

@@ -77,16 +77,19 @@ std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const s
   return rewritten;
 }
 
-std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd& crd) {
+std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd& crd, Rewrite scope,
+                                       const IsStale& isStale) {
   if (crd.readableVersion().empty()) return std::nullopt;
   try {
-    visitAll(context, crd, "trying the rewrite of", [&](const std::string& path, const Json& /*metadata*/) {
-      context.reader.dryMergePatch(path, Json::object(), context.stop);
+    visitAll(context, crd, "trying the rewrite of", [&](const std::string& path, const Json& metadata) {
+      const Json& entries = at(metadata, "managedFields");
+      if (scope == Rewrite::EveryObject || std::any_of(entries.begin(), entries.end(), isStale))
+        context.reader.dryMergePatch(path, Json::object(), context.stop);
     });
     return std::nullopt;
   } catch (const RemoteError& error) {
     if (error.retry() == Retry::Soon) throw;
-    return Outcome::held(std::string("every object must be rewritten first, but crdsync ") + error.what());
+    return Outcome::held(std::string("its objects must be rewritten first, but crdsync ") + error.what());
   }
 }
 

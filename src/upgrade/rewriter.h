@@ -20,7 +20,8 @@ enum class Rewrite { EveryObject, OnlyStaleManagedFields };
 std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const schema::Crd& crd,
                            Rewrite scope, const IsStale& isStale);
 
-/// Tries the rewrite of every object in a dry run. Returns the hold if the server would refuse one.
-std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd& crd);
+/// Tries those rewrites in a dry run. Returns the hold if the server would refuse one.
+std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd& crd, Rewrite scope,
+                                       const IsStale& isStale);
 
 }  // namespace crdsync::upgrade

@@ -14,6 +14,11 @@ namespace crdsync::upgrade {
 
 using Role = CrdEditor::Role;
 
+constexpr const char* kNoWiderCrd =
+    "no CRD can admit both the old and the new shape, so make this change in several commits: ";
+// Each write of a CRD ends all watches of its objects, so what had to be taken back is not soon tried again.
+constexpr std::chrono::minutes kPauseAfterGoingBack(5);
+
 Upgrade::Upgrade(const Context& context, kube::Writer& writer, const Step& step, Intent intent,
                  Surroundings surroundings, StepResult& result)
     : context_(context),
@@ -73,7 +78,8 @@ void Upgrade::advance() {
       editor_.forget();
       break;
     case Phase::Unserving:
-      narrowTo(schema::withRetiredVersions(proposed(), baseline().crd, false), Role::Retiring);
+      narrowTo(schema::withRetiredVersions(proposed(), baseline().crd, false), Role::Retiring,
+               step_.target.manifest->crd->readableVersion());
       break;
     case Phase::RenamingManagers:
       // Until a moment ago, a client could write through an old version and so name it in managedFields
@@ -152,16 +158,18 @@ void Upgrade::mendWebhook() {
 void Upgrade::expand() {
   const Form before = baseline();
   const Form form = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
+  // Where no schema can describe both shapes of a list, it has one owner meanwhile.
+  const safety::Assessment widening =
+      safety::assess(context_, before.crd, withSchemasOf(form.crd, before.crd),
+                     {.accepted = step_.target.manifest->accepted});
+  if (widening.hold) return hold(Outcome::held(kNoWiderCrd + widening.hold->message));
   const bool waits = intent_.facts.webhookUntried;
   try {
     applyInterim(form, waits ? Role::Waiting : Role::Interim);
   } catch (const kube::ApiError& error) {
     const bool manifestIsFine = triedManifest_ && error.code() == 422;
     if (!manifestIsFine) throw;
-    return hold(Outcome::held(
-        std::string(
-            "no CRD can admit both the old and the new shape, so make this change in several commits: ") +
-        error.what()));
+    return hold(Outcome::held(kNoWiderCrd + std::string(error.what())));
   }
   usable_ = schema::Crd::outline(form.crd);
   if (waits) return;
@@ -174,6 +182,7 @@ void Upgrade::expand() {
       sample && isNewWebhook && wasTried ? whyServerCannotConvert(context_, form.crd, *sample) : "";
   intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();
   if (!intent_.facts.webhookUntried) return judgeAgain(true);
+  wentBack_ = true;
   applyInterim(expanded(before, destinationOf(before.crd, proposed()), intent_.assessment), Role::Waiting);
 }
 
@@ -183,7 +192,11 @@ void Upgrade::rehearse() {
     const safety::Assessment rewrite = assessRewrite(context_, live, step_.target.manifest->accepted);
     if (rewrite.hold) return hold(*rewrite.hold);
   }
-  if (auto refusal = rehearseRewrite(context_, schema::Crd::outline(live.crd))) hold(std::move(*refusal));
+  const bool rewritesAll = intent_.facts.readsChangingDefault || intent_.facts.retiresStoredVersion;
+  const Rewrite scope = rewritesAll ? Rewrite::EveryObject : Rewrite::OnlyStaleManagedFields;
+  if (auto refusal = rehearseRewrite(context_, schema::Crd::outline(live.crd), scope,
+                                     namesOneOf(step_.retiredVersions())))
+    hold(std::move(*refusal));
 }
 
 void Upgrade::narrowTo(const Json& crd, Role role, const std::string& rewriteVia) {
@@ -202,9 +215,11 @@ void Upgrade::narrowTo(const Json& crd, Role role, const std::string& rewriteVia
   noteScaffolding(UpgradeNotes::of(editor_.live(context_)));
   intent_.facts.held = intent_.assessment.hold.has_value();
   intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();
+  wentBack_ |= intent_.facts.webhookUntried;
 }
 
 void Upgrade::withdraw() {
+  wentBack_ |= hasRevealed_;
   hasRevealed_ = hasRevealed_ && !intent_.facts.held;
   const bool withdrawsVersions = intent_.facts.held && intent_.facts.servesOnTrust;
   editor_.applyAndSettle(context_, withdrawsVersions ? withdrawn(baseline()) : baseline(), Role::Interim);
@@ -219,7 +234,11 @@ void Upgrade::conclude() {
     if (outcome.findings.empty()) outcome.findings = std::move(planned);
   } else if (phase_ == Phase::AwaitingWebhook) {
     const Form live = baseline();
-    usable_ = schema::Crd::outline(withdrawn(live).crd);
+    usable_ = schema::Crd::outline(live.crd);
+    // The source's writes were judged with the webhook that is to come, so only those that need none may go
+    // on.
+    for (schema::Version& version : usable_.versions)
+      version.served &= version.storage && usable_.storedVersions.size() == 1;
     outcome.replaceWith(Outcome::awaitingWebhook(
         Action::Configured,
         fmt::format("its conversion webhook could not be tried: {}. Objects are still stored as {}, and the "
@@ -228,6 +247,7 @@ void Upgrade::conclude() {
   } else if (outcome.state == State::Held && !intent_.facts.held) {
     outcome = {.action = Action::Configured, .findings = intent_.assessment.findings};
   }
+  if (wentBack_ && isEnd(phase_)) outcome.retryAfter = kPauseAfterGoingBack;
 }
 
 }  // namespace crdsync::upgrade

@@ -61,6 +61,7 @@ class Upgrade {
   Phase phase_;
   bool triedManifest_ = false;
   bool hasRevealed_ = false;
+  bool wentBack_ = false;  ///< It applied a form in order to learn something, and then had to take that back.
   schema::Crd usable_;
 };
 

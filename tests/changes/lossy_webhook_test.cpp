@@ -246,6 +246,30 @@ TEST_F(LossyWebhook, StaysWhileObjectsStillNeedIt) {
   EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["colour"], "navy");
 }
 
+TEST_F(LossyWebhook, GoesOrIsReplacedOnlyIfObjectsReadTheSame) {
+  installWithBlue();
+  install({converting({v1, sameV2}, "/scale")});
+  for (const Json& crd : {crdWith({v1, sameV2}), converting({v1, sameV2}, "/same")}) {
+    const Result result = applying({crd});
+    EXPECT_THAT(result, exitsWith(3));
+    EXPECT_THAT(result.message(crdName), HasSubstr(".spec.size: it would read otherwise"));
+  }
+  EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["size"], 10);
+}
+
+TEST_F(LossyWebhook, TakesNoWriteOfOursWhileItsSuccessorIsAwaited) {
+  v1["storage"] = true;
+  sameV2["storage"] = false;
+  install({converting({v1, sameV2}, "/drop"), widget("blue", {{"size", 1}}, "v2")});
+  patch(blue, {{"spec", {{"color", "navy"}}}});
+  EXPECT_EQ(applying({converting({v1, sameV2}, "/drop"), widget("blue", {{"size", 2}}, "v2")}).action("blue"),
+            "held");
+  EXPECT_EQ(applying({converting({v1, sameV2}, "/later"), widget("blue", {{"size", 2}}, "v2")})
+                .object("blue")["state"],
+            "Pending");
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+}
+
 TEST_F(LossyWebhook, GetsNoObjectFromADiffAtAnAddressThatOnlyTheManifestNames) {
   installWithBlue();
   setSource({converting({v1, v2})});

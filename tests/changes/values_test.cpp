@@ -132,6 +132,65 @@ TEST_F(Values, AFieldThatCrdsyncDroppedReturnsUnseenOnlyWithItsOldType) {
   EXPECT_THAT(reverted.err, HasSubstr("not examined"));
 }
 
+TEST_F(Values, ASharedListKeepsItsOwnersUnderAWiderCrdAndUnderAParentThatOpens) {
+  const auto with = [&](const std::string& key, const Json& fields) {
+    Json properties = fields;
+    properties["net"] = json(
+        "{'type': 'object', 'properties': {'ports': {'type': 'array', 'x-kubernetes-list-type': 'map', "
+        "'x-kubernetes-list-map-keys': ['port'], 'items': {'type': 'object', 'required': ['port'], "
+        "'properties': {'port': " +
+        key + "}}}}}");
+    return widgetCrd(properties);
+  };
+  const Json ours = json("{'net': {'ports': [{'port': 80}]}}");
+  Json colored = ours;
+  colored["color"] = "navy";
+  install({with("{'type': 'integer'}", defaultProperties()), widget("blue", colored)});
+  applyAs("controller", widget("blue", json("{'net': {'ports': [{'port': 443}]}}")));
+  EXPECT_THAT(applying({with("{'x-kubernetes-int-or-string': true}", sizeOnly()), widget("blue", ours)}),
+              exitsWith(0));
+  EXPECT_EQ(stored()["spec"]["net"]["ports"].size(), 2);
+  const Json open = json("{'net': {'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}}");
+  EXPECT_THAT(holding(applying({widgetCrd(open), widget("blue", ours)})),
+              ElementsAre("field-removed .spec.net.ports"));
+}
+
+TEST_F(Values, ADefaultIsStoredBeforeItsFieldFallsUnderTheParentsRules) {
+  install({widgetCrd(json("{'net': {'type': 'object'}}"))});
+  create(widget("blue", json("{'net': {}}")));
+  install({widgetCrd(
+      json("{'net': {'type': 'object', 'properties': {'mode': {'type': 'string', 'default': 'Retain'}}}}"))});
+  install({widgetCrd(json("{'net': {'type': 'object', 'additionalProperties': {'type': 'string'}}}"))});
+  EXPECT_EQ(live(blue)["spec"]["net"]["mode"], "Retain");
+}
+
+TEST_F(Values, ANewFieldNeedsNoWatchAndTheResourceFieldsAreNeverNew) {
+  const auto with = [&](const std::string& fields) {
+    return widgetCrd(
+        json("{'ports': {'type': 'array', 'items': {'type': 'object', 'properties': " + fields + "}}}"));
+  };
+  install({widgetCrd()});
+  install({with("{'a': {'type': 'string'}}")});
+  createWhole(labelled(widget("blue", json("{'ports': [{'a': 'web'}]}")), "team", "a"));
+  Json crd = with("{'a': {'type': 'string'}, 'b': {'type': 'string'}}");
+  const std::string lister =
+      kubeconfigAllowing({rule("apiextensions.k8s.io", "*", {"*"}), rule("coordination.k8s.io", "*", {"*"}),
+                          rule("", "*", {"*"}), rule(group, "*", {"list"})});
+  EXPECT_THAT(applying({crd}, {"--kubeconfig", lister}), exitsWith(0));
+  crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["metadata"] = {{"type", "object"}};
+  EXPECT_THAT(applying({crd}), exitsWith(0));
+}
+
+TEST_F(Values, OneCommitRetypesASelectableField) {
+  const auto selectable = [&](const char* type) {
+    Json crd = withProperty("size", {{"type", type}});
+    crd["spec"]["versions"][0]["selectableFields"] = json("[{'jsonPath': '.spec.size'}]");
+    return crd;
+  };
+  install({selectable("integer"), blue});
+  EXPECT_THAT(applying({selectable("string"), widget("blue", {{"size", "large"}})}), exitsWith(0));
+}
+
 TEST_F(Values, ServingNoVersionHoldsWhileObjectsExist) {
   install({widgetCrd()});
   create(blue);

@@ -32,6 +32,46 @@ TEST_F(Versions, AMigrationMustNotEraseWhatAKeptVersionStores) {
   EXPECT_EQ(stored()["spec"], blue["spec"]);
 }
 
+TEST_F(Versions, NorMustTheRewriteOfManagedFields) {
+  const auto three = [&](const std::string& storage) {
+    return crdWith({versionOf("v0", false, defaultProperties()),
+                    versionOf("v1", storage == "v1", defaultProperties()),
+                    versionOf("v2", storage == "v2", sizeOnly())});
+  };
+  applyElsewhere(three("v1"));
+  createWhole(widget("blue", blue["spec"], "v0"));
+  applyElsewhere(three("v2"));
+  EXPECT_THAT(holding(applying({both(defaultProperties(), sizeOnly())})),
+              ElementsAre("field-removed .spec.color"));
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+}
+
+TEST_F(Versions, AHiddenValueDoesNotComeBackThroughANewOneWithAnotherType) {
+  install({widgetCrd()});
+  create(blue);
+  applyElsewhere(widgetCrd(sizeOnly()));
+  ASSERT_TRUE(eventually([&] { return live(blue)["spec"] != blue["spec"]; }));
+  EXPECT_THAT(
+      holding(applying({onlyV2(json("{'color': {'type': 'integer'}, 'size': {'type': 'integer'}}"))})),
+      ElementsAre("type-changed .spec.color"));
+}
+
+TEST_F(Versions, EachThatManagedFieldsNameMustStillFitTheObject) {
+  install({both(defaultProperties(), defaultProperties())});
+  create(blue);
+  Json defaulted = defaultProperties();
+  defaulted["shape"] = {{"type", "string"}, {"default", "round"}};
+  EXPECT_THAT(holding(applying({both(defaultProperties(), defaulted)})),
+              ElementsAre("version-in-use .spec.shape"));
+  const Json v2 = versionOf("v2", true, defaultProperties());
+  install({crdWith({unserved(versionOf("v1", false, defaultProperties())), v2})});
+  EXPECT_THAT(holding(applying({crdWith({unserved(versionOf("v1", false, sizeOnly())), v2})})),
+              ElementsAre("version-in-use .spec.color"));
+  ASSERT_THAT(crdsync({"migrate", crdName}), exitsWith(0));
+  EXPECT_THAT(apply(), exitsWith(0));
+  EXPECT_EQ(applyAs("other", widget("blue", {{"size", 2}}, "v2"))["spec"]["size"], 2);
+}
+
 TEST_F(Versions, MigrateHoldsForAStatusValue) {
   const Json v1 = withStatus(versionOf("v1", true, defaultProperties()), json("{'id': {'type': 'string'}}"));
   install({crdWith({v1})});

@@ -40,6 +40,7 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "same": lambda item, upwards: None,
     "stash": stash_size,
     "merge": merge_fields,
+    "scale": lambda item, upwards: item["spec"].update(size=int(item["spec"].get("size", 0) * (10 if upwards else 0.1))),
     "zero": lambda item, upwards: item["spec"].update(size=0),
     "cut": lambda item, upwards: item["spec"].update(color=item["spec"]["color"][:2]),
     "drop": lambda item, upwards: item["spec"].pop("color", None),

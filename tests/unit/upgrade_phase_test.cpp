@@ -19,7 +19,7 @@ TEST(UpgradePhases, LeadFromTheFactsToAnEnd) {
       {{.held = true, .hidesValues = true, .isRevealing = true}, {Withdrawing, Held}},
       {{.hasExcuses = true, .removesFields = true}, {Expanding, Moving, Fencing, Finalizing, Done}},
       {{.readsChangingDefault = true}, {Rehearsing, StoringDefaults, Finalizing, Done}},
-      {{.retiresVersion = true}, {Unserving, RenamingManagers, Finalizing, Done}},
+      {{.retiresVersion = true}, {Rehearsing, Unserving, RenamingManagers, Finalizing, Done}},
       {{.retiresVersion = true, .retiresStoredVersion = true},
        {Rehearsing, Switching, Migrating, Unserving, RenamingManagers, Finalizing, Done}}};
   for (const auto& [facts, expected] : rows) {

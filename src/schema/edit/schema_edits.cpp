@@ -53,6 +53,18 @@ bool prunesOtherwise(const Json& schema, const Json& other) {
          (theirs.is_null() && isTrueAt(other, kPreserves));
 }
 
+/// A scalar that keeps a type can go on being the key of a list, or the item of a set.
+bool takeWiderType(Json& schema, const Json& other) {
+  const Types ours = Types::admittedBy(schema);
+  const Types theirs = Types::admittedBy(other);
+  if (ours == theirs || theirs.isAny() || !theirs.includes(ours)) return false;
+  for (const char* keyword : {"type", "x-kubernetes-int-or-string"}) {
+    schema.erase(keyword);
+    if (other.contains(keyword)) schema[keyword] = other[keyword];
+  }
+  return true;
+}
+
 /// Each function returns whether a type changed at or below its schema. CEL rules above that may not compile.
 class Widening {
  public:
@@ -61,13 +73,15 @@ class Widening {
   bool widen(Json& schema, const Json& other, bool isResource,
              const std::vector<std::string>& listKeys = {}) const {
     if (schema == other || admitsAnything(schema)) return false;
+    const bool tookType = takeWiderType(schema, other);
     if (!Types::admittedBy(schema).includes(Types::admittedBy(other)) ||
         (!isResource && prunesOtherwise(schema, other))) {
       makeAnything(schema);
       return true;
     }
     const bool differsOnlyInRules = isLeaf(schema) && withoutRules(schema) == withoutRules(other);
-    bool retyped = widenFields(schema, other, isResource || isTrueAt(schema, kEmbedded));
+    bool retyped = tookType;
+    retyped |= widenFields(schema, other, isResource || isTrueAt(schema, kEmbedded));
     if (Json* values = childOf(schema, FieldPath::Any::Key);
         values != nullptr && other.contains("additionalProperties"))
       retyped |= widen(*values, member(other, "additionalProperties"), false);

@@ -8,6 +8,10 @@ namespace crdsync::schema {
 /// does the webhook that converts them.
 Json withRetiredVersions(Json proposed, const Json& live, bool holdObjects);
 
+/// Takes from a version's selectableFields those that widening has left without a type, which the server
+/// refuses.
+void dropUntypedSelectors(Json& version);
+
 /// The schema of one entry of spec.versions, to edit.
 inline Json& schemaOf(Json& version) { return version["schema"]["openAPIV3Schema"]; }
 

@@ -13,10 +13,7 @@ Admission::Admission(const Version& version, Patterns& patterns)
     : root_(version.schema(), patterns, version.server), unknown_(version.unknownFields) {
   root_.isResource = true;
   for (const auto& [setting, text] : membersOf(at(version.json(), "subresources", "scale"))) {
-    FieldPath path;
-    for (std::string& key : split(asString(text), '.')) {
-      if (!key.empty()) path = std::move(path) / std::move(key);
-    }
+    FieldPath path = FieldPath::ofKeys(asString(text));
     if (!path.isRoot()) scaled_.emplace_back(std::move(path), setting != "labelSelectorPath");
   }
 }
