@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Serves one repository as /repo.git on loopback, through the real `git http-backend`.
+"""Serves one repository as /repo.git on loopback, through the real `git http-backend`. /moved.git leads to it.
 
 Usage: git_http.py REPOSITORY FOLDER PORT
 
@@ -21,7 +21,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 REPOSITORY, FOLDER, PORT = Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])
-PREFIX = "/repo.git"
+PREFIX, MOVED = "/repo.git", "/moved.git"
 
 
 def setting(name: str) -> str:
@@ -51,6 +51,8 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(401, {"WWW-Authenticate": 'Basic realm="git"'})
         elif redirect:
             self.reply(302, {"Location": redirect + self.path.removeprefix(PREFIX)})
+        elif self.path.startswith(MOVED + "/"):
+            self.reply(301, {"Location": PREFIX + self.path.removeprefix(MOVED)})
         elif not self.path.startswith(PREFIX + "/"):
             self.reply(404, {})
         else:

@@ -1,8 +1,11 @@
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "core/text.h"
 #include "served_repo.h"
+#include "source/git/libgit.h"
+#include "source/git/redirect.h"
 #include "support/connect_proxy.h"
 
 namespace crdsync::source {
@@ -101,6 +104,57 @@ TEST_F(GitOverHttps, LeavesTheCredentialsBehindOverPlainHttpToo) {
   EXPECT_THAT(target.requests(), Each(EndsWith(" -")));
   source.url = target.url();
   EXPECT_EQ(readOnce(source), firstFiles);
+}
+
+TEST_F(GitOverHttps, RunWithTheIntendedLibgit2) {
+  std::array<int, 3> loaded{};
+  git_libgit2_version(loaded.data(), &loaded[1], &loaded[2]);
+  const std::string expected = environmentVariable("CRDSYNC_EXPECTED_LIBGIT2");
+  EXPECT_EQ(fmt::format("{}.{}.{}", loaded[0], loaded[1], loaded[2]),
+            expected.empty() ? LIBGIT2_VERSION : expected);
+}
+
+TEST_F(GitOverHttps, KeepsTheCredentialsThroughARedirectOnTheSameServer) {
+  test::GitHttpServer plain(repo.path(), test::GitHttpServer::Scheme::Http);
+  for (test::GitHttpServer* one : {&server, &plain}) {
+    one->setToken("secret");
+    source.credentials.tokenFile = one->tokenFile();
+    source.url = replaceAll(one->url(), "/repo.git", "/moved.git");
+    EXPECT_EQ(readOnce(source), firstFiles) << source.url;
+  }
+}
+
+TEST_F(GitOverHttps, FollowsNoRedirectToPlainHttpOrInACircle) {
+  const test::GitHttpServer plain(repo.path(), test::GitHttpServer::Scheme::Http);
+  server.redirectTo(plain.url());
+  EXPECT_THAT(pollFailure(source), AllOf(StartsWith("later: "), HasSubstr("other than an https:// URL")));
+  EXPECT_THAT(plain.requests(), testing::IsEmpty());
+  server.redirectTo(server.url());
+  EXPECT_THAT(pollFailure(source), AllOf(StartsWith("later: "), HasSubstr("too many redirects")));
+}
+
+TEST(Redirects, AreFoundHoweverTheReplyIsCut) {
+  const std::string reply = "HTTP/1.1 103 Hints\r\nLink: x\r\n\r\nHTTP/1.1 307 Go\nlOCATION:  /b \r\n\r\n";
+  for (std::size_t cut = 0; cut < reply.size(); ++cut) {
+    RedirectDetector detector;
+    detector.noteSent("GET /a HTTP/1.1\r\n\r\n");
+    EXPECT_EQ(detector.noteReceived(reply.substr(0, cut)), std::nullopt);
+    EXPECT_EQ(detector.noteReceived(reply.substr(cut)), "/b");
+  }
+  RedirectDetector detector;
+  detector.noteSent("POST /a HTTP/1.1\r\n\r\n");
+  EXPECT_EQ(detector.noteReceived("HTTP/1.1 200 OK\r\n\r\n" + reply), std::nullopt);
+}
+
+TEST(Redirects, LeadToTheHostThatTheyName) {
+  const GitUrl from = parseGitUrl("https://git.test/a.git");
+  for (const auto& [location, address] :
+       Files{{"/b.git/info/refs?service=git-upload-pack", "https://git.test/b.git"},
+             {"//other.test/b/info/refs", "https://other.test/b"},
+             {"https://other.test/b@git.test/c", "https://other.test/b%40git.test/c"}})
+    EXPECT_EQ(redirectedUrl(from, location).address, address);
+  for (const char* location : {"", "ssh://git.test/b", "git.test:b", "file:///b"})
+    EXPECT_THROW(redirectedUrl(from, location), RemoteError) << location;
 }
 
 TEST_F(GitOverHttps, ObeysTheProxyVariablesInEitherCase) {

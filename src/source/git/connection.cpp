@@ -7,11 +7,13 @@
 #include "core/files.h"
 #include "core/input_limits.h"
 #include "core/text.h"
+#include "source/git/redirect.h"
 
 namespace crdsync::source {
 namespace {
 
 constexpr std::size_t kDownloadBytes = 4 * limits::kSourceBytes;
+constexpr int kMostRedirects = 10;
 
 GitConnection& connectionOf(void* payload) { return *static_cast<GitConnection*>(payload); }
 
@@ -45,29 +47,40 @@ GitConnection::GitConnection(const GitSource& source, git_repository* cache,
     : url_(parseGitUrl(source.url)),
       credentials_(source.credentials),
       watch_(watch),
-      tls_(credentials_.caFile, watch) {
+      http_(credentials_.caFile, watch) {
   if (!credentials_.username.empty()) url_.username = credentials_.username;
   try {
     if (url_.scheme == "ssh") knownHosts_.emplace(credentials_.knownHostsFile, scratch, watch.abandonment());
     checkGit(git_fetch_options_init(&options_, GIT_FETCH_OPTIONS_VERSION));
     options_.callbacks = callbacks();
     options_.download_tags = GIT_REMOTE_DOWNLOAD_TAGS_NONE;
-    if (url_.scheme.starts_with("http")) options_.proxy_opts.type = GIT_PROXY_AUTO;
-    options_.follow_redirects = GIT_REMOTE_REDIRECT_INITIAL;
-
-    // Looking for insteadOf rules leaks memory.
-    const git_remote_create_options creation{.version = GIT_REMOTE_CREATE_OPTIONS_VERSION,
-                                             .repository = cache,
-                                             .flags = GIT_REMOTE_CREATE_SKIP_INSTEADOF};
-    remote_ = acquire<decltype(remote_)>(git_remote_create_with_opts, url_.address.c_str(), &creation);
-    const git_remote_connect_options connecting{.version = GIT_REMOTE_CONNECT_OPTIONS_VERSION,
-                                                .callbacks = options_.callbacks,
-                                                .proxy_opts = options_.proxy_opts,
-                                                .follow_redirects = options_.follow_redirects};
-    checkGit(git_remote_connect_ext(remote_.get(), GIT_DIRECTION_FETCH, &connecting));
+    options_.follow_redirects = GIT_REMOTE_REDIRECT_NONE;
+    server_ = url_;
+    for (int redirects = 0; !connect(cache); ++redirects) {
+      if (redirects == kMostRedirects) throw RemoteError("too many redirects", Retry::Later);
+      server_ = redirectedUrl(server_, *http_.redirect);
+    }
   } catch (const GitFailure& failure) {
     throwFailure(failure);
   }
+}
+
+bool GitConnection::connect(git_repository* cache) {
+  credentialOffered_ = false;
+  options_.proxy_opts.type = server_.scheme == "https" ? GIT_PROXY_AUTO : GIT_PROXY_NONE;
+  // Looking for insteadOf rules leaks memory.
+  const git_remote_create_options creation{.version = GIT_REMOTE_CREATE_OPTIONS_VERSION,
+                                           .repository = cache,
+                                           .flags = GIT_REMOTE_CREATE_SKIP_INSTEADOF};
+  remote_ = acquire<decltype(remote_)>(git_remote_create_with_opts, http_.aimAt(server_).c_str(), &creation);
+  const git_remote_connect_options connecting{.version = GIT_REMOTE_CONNECT_OPTIONS_VERSION,
+                                              .callbacks = options_.callbacks,
+                                              .proxy_opts = options_.proxy_opts,
+                                              .follow_redirects = options_.follow_redirects};
+  const int code = git_remote_connect_ext(remote_.get(), GIT_DIRECTION_FETCH, &connecting);
+  if (http_.redirect) return false;
+  checkGit(code);
+  return true;
 }
 
 std::map<std::string, std::string> GitConnection::refs() {
@@ -98,12 +111,12 @@ bool GitConnection::download(std::vector<std::string> wanted, History history) {
 
 git_remote_callbacks GitConnection::callbacks() {
   git_remote_callbacks result{.version = GIT_REMOTE_CALLBACKS_VERSION, .payload = this};
-  result.credentials = [](git_credential** out, const char* url, const char* user, unsigned int allowed,
+  result.credentials = [](git_credential** out, const char* /*url*/, const char* user, unsigned int allowed,
                           void* self) {
     try {
       GitConnection& connection = connectionOf(self);
       return connection.knownHosts_ ? connection.supplyKey(out, user, allowed)
-                                    : connection.supplyPassword(out, url);
+                                    : connection.supplyPassword(out);
     } catch (const std::exception& error) {
       return connectionOf(self).refuse(error.what());
     }
@@ -140,9 +153,8 @@ int GitConnection::supplyKey(git_credential** out, const char* urlUser, unsigned
                                            "");
 }
 
-int GitConnection::supplyPassword(git_credential** out, const std::string& askingUrl) {
-  // After a redirect, libgit2 asks on behalf of the new address.
-  if (!isSameServer(url_, askingUrl)) {
+int GitConnection::supplyPassword(git_credential** out) {
+  if (!isSameServer(url_, server_)) {
     return refuse(
         "redirected to another host or port, which asks for credentials; they go only to the one in --repo");
   }
@@ -174,7 +186,7 @@ int GitConnection::refuse(const std::string& reason) {
 
 void GitConnection::throwFailure(const GitFailure& failure) const {
   if (!refusal_.empty()) throw RemoteError(refusal_, Retry::Later);
-  if (tls_.failure) throw RemoteError(*tls_.failure);
+  if (http_.failure) throw RemoteError(*http_.failure);
   throw RemoteError(abbreviate(withoutUrlCredentials(failure.what()), 500),
                     isRefusal(failure) ? Retry::Later : Retry::Soon);
 }

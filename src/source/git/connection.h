@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "crdsync/source.h"
+#include "source/git/http_stream.h"
 #include "source/git/known_hosts.h"
 #include "source/git/libgit.h"
-#include "source/git/tls_stream.h"
 #include "source/git/url.h"
 #include "source/git/watched_call.h"
 
@@ -31,17 +31,20 @@ class GitConnection {
   bool download(std::vector<std::string> wanted, History history);
 
  private:
+  /// False if the server answers with a redirect.
+  bool connect(git_repository* cache);
   git_remote_callbacks callbacks();
   int supplyKey(git_credential** out, const char* urlUser, unsigned int allowed);
-  int supplyPassword(git_credential** out, const std::string& askingUrl);
+  int supplyPassword(git_credential** out);
   int judgeHostKey(bool valid);
   int refuse(const std::string& reason);
   [[noreturn]] void throwFailure(const GitFailure& failure) const;
 
   GitUrl url_;
+  GitUrl server_;  // Where redirects have led.
   GitCredentials credentials_;
   Watch& watch_;
-  TlsSession tls_;
+  HttpSession http_;
   std::optional<KnownHostsTurn> knownHosts_;
   bool credentialOffered_ = false;
   std::string refusal_;  // Why a callback ended the conversation.

@@ -52,11 +52,8 @@ GitUrl parseGitUrl(const std::string& url) {
   return parsed;
 }
 
-bool isSameServer(const GitUrl& url, const std::string& other) {
-  const std::string server = "://" + url.authority + "/";
-  const std::string candidate = lowercase(other) + "/";
-  return other == url.address || candidate.starts_with(url.scheme + server) ||
-         candidate.starts_with("https" + server);
+bool isSameServer(const GitUrl& url, const GitUrl& other) {
+  return other.authority == url.authority && (other.scheme == url.scheme || other.scheme == "https");
 }
 
 }  // namespace crdsync::source

@@ -20,6 +20,6 @@ struct GitUrl {
 GitUrl parseGitUrl(const std::string& url);
 
 /// Whether `other` has the same host and port, and a scheme that is no less safe.
-bool isSameServer(const GitUrl& url, const std::string& other);
+bool isSameServer(const GitUrl& url, const GitUrl& other);
 
 }  // namespace crdsync::source

@@ -1,4 +1,4 @@
-#include "source/git/tls_stream.h"
+#include "source/git/http_stream.h"
 
 #include <fmt/format.h>
 #include <git2/sys/stream.h>
@@ -11,12 +11,13 @@
 #include <mutex>
 
 #include "source/git/libgit.h"
+#include "source/git/redirect.h"
 #include "source/git/tcp_socket.h"
 
 namespace crdsync::source {
 namespace {
 
-thread_local TlsSession* currentTlsSession = nullptr;
+thread_local HttpSession* currentHttpSession = nullptr;
 
 std::string openSslReason() {
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
@@ -50,49 +51,52 @@ Owned<SSL, SSL_free> newTlsClient(const std::string& host, const std::string& ca
   return client;
 }
 
-// TLS over a socket of its own, or over libgit2's tunnel through a proxy. OpenSSL sees only memory buffers.
-class TlsStream : public git_stream {
+// Plain HTTP, or TLS over a socket of its own or over libgit2's tunnel through a proxy. OpenSSL sees only
+// memory buffers.
+class HttpStream : public git_stream {
  public:
-  TlsStream(std::string host, std::string port, git_stream* tunnel)
+  HttpStream(std::string host, std::string port, git_stream* tunnel)
       : git_stream{.version = GIT_STREAM_VERSION, .encrypted = 1},
         host_(std::move(host)),
         port_(std::move(port)),
         tunnel_(tunnel) {
     connect = [](git_stream* self) {
-      return static_cast<int>(guarded(self, [](TlsStream& stream) { return stream.handshake(); }));
+      return static_cast<int>(guarded(self, [](HttpStream& stream) { return stream.handshake(); }));
     };
     certificate = [](git_cert**, git_stream*) { return -1; };
     read = [](git_stream* self, void* data, std::size_t size) {
-      return guarded(self, [&](TlsStream& stream) { return stream.receivePlain(data, size); });
+      return guarded(self, [&](HttpStream& stream) { return stream.receivePlain(data, size); });
     };
     write = [](git_stream* self, const char* data, std::size_t size, int /*flags*/) {
-      return guarded(self, [&](TlsStream& stream) { return stream.sendPlain({data, size}); });
+      return guarded(self, [&](HttpStream& stream) { return stream.sendPlain({data, size}); });
     };
     close = [](git_stream*) { return 0; };
-    free = [](git_stream* self) { delete static_cast<TlsStream*>(self); };
+    free = [](git_stream* self) { delete static_cast<HttpStream*>(self); };
   }
 
  private:
   // Exceptions must not pass through libgit2.
-  static ssize_t guarded(git_stream* self, const std::function<ssize_t(TlsStream&)>& action) {
+  static ssize_t guarded(git_stream* self, const std::function<ssize_t(HttpStream&)>& action) {
     try {
-      return action(*static_cast<TlsStream*>(self));
+      return action(*static_cast<HttpStream*>(self));
     } catch (const RemoteError& error) {
-      if (currentTlsSession != nullptr) currentTlsSession->failure = error;
+      if (currentHttpSession != nullptr) currentHttpSession->failure = error;
     } catch (const std::exception& error) {
-      if (currentTlsSession != nullptr) currentTlsSession->failure.emplace(error.what(), Retry::Soon);
+      if (currentHttpSession != nullptr) currentHttpSession->failure.emplace(error.what(), Retry::Soon);
     }
     return -1;
   }
 
   ssize_t handshake() {
-    client_ = newTlsClient(host_, currentTlsSession == nullptr ? "" : currentTlsSession->caFile);
-    if (tunnel_ == nullptr) socket_ = connectTcp(host_, port_);
-    if (tunnel_ == nullptr && currentTlsSession != nullptr) {
-      interrupt_.emplace(currentTlsSession->watch.abandonment(),
+    const bool plain = currentHttpSession != nullptr && !currentHttpSession->plainPort.empty();
+    if (!plain)
+      client_ = newTlsClient(host_, currentHttpSession == nullptr ? "" : currentHttpSession->caFile);
+    if (tunnel_ == nullptr) socket_ = connectTcp(host_, plain ? currentHttpSession->plainPort : port_);
+    if (tunnel_ == nullptr && currentHttpSession != nullptr) {
+      interrupt_.emplace(currentHttpSession->watch.abandonment(),
                          [this] { shutdown(socket_.get(), SHUT_RDWR); });
     }
-    if (drive([this] { return SSL_connect(client_.get()); })) return 0;
+    if (plain || drive([this] { return SSL_connect(client_.get()); })) return 0;
     if (const long verdict = SSL_get_verify_result(client_.get()); verdict != X509_V_OK) {
       throw RemoteError(
           fmt::format("the certificate of {} is refused: {}; --git-ca-file names the CA to trust", host_,
@@ -104,15 +108,26 @@ class TlsStream : public git_stream {
 
   ssize_t receivePlain(void* data, std::size_t size) {
     std::size_t received = 0;
-    if (!drive([&] { return SSL_read_ex(client_.get(), data, size, &received); }) && ERR_peek_error() != 0) {
+    if (!client_) {
+      received = receiveRaw(data, size);
+    } else if (!drive([&] { return SSL_read_ex(client_.get(), data, size, &received); }) &&
+               ERR_peek_error() != 0) {
       throw Error(fmt::format("TLS with {} failed: {}", host_, openSslReason()));
+    }
+    if (currentHttpSession != nullptr) {
+      currentHttpSession->redirect = redirects_.noteReceived({static_cast<const char*>(data), received});
+      if (currentHttpSession->redirect)
+        throw RemoteError("a later request than the first was redirected", Retry::Later);
     }
     return static_cast<ssize_t>(received);
   }
 
   ssize_t sendPlain(std::string_view data) {
-    std::size_t sent = 0;
-    if (!drive([&] { return SSL_write_ex(client_.get(), data.data(), data.size(), &sent); })) {
+    redirects_.noteSent(data);
+    std::size_t sent = data.size();
+    if (!client_) {
+      sendRaw(data);
+    } else if (!drive([&] { return SSL_write_ex(client_.get(), data.data(), data.size(), &sent); })) {
       throw Error(fmt::format("TLS with {} failed: {}", host_, openSslReason()));
     }
     return static_cast<ssize_t>(sent);
@@ -133,7 +148,11 @@ class TlsStream : public git_stream {
   void sendEncrypted() {
     std::string pending(BIO_ctrl_pending(SSL_get_wbio(client_.get())), '\0');
     BIO_read(SSL_get_wbio(client_.get()), pending.data(), static_cast<int>(pending.size()));
-    for (std::string_view rest = pending; !rest.empty();) {
+    sendRaw(pending);
+  }
+
+  void sendRaw(std::string_view rest) {
+    while (!rest.empty()) {
       const ssize_t sent = tunnel_ == nullptr ? send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL)
                                               : tunnel_->write(tunnel_, rest.data(), rest.size(), 0);
       if (sent <= 0) throwSystemError("can't send to " + host_);
@@ -143,11 +162,16 @@ class TlsStream : public git_stream {
 
   bool receiveEncrypted() {
     std::array<char, 32768> chunk{};
-    const ssize_t size = tunnel_ == nullptr ? recv(socket_.get(), chunk.data(), chunk.size(), 0)
-                                            : tunnel_->read(tunnel_, chunk.data(), chunk.size());
-    if (size < 0) throwSystemError("can't receive from " + host_);
-    if (currentTlsSession != nullptr && !currentTlsSession->watch.beat()) throw Cancelled();
+    const std::size_t size = receiveRaw(chunk.data(), chunk.size());
     return size > 0 && BIO_write(SSL_get_rbio(client_.get()), chunk.data(), static_cast<int>(size)) > 0;
+  }
+
+  std::size_t receiveRaw(void* data, std::size_t room) {
+    const ssize_t size =
+        tunnel_ == nullptr ? recv(socket_.get(), data, room, 0) : tunnel_->read(tunnel_, data, room);
+    if (size < 0) throwSystemError("can't receive from " + host_);
+    if (currentHttpSession != nullptr && !currentHttpSession->watch.beat()) throw Cancelled();
+    return static_cast<std::size_t>(size);
   }
 
   std::string host_;
@@ -155,19 +179,20 @@ class TlsStream : public git_stream {
   git_stream* tunnel_;  // libgit2 frees it.
   FileDescriptor socket_;
   std::optional<std::stop_callback<std::function<void()>>> interrupt_;
-  Owned<SSL, SSL_free> client_;
+  Owned<SSL, SSL_free> client_;  // Null for plain HTTP.
+  RedirectDetector redirects_;
 };
 
-void registerTlsStream() {
+void registerHttpStream() {
   git_stream_registration registration{.version = GIT_STREAM_VERSION,
                                        .init =
                                            [](git_stream** out, const char* host, const char* port) {
-                                             *out = new TlsStream(host, port, nullptr);
+                                             *out = new HttpStream(host, port, nullptr);
                                              return 0;
                                            },
                                        .wrap =
                                            [](git_stream** out, git_stream* tunnel, const char* host) {
-                                             *out = new TlsStream(host, "", tunnel);
+                                             *out = new HttpStream(host, "", tunnel);
                                              return 0;
                                            }};
   checkGit(git_stream_register(GIT_STREAM_TLS, &registration));
@@ -175,13 +200,25 @@ void registerTlsStream() {
 
 }  // namespace
 
-TlsSession::TlsSession(std::string trustedCaFile, Watch& callWatch)
+HttpSession::HttpSession(std::string trustedCaFile, Watch& callWatch)
     : caFile(std::move(trustedCaFile)), watch(callWatch) {
   static std::once_flag once;
-  std::call_once(once, registerTlsStream);
-  currentTlsSession = this;
+  std::call_once(once, registerHttpStream);
+  currentHttpSession = this;
 }
 
-TlsSession::~TlsSession() { currentTlsSession = nullptr; }
+std::string HttpSession::aimAt(const GitUrl& url) {
+  failure.reset();
+  redirect.reset();
+  plainPort.clear();
+  if (url.scheme != "http") return url.address;
+  const std::size_t colon = url.authority.rfind(':');
+  plainPort =
+      colon == std::string::npos || url.authority.ends_with(']') ? "80" : url.authority.substr(colon + 1);
+  // libgit2's SSH needs its own plain stream, so only the one for https:// can be replaced.
+  return "https" + url.address.substr(url.scheme.size());
+}
+
+HttpSession::~HttpSession() { currentHttpSession = nullptr; }
 
 }  // namespace crdsync::source
