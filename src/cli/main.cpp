@@ -71,6 +71,8 @@ int runProgram(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  // If our parent ignores it then so do we, and the kernel discards the exit codes of our children.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   // No destructors: a thread that was abandoned in a stalled git call may still use the libraries.
   std::quick_exit(crdsync::cli::runProgram(argc, argv));
 }

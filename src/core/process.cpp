@@ -112,9 +112,11 @@ std::string Process::out() const { return contentOf(out_); }
 std::string Process::err() const { return contentOf(err_); }
 
 bool Process::hasExited() {
-  if (int status = 0; !exitCode_ && waitpid(id_, &status, WNOHANG) != 0) {
-    exitCode_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  }
+  if (exitCode_) return true;
+  int status = 0;
+  const pid_t reaped = waitpid(id_, &status, WNOHANG);
+  if (reaped < 0) exitCode_ = kLostExitCode;
+  if (reaped > 0) exitCode_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   return exitCode_.has_value();
 }
 

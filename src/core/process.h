@@ -23,8 +23,11 @@ struct Command {
   std::string input;
 };
 
+/// The exit code of a child that the kernel or the host program has reaped, as when SIGCHLD is ignored.
+constexpr int kLostExitCode = -1;
+
 struct ProcessResult {
-  int exitCode = 0;  ///< 128 plus the signal, if one ended it.
+  int exitCode = 0;  ///< 128 plus the signal, if one ended it; or kLostExitCode.
   std::string out;
   std::string err;
 };

@@ -24,7 +24,8 @@ Json runPlugin(const ExecPlugin& plugin, const std::stop_token& stop) {
         trim(fmt::format("the credential plugin {} is not installed. {}", program, plugin.installHint)));
   }
   const ProcessResult result = Process(command).wait(kPluginTimeout, stop);
-  if (result.exitCode != 0) {
+  // Without an exit code, the reply alone shows whether it worked.
+  if (result.exitCode != 0 && result.exitCode != kLostExitCode) {
     throw Error(fmt::format("the credential plugin {} exited with {}: {}", program, result.exitCode,
                             abbreviate(trim(result.err), 500)));
   }

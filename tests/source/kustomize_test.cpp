@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "snapshots.h"
 #include "support/git_server.h"
 
@@ -45,6 +47,14 @@ TEST_F(Kustomize, RendersAFolderAgainOnlyWhenItOrABaseChanges) {
   }
   writeFile(repo.path() / "base/map.yaml", configMap("other"));
   EXPECT_EQ(rendered(*reader), configMap("prod-other"));
+}
+
+TEST_F(Kustomize, IsNotTakenToHaveSucceededInAProgramThatIgnoresSigchld) {
+  setOverlay("resources: [missing.yaml]\n");
+  const auto before = std::signal(SIGCHLD, SIG_IGN);
+  const std::string failure = pollFailure(source);
+  static_cast<void>(std::signal(SIGCHLD, before));
+  EXPECT_THAT(failure, HasSubstr("SIGCHLD"));
 }
 
 TEST_F(Kustomize, UsesKubectlInsteadAndSaysSoIfThereIsNeither) {

@@ -100,6 +100,12 @@ std::string runKustomize(const KustomizeRun& run, const std::stop_token& stop) {
   } catch (const Error& error) {
     throw RemoteError(fmt::format("{}: {}", run.displayPath, error.what()), Retry::Soon);
   }
+  if (result.exitCode == kLostExitCode) {
+    throw RemoteError(run.displayPath +
+                          ": can't tell whether kustomize succeeded, since this program ignores SIGCHLD or "
+                          "reaps its children",
+                      Retry::Later);
+  }
   if (result.exitCode != 0) throwKustomizeFailure(run, result);
   return std::move(result.out);
 }
