@@ -37,12 +37,19 @@ target_link_libraries(fuzzer PRIVATE crdsync_fuzz_targets)
 
 crdsync_test_suite(unit crdsync_agent crdsync_fuzz_targets)
 crdsync_test_suite(kube)
-crdsync_test_suite(source crdsync_source)
+crdsync_test_suite(source crdsync_source crdsync_libgit2)
+# Again with the oldest libgit2 that can stand in for the one that was linked.
+if(libgit2_version MATCHES "^1\\.9\\.")
+  add_test(NAME source_with_old_libgit2 COMMAND source_test --gtest_filter=GitOverHttps.*)
+  set_tests_properties(source_with_old_libgit2 PROPERTIES TIMEOUT 1200
+    ENVIRONMENT "LD_LIBRARY_PATH=${CRDSYNC_TOOLS}/libgit2-1.9.0/lib;CRDSYNC_EXPECTED_LIBGIT2=1.9.0")
+endif()
 crdsync_test_suite(schema crdsync_safety)
 
 crdsync_program_suite(apply)
 crdsync_program_suite(safety)
 crdsync_program_suite(changes)
+crdsync_program_suite(set crdsync_sync)
 crdsync_program_suite(agent)
 crdsync_program_suite(faults)
 

@@ -1,9 +1,9 @@
 # The standalone agent. ../examples/agent shows an overlay that names the source and the image.
+# Its Namespace is in ../namespace.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: crdsync-system
 resources:
-  - namespace.yaml
   - service-account.yaml
   - ../rbac
   - deployment.yaml

@@ -7,7 +7,7 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, update]
-  # Decides which pod writes.
+  # Decides which pod or one-shot run writes.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]

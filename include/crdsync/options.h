@@ -30,7 +30,7 @@ struct Options {
   bool prune = false;
   std::optional<std::size_t> maxPrune;
   std::vector<std::string> accept;           ///< CRD:PATH or CRD:RULE.
-  std::vector<std::string> confirmDeletion;  ///< Names of CRDs, Namespaces and PersistentVolumeClaims.
+  std::vector<std::string> confirmDeletion;  ///< Each is [KIND/][NAMESPACE/]NAME.
   WebhookOptions webhook;
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
 };

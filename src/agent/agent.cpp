@@ -26,7 +26,7 @@ class Agent {
         context_{context.reader, context.discovery, context.clock, policy_, context.stop},
         options_(options),
         leaseWriter_(writer),
-        executor_(writer),
+        executor_(std::move(writer)),
         traits_(source::traitsOf(source)),
         settings_(settingsOf(source, policy_.options)),
         reconciler_(executor_, traits_, sync::Mode::Agent),
@@ -89,6 +89,7 @@ class Agent {
     } else if (std::exchange(term_, std::nullopt)) {
       watch_.pause();
       metrics_.setObjects({});
+      metrics_.setRecordUsable(true);
     }
     if (!metrics_.ready() && now() >= gate_.due() && gate_.check(context_, reconciler_.revision(), role()))
       becomeReady();
@@ -206,6 +207,8 @@ class Agent {
     std::map<State, std::size_t> counts;
     for (const ObjectReport& object : report.objects) ++counts[object.state];
     metrics_.setObjects(counts);
+    metrics_.setRecordUsable(reconciler_.recordIsSound());
+    for (const std::string& reason : reconciler_.incidents().take()) metrics_.countIncident(reason);
     for (const std::string& warning : report.warnings) {
       if (!contains(warnings_, warning)) log::warn("{}", warning);
     }
@@ -269,7 +272,7 @@ void run(const Context& context, kube::Writer writer, const Source& source, cons
     throw Error("--interval and --resync must be longer than 0");
   if (!options.hookSecretFile.empty() && options.listen.empty())
     throw Error("--hook-secret-file needs --listen");
-  Agent(context, writer, source, options).run();
+  Agent(context, std::move(writer), source, options).run();
 }
 
 }  // namespace crdsync::agent

@@ -9,16 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLookEvery = 1s;
-constexpr Duration kRenewEvery = 2500ms;
-// Well within kLeaseDuration, so that we have stopped before anyone else may begin.
-constexpr Duration kTermAfterRenewal = 9s;
-// An ousted leader finds out at its next look.
-constexpr Duration kOustedLeaderStops = 1500ms;
-// Short enough to try again, on another connection, within the term.
-constexpr Duration kLeadersPatience = 4s;
 constexpr Duration kReleaseTimeout = 700ms;
-
-kube::Resource leases() { return {{"coordination.k8s.io", "v1"}, "leases", true}; }
 
 std::string shortDigest(const std::string& text) { return sha256Hex(text).substr(0, 10); }
 
@@ -27,9 +18,9 @@ std::string shortDigest(const std::string& text) { return sha256Hex(text).substr
 Elector::Elector(kube::Reader& reader, kube::Writer writer, SetId set, const std::string& podName,
                  const std::string& source, std::function<void()> onChange)
     : reader_(reader),
-      writer_(writer),
+      writer_(std::move(writer)),
       set_(std::move(set)),
-      path_(leases().path(set_.ns, set_.objectName())),
+      path_(sync::leasePath(set_)),
       identity_(podName + "_" + randomHex(4)),
       succession_(identity_, {shortDigest(podName), shortDigest(source)}),
       onChange_(std::move(onChange)),
@@ -57,7 +48,7 @@ void Elector::campaign(const std::stop_token& stop) {
       Duration pause = kLookEvery;
       try {
         reader_.refreshCredentials(stop);
-        round(Deadline(term() ? kLeadersPatience : kLeaseDuration, stop).token());
+        round(Deadline(term() ? sync::kHoldersPatience : kLeaseDuration, stop).token());
       } catch (const RemoteError& error) {
         const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
         const bool lostARace = refusal != nullptr && refusal->code() == 409;
@@ -110,9 +101,9 @@ void Elector::round(const std::stop_token& stop) {
     }
     return;
   }
-  if (wanted == found && term() && now < renewedAt_ + kRenewEvery) return;
+  if (wanted == found && term() && now < renewedAt_ + sync::kRenewEvery) return;
   if (!found.holder.empty() && found.holder != identity_ && unchangedFor < kLeaseDuration)
-    termMayBeginAt_ = now + kOustedLeaderStops;
+    termMayBeginAt_ = now + sync::kOustedLeaderStops;
   write(std::move(lease), wanted, stop);
   renewedAt_ = now;
   if (systemClock().now() < termMayBeginAt_) return;
@@ -121,19 +112,9 @@ void Elector::round(const std::stop_token& stop) {
 }
 
 void Elector::write(Json lease, const LeaseState& wanted, const std::stop_token& stop) {
-  const bool exists = !lease.is_null();
-  const std::string now = formatTimestamp(std::chrono::system_clock::now(), true);
-  if (!exists)
-    lease = {
-        {"apiVersion", leases().api.text()}, {"kind", "Lease"}, {"metadata", {{"name", set_.objectName()}}}};
-  if (wanted.holder == identity_) {
-    if (stringAt(lease, "spec", "holderIdentity") != identity_) lease["spec"]["acquireTime"] = now;
-    lease["spec"]["renewTime"] = now;
-    lease["spec"]["leaseDurationSeconds"] = kLeaseDuration.count();
-  }
+  if (wanted.holder == identity_) sync::renewLease(lease, identity_);
   wanted.writeTo(lease);
-  const Json stored =
-      exists ? writer_.replace(path_, lease, stop) : writer_.create(leases().path(set_.ns), lease, stop);
+  const Json stored = sync::storeLease(writer_, set_, std::move(lease), stop);
   // Our own arrival is no sign of life of the holder.
   seenVersion_ = stringAt(stored, "metadata", "resourceVersion");
   if (wanted.holder == identity_) seenAt_ = systemClock().now();
@@ -146,7 +127,7 @@ void Elector::extendTerm(TimePoint renewalBegan) {
     if (begins) term_ = std::stop_source();
     // On its own thread, so that it ends the term even while a request hangs.
     expiry_ = std::jthread(
-        [term = term_, end = renewalBegan + kTermAfterRenewal](const std::stop_token& renewed) mutable {
+        [term = term_, end = renewalBegan + sync::kTermAfterRenewal](const std::stop_token& renewed) mutable {
           if (!waitUntil(end, renewed)) return;
           if (term.request_stop()) log::warn("the Lease could not be renewed; writing nothing until it is");
         });

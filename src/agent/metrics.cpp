@@ -8,6 +8,8 @@
 
 #include <utility>
 
+#include "sync/incidents.h"
+
 namespace crdsync::agent {
 
 struct Metrics::Series {
@@ -31,6 +33,10 @@ struct Metrics::Series {
       counter("crdsync_git_errors_total", "Polls that could not read the source.").Add({});
   prometheus::Counter& apiErrors =
       counter("crdsync_api_errors_total", "Requests to the API server that failed.").Add({});
+  prometheus::Family<prometheus::Counter>& incidents =
+      counter("crdsync_incidents_total", "What was done to the set behind its back, by reason.");
+  prometheus::Gauge& recordFailing =
+      gauge("crdsync_record_failing", "1 while the leader can't read or write the set's record.").Add({});
   prometheus::Family<prometheus::Gauge>& objects =
       gauge("crdsync_objects", "The set's objects, by state. Only the leader counts them.");
   prometheus::Family<prometheus::Gauge>& revisions = gauge("crdsync_revision_info", "The commit in force.");
@@ -44,6 +50,7 @@ struct Metrics::Series {
 
 Metrics::Metrics() : series_(std::make_unique<Series>()) {
   for (const char* result : {"success", "incomplete", "error"}) series_->passes.Add({{"result", result}});
+  for (const char* reason : sync::Incidents::kReasons) series_->incidents.Add({{"reason", reason}});
   setObjects({});
 }
 
@@ -56,6 +63,12 @@ void Metrics::countPass(const std::string& result, std::chrono::duration<double>
 }
 
 void Metrics::countGitError() { series_->gitErrors.Increment(); }
+
+void Metrics::countIncident(const std::string& reason) {
+  series_->incidents.Add({{"reason", reason}}).Increment();
+}
+
+void Metrics::setRecordUsable(bool usable) { series_->recordFailing.Set(usable ? 0 : 1); }
 
 void Metrics::setApiErrors(std::uint64_t total) {
   series_->apiErrors.Increment(static_cast<double>(total) - series_->apiErrors.Value());

@@ -19,6 +19,9 @@ class Metrics {
   /// `result` is "success", "incomplete" or "error".
   void countPass(const std::string& result, std::chrono::duration<double> took);
   void countGitError();
+  /// `reason` is one of sync::Incidents::kReasons.
+  void countIncident(const std::string& reason);
+  void setRecordUsable(bool usable);
   void setApiErrors(std::uint64_t total);
   void setObjects(const std::map<State, std::size_t>& counts);
   void setRevision(const std::string& commit);

@@ -45,7 +45,7 @@ LeaseState Succession::next(LeaseState lease, Duration unchangedFor) {
   superseded_ = lease.arrivals.empty() || lease.arrivals.back().source != self_.source;
   if (superseded_) {
     if (lease.holder == identity_) lease.holder.clear();
-  } else if (vacant || lease.holderSource != self_.source) {
+  } else if (vacant || (lease.holderSource != self_.source && !sync::isRun(lease.holder))) {
     lease.holder = identity_;
     lease.holderSource = self_.source;
   }

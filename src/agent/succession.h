@@ -5,10 +5,12 @@
 
 #include "core/clock.h"
 #include "core/json.h"
+#include "sync/lease.h"
 
 namespace crdsync::agent {
 
-constexpr std::chrono::seconds kLeaseDuration(12);
+using sync::kLeaseDuration;
+
 /// After this long with no leader, an agent whose source was replaced takes the set back: the rollout was
 /// undone.
 constexpr std::chrono::minutes kAbandonedAfter(10);

@@ -107,7 +107,7 @@ class Flags {
 
   void deleting() {
     list("--confirm-deletion", "NAME", arguments_.options.confirmDeletion,
-         "Allow deleting this CRD with its objects, Namespace or claim");
+         "Allow deleting this CRD, Namespace, claim or volume, or an owner of one");
   }
 
   void agent() {

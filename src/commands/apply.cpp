@@ -9,11 +9,20 @@
 namespace crdsync::commands {
 
 Report apply(const Context& context, sync::Executor& executor, const source::SourceTraits& traits,
-             Revision revision) {
+             Revision revision, const std::function<Revision()>& readAgain) {
   sync::Reconciler reconciler(executor, traits, sync::Mode::OneShot);
   reconciler.setRevision(std::move(revision));
+  sync::Turn& turn = executor.takeTurns(context);
+  bool mayBeBehind = false;
   const std::string error = passUntilSettled(context, [&] {
-    reconciler.pass(context);
+    turn.run([&](const Context& inTurn, sync::Turn::Start start) {
+      if (start != sync::Turn::Start::Continuing) reconciler.startOver();
+      mayBeBehind = mayBeBehind || (start == sync::Turn::Start::AfterOthers && readAgain);
+      if (mayBeBehind) reconciler.setRevision(readAgain());
+      mayBeBehind = false;
+      reconciler.setLeaseRefusal(turn.refusal());
+      reconciler.pass(inTurn, {.onWriteAhead = [&] { turn.require(); }});
+    });
     return reconciler.nextDue();
   });
   Report report = reconciler.report(context.policy);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,9 @@ namespace crdsync::commands {
 // The one-shot commands. `context.stop` is their deadline: what is unfinished then is reported as failed.
 // Only those that are given an Executor can write.
 
+/// `readAgain`, if given, is for after a wait for the Lease: whoever had it may have applied a later commit.
 Report apply(const Context& context, sync::Executor& executor, const source::SourceTraits& traits,
-             Revision revision);
+             Revision revision, const std::function<Revision()>& readAgain = nullptr);
 /// Notes in the set's record, if it is that of this source, that a commit was refused. Best effort.
 void recordRefusal(const Context& context, sync::Executor& executor, const std::string& source,
                    const UnreadableRevision& refusal);

@@ -22,15 +22,17 @@ std::string noSuchSet(const Context& context) {
 
 }  // namespace
 
-Report destroy(const Context& context, sync::Executor& executor) {
+Report destroy(const Context& whole, sync::Executor& executor) {
+  sync::Turn& turn = executor.takeTurns(whole);
   sync::Events events;
   sync::WorkQueue queue(sync::Mode::OneShot, events);
   sync::RecordStore store;
   Report report;
   // Kept here, since the record may go with the set's own Namespace.
   std::map<ObjectId, Record::Entry> remaining;
-  const std::string error = passUntilSettled(context, [&] {
+  const auto pass = [&](const Context& context, sync::Turn::Start /*start*/) {
     const Record& record = requireRecord(context, store);
+    if (store.exists()) turn.require();
     if (store.exists()) remaining = record.objects;
     if (!store.exists() && queue.removals().empty()) report.warnings.push_back(noSuchSet(context));
     const sync::Results results = executor.runPass(context, {.source = {}, .leaving = remaining}).results;
@@ -45,13 +47,17 @@ Report destroy(const Context& context, sync::Executor& executor) {
     forget(remaining);
     if (store.exists() && remaining.empty()) {
       executor.removeRecord(context, store);
+      turn.retire();
     } else if (store.exists()) {
       executor.updateRecord(context, store, [&](Record& changed) { forget(changed.objects); });
     }
+  };
+  const std::string error = passUntilSettled(whole, [&] {
+    turn.run(pass);
     return queue.nextDue();
   });
   report.objects = queue.report();
-  failUnfinished(context, report, error);
+  failUnfinished(whole, report, error);
   return report;
 }
 

@@ -15,6 +15,7 @@ constexpr const char* kRestoreManager = "crdsync-restore";
 constexpr const char* kSet = "crdsync.io/set";
 constexpr const char* kSetNamespace = "crdsync.io/set-namespace";
 constexpr const char* kRecord = "crdsync.io/record";
+constexpr const char* kRecordPart = "crdsync.io/record-part";
 inline constexpr std::array kOwnLabels = {kSet, kSetNamespace};
 
 // Annotations that crdsync writes.

@@ -54,6 +54,11 @@ void Reader::listAhead(const std::string& path, const ListOptions& options) {
   ahead_ = {path, options, std::move(result), std::jthread(std::move(task))};
 }
 
+void Reader::dropListAhead() {
+  const std::scoped_lock lock(mutex_);
+  ahead_.reset();
+}
+
 std::optional<Reader::Listed> Reader::takeListAhead(const std::string& path, const ListOptions& options,
                                                     const std::stop_token& stop) {
   std::unique_lock lock(mutex_);

@@ -41,6 +41,8 @@ class Reader {
                    const std::stop_token& stop);
   /// Starts a list in the background. The next list() with the same arguments takes its result.
   void listAhead(const std::string& path, const ListOptions& options);
+  /// For when its result may be out of date.
+  void dropListAhead();
 
   /// Follows a collection from the decoder's resourceVersion, until the server ends the watch.
   void watch(const std::string& path, const ListOptions& options, WatchDecoder& decoder,

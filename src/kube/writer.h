@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <string>
 
@@ -13,6 +14,9 @@ class Writer {
  public:
   explicit Writer(Connection& connection) : connection_(connection) {}
 
+  /// `guard` is called before each request, and throws if it must not be sent. Null removes it.
+  void setGuard(std::function<void()> guard) { guard_ = std::move(guard); }
+
   /// A forced server-side apply as the field manager crdsync.
   Json apply(const std::string& path, const Json& object, View view, const std::stop_token& stop);
   Json mergePatch(const std::string& path, const Json& patch, const std::string& manager,
@@ -24,7 +28,10 @@ class Writer {
   bool remove(const std::string& path, const Json& preconditions, const std::stop_token& stop);
 
  private:
+  Json dispatch(const Request& request, const std::stop_token& stop);
+
   Connection& connection_;
+  std::function<void()> guard_;
 };
 
 }  // namespace crdsync::kube

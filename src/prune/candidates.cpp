@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "core/keys.h"
+#include "prune/owner_reader.h"
 #include "set/live_reader.h"
+#include "set/record_parts.h"
 
 namespace crdsync::prune {
 namespace {
@@ -58,8 +60,9 @@ std::map<ObjectId, std::string> listedElsewhere(const Context& context, const st
       const SetId set{stringAt(configMap, "metadata", "namespace"),
                       stringAt(configMap, "metadata", "labels", keys::kRecord)};
       if (set == context.policy.set || stringAt(configMap, "metadata", "name") != set.objectName()) continue;
+      const Record::Parts parts = listRecordParts(context, set, Record::partsNamedBy(configMap));
       try {
-        for (const auto& [id, entry] : Record::fromConfigMap(configMap).objects) {
+        for (const auto& [id, entry] : Record::fromConfigMap(configMap, parts).objects) {
           if (entry.listed && wanted.contains(id)) listed.emplace(id, set.text());
         }
       } catch (const Error& error) {
@@ -99,12 +102,15 @@ Bystanders countBystanders(const Context& context, const std::string& crdName,
   return bystanders;
 }
 
+ClusterFacts clusterFacts(const Context& context) {
+  return {std::bind_front(isDefined, context), std::bind_front(listedElsewhere, context),
+          std::bind_front(countBystanders, context), std::bind_front(readOwners, context)};
+}
+
 Removals planRemovals(const Context& context, const std::map<ObjectId, Record::Entry>& leaving,
                       const std::optional<Bound>& bound) {
   Removals removals = observeRemovals(context, leaving, bound ? bound->setSize : leaving.size());
-  const ClusterFacts cluster{std::bind_front(isDefined, context), std::bind_front(listedElsewhere, context),
-                             std::bind_front(countBystanders, context)};
-  applyGuards(removals, cluster, bound, context.policy);
+  applyGuards(removals, clusterFacts(context), bound, context.policy);
   return removals;
 }
 

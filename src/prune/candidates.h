@@ -13,6 +13,9 @@ namespace crdsync::prune {
 Removals planRemovals(const Context& context, const std::map<ObjectId, Record::Entry>& leaving,
                       const std::optional<Bound>& bound);
 
+/// Answers the guards' questions from the cluster.
+ClusterFacts clusterFacts(const Context& context);
+
 /// The CRD's objects that are not among `doomed`. Failing to count them is part of the result.
 Bystanders countBystanders(const Context& context, const std::string& crdName,
                            const std::set<ObjectId>& doomed);

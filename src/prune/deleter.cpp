@@ -100,6 +100,8 @@ void deleteWave(const Context& context, kube::Writer& writer, const std::vector<
 }  // namespace
 
 void carryOutRemovals(const Context& context, kube::Writer& writer, Removals& removals) {
+  // The plan may be minutes old, and what this pass applied may have made claims since.
+  recheckOwners(removals, clusterFacts(context), context.policy);
   std::vector<Removal*> releases;
   std::map<DeletionWave, std::vector<Removal*>> waves;
   for (Removal& removal : removals) {

@@ -31,9 +31,10 @@ std::set<ObjectId> doomedBy(const Removals& removals) {
   return doomed;
 }
 
-std::string dangerOf(const Removal& removal, const Bystanders& bystanders) {
+std::string ownDangerOf(const Removal& removal, const Bystanders& bystanders) {
   if (removal.id.isCore("Namespace")) return "deleting it deletes everything in it";
   if (removal.id.isCore("PersistentVolumeClaim")) return "deleting it may delete its volume";
+  if (removal.id.isCore("PersistentVolume")) return "deleting it may delete or orphan its disk";
   if (!removal.id.isCrd()) return "";
   if (!bystanders.uncountable.empty())
     return "its objects would go with it, and can't be counted: " + bystanders.uncountable;
@@ -42,6 +43,21 @@ std::string dangerOf(const Removal& removal, const Bystanders& bystanders) {
                        listSome(objects.objects, 3, objects.count));
   }
   return removal.live->gardenerProtected ? fmt::format("it is labelled {}", keys::kGardenerProtected) : "";
+}
+
+std::string dangerOf(const Removal& removal, const Bystanders& bystanders) {
+  const std::string own = ownDangerOf(removal, bystanders);
+  return own + (own.empty() || removal.takesAlong.empty() ? "" : ", and ") + removal.takesAlong;
+}
+
+/// The value of --confirm-deletion that confirms this object, whatever else has its name.
+std::string confirmationOf(const ObjectId& id) {
+  const bool needsKind = !holdsData(id) || id.isCore("PersistentVolume");
+  return (needsKind ? id.kind + "/" : "") + id.qualifiedName();
+}
+
+bool namesInFull(const std::vector<std::string>& confirmed, const ObjectId& id) {
+  return contains(confirmed, confirmationOf(id)) || contains(confirmed, id.kind + "/" + id.qualifiedName());
 }
 
 /// Why `count` objects may not be pruned at once, or "" if they may. With a `suspicion` that the source is
@@ -145,25 +161,56 @@ void limitPruning(Removals& removals, const Inputs& inputs) {
   }
 }
 
-/// The name that confirms a Namespace must not also confirm each claim that happens to have it.
+void requireLease(Removals& removals, const Inputs& inputs) {
+  if (!inputs.bound || !inputs.bound->withoutLease) return;
+  for (Removal& removal : removals) {
+    if (removal.way == Way::Delete || removal.way == Way::Release) removal.keep(*inputs.bound->withoutLease);
+  }
+}
+
+void findDependentData(Removals& removals, const Inputs& inputs) {
+  const std::set<ObjectId> doomed = doomedBy(removals);
+  if (doomed.empty()) return;
+  try {
+    traceOwners(removals, inputs.cluster.owners(doomed));
+  } catch (const RemoteError& error) {
+    const std::string doubt = std::string("what it owns can't be told: ") + error.what();
+    for (Removal& removal : removals) {
+      if (removal.way != Way::Delete) continue;
+      removal.takesAlong = doubt;
+      if (error.retry() == Retry::Soon) removal.keep(Outcome::failed("not deleted: " + doubt, Retry::Soon));
+    }
+  }
+}
+
+/// The name that confirms a Namespace must not also confirm each claim or volume that happens to have it.
 void distrustAmbiguousNames(Removals& removals, const Inputs& inputs) {
+  const auto isAtStake = [](const Removal& removal) {
+    return holdsData(removal.id) || !removal.takesAlong.empty();
+  };
   std::map<std::string, int> uses;
   for (const Removal& removal : removals) {
-    if (removal.id.isCore("Namespace") || removal.id.isCore("PersistentVolumeClaim")) ++uses[removal.id.name];
+    if (!isAtStake(removal)) continue;
+    for (const std::string& name : std::set{removal.id.name, removal.id.qualifiedName()}) ++uses[name];
   }
+  const std::vector<std::string>& confirmed = inputs.policy.options.confirmDeletion;
+  const auto fitsOne = [&](const std::string& name) { return uses[name] == 1 && contains(confirmed, name); };
   for (Removal& removal : removals) {
-    if (!removal.confirmed || removal.id.ns.empty() || uses[removal.id.name] < 2) continue;
-    removal.confirmed = removal.live->deletionConfirmed ||
-                        contains(inputs.policy.options.confirmDeletion, removal.id.qualifiedName());
+    if (!removal.confirmed || !isAtStake(removal)) continue;
+    removal.confirmed = removal.live->deletionConfirmed || namesInFull(confirmed, removal.id) ||
+                        fitsOne(removal.id.name) || fitsOne(removal.id.qualifiedName());
   }
 }
 
 void requireConfirmations(Removals& removals, const Inputs& inputs) {
+  for (Removal& removal : removals) {
+    if (removal.way == Way::Delete && !removal.id.isCrd()) requireConfirmation(removal, {});
+  }
+  // Only now, since an object that is held stands in the way of its CRD like anyone else's.
   const std::set<ObjectId> doomed = doomedBy(removals);
   for (Removal& removal : removals) {
-    if (removal.way != Way::Delete) continue;
-    const bool counts = removal.id.isCrd() && !removal.live->terminating;
-    requireConfirmation(removal, counts ? inputs.cluster.bystanders(removal.id.name, doomed) : Bystanders{});
+    if (removal.way != Way::Delete || !removal.id.isCrd() || removal.live->terminating) continue;
+    requireConfirmation(removal, inputs.cluster.bystanders(removal.id.name, doomed));
   }
   // A CRD that stays keeps all of its objects, the set's own too.
   std::set<std::string> heldCrds;
@@ -179,6 +226,16 @@ void requireConfirmations(Removals& removals, const Inputs& inputs) {
   }
 }
 
+void stopIfAnyHeld(Removals& removals, const Inputs& inputs) {
+  const auto held = std::ranges::find_if(
+      removals, [](const Removal& removal) { return removal.outcome.state == State::Held; });
+  if (!inputs.bound || held == removals.end()) return;
+  const std::string why = "nothing is pruned while the deletion of " + held->id.text() + " is held";
+  for (Removal& removal : removals) {
+    if (removal.way == Way::Delete) removal.keep(Outcome::skipped(why));
+  }
+}
+
 /// In order: each guard sees only the deletions that those above it have let through.
 constexpr std::array kGuards = {
     doubtUnservedKinds,      // A kind that discovery lacks may still have objects.
@@ -186,8 +243,11 @@ constexpr std::array kGuards = {
     spareHiddenObjects,      // --exclude hides the file that it moved to.
     spareSharedObjects,      // Another set lists it.
     limitPruning,            // --max-prune, and a source that looks mistyped.
+    requireLease,            // Another run of the set may be writing.
+    findDependentData,       // What the garbage collector would take along.
     distrustAmbiguousNames,  // A confirmation that fits two objects.
-    requireConfirmations,    // Namespaces, claims, and CRDs that have other objects.
+    requireConfirmations,    // Whatever data goes with.
+    stopIfAnyHeld,           // A deletion that waits may need what else leaves, such as its controller.
 };
 
 }  // namespace
@@ -199,7 +259,7 @@ Removal removalOf(const ObjectId& id, const Record::Entry& entry, std::optional<
   if (!removal.live) return removal;
   const std::vector<std::string>& confirmed = policy.options.confirmDeletion;
   removal.confirmed = removal.live->deletionConfirmed || contains(confirmed, id.name) ||
-                      contains(confirmed, id.qualifiedName());
+                      contains(confirmed, id.qualifiedName()) || namesInFull(confirmed, id);
   if (!removal.live->appliedBy(policy.set)) {
     removal.outcome = Outcome::skipped("left in place: this set did not apply it");
   } else if (removal.live->paused) {
@@ -223,12 +283,21 @@ void requireConfirmation(Removal& removal, const Bystanders& bystanders) {
   }
   removal.keep(
       Outcome::held(fmt::format("not deleted: {}. Confirm with --confirm-deletion {}, or annotate it {}=true",
-                                danger, shellQuote(removal.id.qualifiedName()), keys::kConfirmDeletion)));
+                                danger, shellQuote(confirmationOf(removal.id)), keys::kConfirmDeletion)));
 }
 
 void applyGuards(Removals& removals, const ClusterFacts& cluster, const std::optional<Bound>& bound,
                  const Policy& policy) {
   for (const auto guard : kGuards) guard(removals, {cluster, bound, policy});
+}
+
+void recheckOwners(Removals& removals, const ClusterFacts& cluster, const Policy& policy) {
+  const std::optional<Bound> unbounded;
+  findDependentData(removals, {cluster, unbounded, policy});
+  distrustAmbiguousNames(removals, {cluster, unbounded, policy});
+  for (Removal& removal : removals) {
+    if (removal.way == Way::Delete && !removal.confirmed) requireConfirmation(removal, {});
+  }
 }
 
 void applyCommitGuards(Removals& removals, const CommitFacts& commit) {

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "prune/removal.h"
+#include "prune/owners.h"
 
 namespace crdsync::prune {
 
@@ -25,6 +25,7 @@ struct Bound {
   bool replacedWhole = false;  ///< The source is another one, and has nothing of the set.
   std::function<bool(const std::string& file)> isOutsidePath;
   std::shared_ptr<const HiddenObjects> hidden;
+  std::optional<Outcome> withoutLease;  ///< Set if another run of the set may be writing, and says why.
 };
 
 /// What the guards ask about the cluster. Each answer costs requests, so a guard asks only if it matters.
@@ -35,11 +36,13 @@ struct ClusterFacts {
   std::function<std::map<ObjectId, std::string>(const std::set<ObjectId>&)> listedElsewhere;
   /// The objects of a CRD that are not among those being deleted.
   std::function<Bystanders(const std::string& crdName, const std::set<ObjectId>&)> bystanders;
+  /// The data that these objects could own, with its owners. Throws RemoteError.
+  std::function<OwnerGraph(const std::set<ObjectId>&)> owners;
 };
 
 /// How the rest of the commit stands.
 struct CommitFacts {
-  std::optional<ObjectId> unapplied;  ///< An object of the source that has failed or is pending.
+  std::optional<ObjectId> unapplied;  ///< An object of the source that is held, has failed or is pending.
   /// The outcome for an object whose CRD is held.
   std::function<std::optional<Outcome>(const ObjectId&)> heldWithItsCrd = [](const ObjectId&) {
     return std::nullopt;
@@ -53,6 +56,9 @@ Removal removalOf(const ObjectId& id, const Record::Entry& entry, std::optional<
 /// Passes the removals through each guard in turn. `delete` has no bound.
 void applyGuards(Removals& removals, const ClusterFacts& cluster, const std::optional<Bound>& bound,
                  const Policy& policy);
+
+/// Holds the deletions that have come to take data along since the guards let them through.
+void recheckOwners(Removals& removals, const ClusterFacts& cluster, const Policy& policy);
 
 /// The guards that depend on the commit. They run on the plan, and again on what came of it.
 void applyCommitGuards(Removals& removals, const CommitFacts& commit);

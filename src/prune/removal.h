@@ -25,6 +25,7 @@ struct Removal {
   Way way = Way::Keep;
   Outcome outcome;
   std::optional<LiveState> live;
+  std::string takesAlong;  ///< Says which data the garbage collector would, or may, take with it.
   bool confirmed = false;
   bool moved = false;  ///< `file` is an excluded one that the record is to remember.
 

@@ -144,9 +144,10 @@ void applyOver(const Context& context, kube::Writer& writer, const Step& step, c
     result.live = LiveState::of(at(reply, "metadata"));
     result.write = StepResult::Write::Apply;
     if (!live.is_null() && !step.id().isCrd()) {
-      result.changedPaths =
-          ssa::changedPaths(contentOf(live, step.id()), contentOf(std::move(reply), step.id()));
+      result.changedPaths = ssa::changedPaths(contentOf(live, step.id()), contentOf(reply, step.id()));
       result.outcome.action = result.changedPaths.empty() ? Action::Unchanged : Action::Configured;
+      if (result.changedPaths.empty() && !step.changedPaths.empty())
+        result.outcome.replaceWith(outcomeWithoutEffect(step.target, reply, context.policy));
     }
   } catch (const RemoteError& error) {
     if (!step.id().isCore("Secret")) throw;

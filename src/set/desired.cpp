@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "schema/normalize.h"
 #include "ssa/ca_bundles.h"
+#include "ssa/installers.h"
 #include "ssa/local_merge.h"
 #include "ssa/ownership.h"
 
@@ -36,6 +37,12 @@ Json takeRemovals(Json& object, const Json& live) {
 }  // namespace
 
 Desired desiredOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
+  ssa::keepDeletionMarks(body, live);
+  if (id.isCrd() && SetId::labelledOn(at(live, "metadata")).empty()) ssa::addDeletionMarks(body, live);
+  return writtenOver(live, std::move(body), id, wiring);
+}
+
+Desired writtenOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
   if (id.ns.empty()) {
     eraseAt(body, "metadata", "namespace");
   } else {
@@ -133,6 +140,15 @@ Json contentAfterApply(const Target& target, const Json& live, const Policy& pol
     }
   }
   return contentOf(std::move(after), target.id);
+}
+
+Outcome outcomeWithoutEffect(const Target& target, const Json& stored, const Policy& policy) {
+  constexpr std::size_t kNamedPaths = 3;
+  const Json content = contentOf(stored, target.id);
+  const Json wanted = contentAfterApply(target, stored, policy);
+  if (ssa::holdsAll(content, wanted)) return {};
+  return Outcome::skipped("the server drops or rewrites " +
+                          listSome(textsOf(ssa::changedPaths(content, wanted)), kNamedPaths));
 }
 
 bool isBuiltInGroup(const std::string& group) {

@@ -20,6 +20,9 @@ struct Desired {
 /// `body` is the manifest's body or outline.
 Desired desiredOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring);
 
+/// The same without the marks against deletion that it takes over from `live`.
+Desired writtenOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring);
+
 /// Adds the set's labels, and the annotations that go with an apply.
 void stamp(Json& object, const Target& target, const SetId& set, const std::string& digest,
            const std::string& commit, State state);
@@ -41,6 +44,10 @@ Json contentOf(Json object, const ObjectId& id);
 
 /// The content of `live` once `target` is applied over it.
 Json contentAfterApply(const Target& target, const Json& live, const Policy& policy);
+
+/// The outcome for an object that an apply of `target` leaves as `stored`: unchanged, or skipped if the
+/// server or admission drops or rewrites some of it.
+Outcome outcomeWithoutEffect(const Target& target, const Json& stored, const Policy& policy);
 
 /// Whether applying `target` would reach an object with this metadata.
 bool wouldUpdate(const Target& target, const LiveState& live, const Policy& policy);

@@ -19,7 +19,7 @@ LiveState LiveState::of(const Json& metadata) {
                             ? at(metadata, "generation").get<std::int64_t>()
                             : 0,
           .labelledSet = SetId::labelledOn(metadata),
-          .labelsApplied = at(ours, "f:metadata", "f:labels").contains(std::string("f:") + keys::kSet),
+          .labelsApplied = ssa::appliedLabel(metadata, keys::kSet),
           .state = stringAt(annotations, keys::kState),
           .message = stringAt(annotations, keys::kMessage),
           .revision = stringAt(annotations, keys::kRevision),

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 #include "core/encoding.h"
 #include "core/errors.h"
 #include "core/input_limits.h"
@@ -11,20 +13,40 @@
 namespace crdsync {
 namespace {
 
-constexpr const char* kFormat = "1";
+constexpr const char* kWholeFormat = "1";
+constexpr const char* kPartedFormat = "2";
 constexpr const char* kObjectsKey = "objects.jsonl.gz";
 constexpr const char* kServedKey = "served.json.gz";
 constexpr std::size_t kRememberedSources = 5;
 constexpr std::size_t kReadableProblems = 50;
 constexpr std::size_t kProblemBytes = 2000;
+// The server allows the values of a ConfigMap 1 MiB in all.
+constexpr std::size_t kConfigMapBytes = limits::kMiB;
+constexpr std::size_t kMostParts = limits::kSourceBytes / kConfigMapBytes;
 
 /// The text as it will be read back: short, and valid UTF-8.
 std::string storable(std::string_view text) {
   return abbreviate(asValidUtf8(abbreviate(text, kProblemBytes)), kProblemBytes);
 }
 
-std::string unpack(const Json& configMap, const char* key) {
-  return gunzip(fromBase64(stringAt(configMap, "binaryData", key)).value_or(""), limits::kReplyBytes);
+/// 0 if it is no number.
+std::size_t countIn(std::string_view text) {
+  std::size_t count = 0;
+  std::from_chars(text.begin(), text.end(), count);
+  return count;
+}
+
+std::string bytesAt(const Json& configMap, const char* key) {
+  return fromBase64(stringAt(configMap, "binaryData", key)).value_or("");
+}
+
+std::string objectLinesOf(const Json& configMap, const Record::Parts& parts) {
+  if (stringAt(configMap, "data", "format") != kPartedFormat)
+    return gunzip(bytesAt(configMap, kObjectsKey), limits::kSourceBytes);
+  const std::string packed = join(parts, "");
+  if (sha256Hex(packed) != Record::partsNamedBy(configMap).digest)
+    throw Error("a part is missing or changed");
+  return gunzip(packed, limits::kSourceBytes);
 }
 
 /// One JSON array a line, so that neither side needs the whole list as a tree.
@@ -99,33 +121,64 @@ void Record::addProblem(const ObjectId& id, Problem problem) {
   problems[id] = std::move(problem);
 }
 
-Json Record::toConfigMap(const SetId& set) const {
+Record::Stored Record::store(const SetId& set, const PartsIndex& current) const {
   Json servedJson = Json::array();
   for (const Served& entry : served) servedJson.push_back({{"source", entry.source}, {"crds", entry.crds}});
-  return {{"apiVersion", "v1"},
-          {"kind", "ConfigMap"},
-          {"metadata",
-           {{"name", set.objectName()}, {"namespace", set.ns}, {"labels", {{keys::kRecord, set.name}}}}},
-          {"data",
-           {{"format", kFormat},
-            {"source", source},
-            {"attemptedRevision", attemptedRevision},
-            {"enforcedRevision", enforcedRevision},
-            {"appliedRevision", appliedRevision},
-            {"error", error},
-            {"problems", toJsonText(encodeProblems(*this), 1)},
-            {"settledSize", std::to_string(settledSize)},
-            {"settledSource", settledSource}}},
-          {"binaryData",
-           {{kObjectsKey, toBase64(gzip(encodeObjects(*this)))},
-            {kServedKey, toBase64(gzip(toJsonText(servedJson)))}}}};
+  const std::string packedServed = gzip(toJsonText(servedJson));
+  Stored stored;
+  stored.configMap = {
+      {"apiVersion", "v1"},
+      {"kind", "ConfigMap"},
+      {"metadata",
+       {{"name", set.objectName()}, {"namespace", set.ns}, {"labels", {{keys::kRecord, set.name}}}}},
+      {"data",
+       {{"format", kWholeFormat},
+        {"source", source},
+        {"attemptedRevision", attemptedRevision},
+        {"enforcedRevision", enforcedRevision},
+        {"appliedRevision", appliedRevision},
+        {"error", error},
+        {"problems", toJsonText(encodeProblems(*this), 1)},
+        {"settledSize", std::to_string(settledSize)},
+        {"settledSource", settledSource}}},
+      {"binaryData", {{kServedKey, toBase64(packedServed)}}}};
+  Json& data = stored.configMap["data"];
+  const std::string packed = gzip(encodeObjects(*this));
+  std::size_t size = packed.size() + packedServed.size();
+  for (const Json& value : data) size += asString(value).size();
+  if (size <= kConfigMapBytes) {
+    stored.configMap["binaryData"][kObjectsKey] = toBase64(packed);
+    return stored;
+  }
+
+  PartsIndex index = current;
+  if (const std::string digest = sha256Hex(packed); digest != current.digest) {
+    for (std::size_t start = 0; start < packed.size(); start += kConfigMapBytes)
+      stored.parts.push_back(packed.substr(start, kConfigMapBytes));
+    index = {current.slot == "a" ? "b" : "a", stored.parts.size(), digest};
+  }
+  data.update({{"format", kPartedFormat},
+               {"partsSlot", index.slot},
+               {"partsCount", std::to_string(index.count)},
+               {"partsDigest", index.digest}});
+  return stored;
 }
 
-Record Record::fromConfigMap(const Json& configMap) {
+Record::PartsIndex Record::partsNamedBy(const Json& configMap) {
+  const Json& data = at(configMap, "data");
+  if (stringAt(data, "format") != kPartedFormat) return {};
+  return {stringAt(data, "partsSlot"), std::min(countIn(stringAt(data, "partsCount")), kMostParts),
+          stringAt(data, "partsDigest")};
+}
+
+Record Record::fromConfigMap(const Json& configMap, const Parts& parts) {
   const Json& data = at(configMap, "data");
   const std::string& format = stringAt(data, "format");
-  if (format.empty()) throw Error("that ConfigMap is not a record of crdsync");
-  if (format != kFormat) throw Error(fmt::format("it is in format {}, which needs a later crdsync", format));
+  if (format.empty() && !at(configMap, "metadata", "labels").contains(keys::kRecord))
+    throw Error("that ConfigMap is not a record of crdsync");
+  if (format.empty()) throw DamagedRecord("it is damaged (it names no format)");
+  if (format != kWholeFormat && format != kPartedFormat)
+    throw Error(fmt::format("it is in format {}, which needs a later crdsync", format));
   Record record{.source = stringAt(data, "source"),
                 .attemptedRevision = stringAt(data, "attemptedRevision"),
                 .enforcedRevision = stringAt(data, "enforcedRevision"),
@@ -133,9 +186,9 @@ Record Record::fromConfigMap(const Json& configMap) {
                 .error = stringAt(data, "error"),
                 .settledSource = stringAt(data, "settledSource")};
   try {
-    decodeObjects(unpack(configMap, kObjectsKey), record);
+    decodeObjects(objectLinesOf(configMap, parts), record);
     decodeProblems(parseJson(stringAt(data, "problems")), record);
-    for (const Json& entry : parseJson(unpack(configMap, kServedKey))) {
+    for (const Json& entry : parseJson(gunzip(bytesAt(configMap, kServedKey), limits::kReplyBytes))) {
       Served& source = record.served.emplace_back(Served{.source = stringAt(entry, "source")});
       for (const auto& [name, versions] : at(entry, "crds").items()) source.crds[name] = stringsOf(versions);
     }
@@ -143,9 +196,21 @@ Record Record::fromConfigMap(const Json& configMap) {
     if (!size.is_number_unsigned()) throw Error("settledSize is no number");
     record.settledSize = size.get<std::size_t>();
   } catch (const Error& error) {
-    throw Error(fmt::format("it is damaged ({}); delete it to start a new one", error.what()));
+    throw DamagedRecord(fmt::format("it is damaged ({})", error.what()));
   }
   return record;
+}
+
+void Record::salvage(const Json& configMap, const Parts& parts) {
+  Record found;
+  try {
+    decodeObjects(objectLinesOf(configMap, parts), found);
+  } catch (const Error&) {
+    return;
+  }
+  objects = std::move(found.objects);
+  settledSource = stringAt(configMap, "data", "settledSource");
+  settledSize = countIn(stringAt(configMap, "data", "settledSize"));
 }
 
 }  // namespace crdsync

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/errors.h"
 #include "core/json.h"
 #include "core/object.h"
 #include "crdsync/report.h"
@@ -13,6 +14,12 @@ namespace crdsync {
 
 /// The state with this name. Anything unknown is Pending.
 State stateNamed(std::string_view name);
+
+/// The set's record, but unreadable.
+class DamagedRecord : public Error {
+ public:
+  using Error::Error;
+};
 
 /// What the ConfigMap crdsync-SET holds. docs/reference.md describes the format.
 struct Record {
@@ -43,6 +50,24 @@ struct Record {
     bool operator==(const Served&) const = default;
   };
 
+  /// The bytes of the list of objects, in pieces, if it is too large for the record's own ConfigMap.
+  using Parts = std::vector<std::string>;
+
+  /// Where a record's parts are. A new list goes into the other slot, so that a kill leaves the old one
+  /// whole.
+  struct PartsIndex {
+    std::string slot;
+    std::size_t count = 0;
+    std::string digest;
+
+    bool operator==(const PartsIndex&) const = default;
+  };
+
+  struct Stored {
+    Json configMap;
+    Parts parts;  ///< Those to write first. None if the cluster has them already.
+  };
+
   std::string source;
   std::string attemptedRevision;
   std::string enforcedRevision;  ///< The last that could be read.
@@ -60,9 +85,15 @@ struct Record {
   void setError(std::string_view text);
   void addProblem(const ObjectId& id, Problem problem);
 
-  [[nodiscard]] Json toConfigMap(const SetId& set) const;
-  /// Throws Error if it is no record, is damaged, or is in a later format.
-  static Record fromConfigMap(const Json& configMap);
+  /// In format 1 if that fits one ConfigMap, so that the first release can still read it. `current` is what
+  /// the cluster has now.
+  [[nodiscard]] Stored store(const SetId& set, const PartsIndex& current) const;
+
+  static PartsIndex partsNamedBy(const Json& configMap);
+  /// Throws DamagedRecord; or Error if it is no record, or is in a later format.
+  static Record fromConfigMap(const Json& configMap, const Parts& parts = {});
+  /// Takes over the list of objects of a damaged record, and the bounds on pruning it, if that list is whole.
+  void salvage(const Json& configMap, const Parts& parts);
 
   bool operator==(const Record&) const = default;
 };

@@ -35,6 +35,8 @@ struct Step {
   std::vector<std::string> takesOverFrom;
   std::vector<std::string> rivals;  ///< If it drifted: who set our fields.
   bool drifted = false;             ///< The manifest is the one that we applied last.
+  /// It differs from that manifest although managedFields show no edit, which may be the server's own doing.
+  bool differsUnedited = false;
 
   [[nodiscard]] const ObjectId& id() const { return target.id; }
   [[nodiscard]] Json liveObject() const { return liveText.empty() ? Json() : Json::parse(liveText); }

@@ -19,7 +19,8 @@ struct Target {
   ObjectId id;
   kube::Resource resource;                  ///< Where it is served, or is about to be.
   std::shared_ptr<const Outcome> unmapped;  ///< Set if it has no resource, and says why.
-  bool mayAdopt = true;  ///< False once an agent has lost it to another set, or two would fight over it.
+  bool mayAdopt = true;    ///< False once an agent has lost it to another set, or two would fight over it.
+  bool readWhole = false;  ///< Even for a CRD, its metadata is not taken as proof that it is unchanged.
 
   [[nodiscard]] std::string path() const { return resource.path(id); }
 };

@@ -3,6 +3,7 @@
 #include "core/encoding.h"
 #include "core/keys.h"
 #include "ssa/field_set.h"
+#include "ssa/installers.h"
 
 namespace crdsync::ssa {
 namespace {
@@ -12,17 +13,28 @@ Json controllersFields(const Json& live) {
   Json fields;
   for (const Json& entry : at(live, "metadata", "managedFields")) {
     const std::string& manager = stringAt(entry, "manager");
-    if (manager != keys::kFieldManager && manager != "helm" && !manager.starts_with("kubectl")) {
+    if (manager != keys::kFieldManager && manager != "helm" && !manager.starts_with("kubectl") &&
+        !isGitOpsManager(manager)) {
       uniteFields(fields, at(entry, "fieldsV1"));
     }
   }
   return fields;
 }
 
-// A placeholder keeps a new CRD from becoming Established, and is refused on update.
-void yieldBundle(Json& holder, const Json& controllers) {
-  const bool real = holdsCertificate(fromBase64(stringAt(holder, "caBundle")).value_or(""));
-  if (!real || controllers.contains("f:caBundle")) eraseAt(holder, "caBundle");
+bool hasRealBundle(const Json& holder) {
+  return holdsCertificate(fromBase64(stringAt(holder, "caBundle")).value_or(""));
+}
+
+// A placeholder keeps a new CRD from becoming Established, and is refused on update. It stands for the live
+// bundle, which an earlier installer may have filled in.
+void yieldBundle(Json& holder, const Json& live, const Json& controllers) {
+  const bool injected = controllers.contains("f:caBundle");
+  if (!injected && hasRealBundle(holder)) return;
+  if (!injected && holder.contains("caBundle") && hasRealBundle(live)) {
+    holder["caBundle"] = at(live, "caBundle");
+  } else {
+    eraseAt(holder, "caBundle");
+  }
 }
 
 }  // namespace
@@ -35,16 +47,21 @@ void yieldCaBundles(const ObjectId& id, Json& object, const Json& live) {
   if (id.isCrd() && at(object, "spec", "conversion", "webhook", "clientConfig").is_object()) {
     const Json controllers = controllersFields(live);
     yieldBundle(object["spec"]["conversion"]["webhook"]["clientConfig"],
+                at(live, "spec", "conversion", "webhook", "clientConfig"),
                 at(controllers, "f:spec", "f:conversion", "f:webhook", "f:clientConfig"));
   } else if (id.group == "apiregistration.k8s.io" && object.contains("spec")) {
     const Json controllers = controllersFields(live);
-    yieldBundle(object["spec"], at(controllers, "f:spec"));
+    yieldBundle(object["spec"], at(live, "spec"), at(controllers, "f:spec"));
   } else if (id.group == "admissionregistration.k8s.io" && object.contains("webhooks")) {
     const Json controllers = controllersFields(live);
     const Json& webhooks = at(controllers, "f:webhooks");
     for (Json& webhook : object["webhooks"]) {
       if (!webhook.contains("clientConfig")) continue;
-      yieldBundle(webhook["clientConfig"], at(webhooks, keyOfItem(webhooks, webhook), "f:clientConfig"));
+      const Json::array_t& liveOnes = elementsOf(at(live, "webhooks"));
+      const auto twin = std::ranges::find_if(
+          liveOnes, [&](const Json& one) { return at(one, "name") == at(webhook, "name"); });
+      yieldBundle(webhook["clientConfig"], twin == liveOnes.end() ? Json() : at(*twin, "clientConfig"),
+                  at(webhooks, keyOfItem(webhooks, webhook), "f:clientConfig"));
     }
   }
 }

@@ -103,6 +103,18 @@ Json extractFields(Json& fields, const Json& object) {
   return extracted;
 }
 
+Json extractShared(Json& fields, const Json& other) {
+  Json extracted = Json::object();
+  for (const auto& [key, child] : membersOf(other)) {
+    if (key == "." || !fields.contains(key)) continue;
+    const bool wholly = fields[key].empty();
+    Json part = extractShared(fields[key], child);
+    if (wholly || !part.empty()) extracted[key] = std::move(part);
+    if (fields[key].size() == (fields[key].contains(".") ? 1 : 0)) fields.erase(key);
+  }
+  return extracted;
+}
+
 bool holdsAll(const Json& live, const Json& desired) {
   if (desired.is_null()) return true;
   if (live.is_null() && !desired.is_object()) return isZeroValue(desired);

@@ -40,6 +40,9 @@ bool tracksItems(const Json& fields);
 /// Removes from `fields` what `object` sets, and returns it.
 Json extractFields(Json& fields, const Json& object);
 
+/// Removes from `fields` what `other` has too, and returns it.
+Json extractShared(Json& fields, const Json& other);
+
 /// Whether `live` has everything in `desired`, allowing for defaults and for the empty values that the server
 /// leaves out.
 bool holdsAll(const Json& live, const Json& desired);

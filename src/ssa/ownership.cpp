@@ -4,14 +4,19 @@
 
 #include "core/keys.h"
 #include "core/object.h"
+#include "ssa/installers.h"
 
 namespace crdsync::ssa {
 namespace {
 
+// The server gives this name to whatever an object held when it had no managedFields.
+constexpr const char* kUnknownManager = "before-first-apply";
+
 enum class Claim {
   None,
-  Everything,  ///< It applied a manifest, whose successor ours is.
-  WhatWeSet,   ///< It may have stored more than a manifest holds, such as a Secret's values.
+  Everything,   ///< It applied a manifest, whose successor ours is.
+  WhatWeSet,    ///< It may have stored more than a manifest holds, such as a Secret's values.
+  WhatWeShare,  ///< What we set or have set, which could otherwise never leave with the manifest.
 };
 
 Claim claimOn(const Json& entry, const Json& desired, bool firstApply) {
@@ -19,12 +24,12 @@ Claim claimOn(const Json& entry, const Json& desired, bool firstApply) {
   const bool applied = stringAt(entry, "operation") == "Apply";
   if (!stringAt(entry, "subresource").empty()) return Claim::None;
   if (manager == keys::kFieldManager) return applied ? Claim::None : Claim::Everything;
-  // The server gives this name to whatever an object held when it had no managedFields.
-  if (manager == "before-first-apply") return Claim::WhatWeSet;
-  if (!firstApply) return Claim::None;
+  if (manager == kUnknownManager) return Claim::WhatWeSet;
+  if (!firstApply) return isGitOpsManager(manager) ? Claim::WhatWeShare : Claim::None;
   // A chart generates passwords, which no manifest in git holds.
-  if (manager == "helm" && stringAt(desired, "kind") == "Secret") return Claim::WhatWeSet;
-  if (manager == "kubectl-client-side-apply" || manager == "kubectl-last-applied" || manager == "helm" ||
+  if (manager == "helm" || isGitOpsManager(manager))
+    return stringAt(desired, "kind") == "Secret" ? Claim::WhatWeSet : Claim::Everything;
+  if (manager == "kubectl-client-side-apply" || manager == "kubectl-last-applied" ||
       (manager == "kubectl" && applied)) {
     return Claim::Everything;
   }
@@ -39,8 +44,10 @@ Claim claimOn(const Json& entry, const Json& desired, bool firstApply) {
 Json takeManifestFields(Json& fields, const Json& entry, const Json& live) {
   Json lastApplied =
       Json::parse(stringAt(live, "metadata", "annotations", keys::kLastApplied), nullptr, false);
-  if (stringAt(entry, "manager") != "kubectl-client-side-apply" || !at(lastApplied, "metadata").is_object() ||
-      lastApplied.contains("stringData")) {
+  const std::string& manager = stringAt(entry, "manager");
+  const bool clientSide = manager == "kubectl-client-side-apply" ||
+                          (isArgoCdManager(manager) && stringAt(entry, "operation") == "Update");
+  if (!clientSide || !at(lastApplied, "metadata").is_object() || lastApplied.contains("stringData")) {
     return std::exchange(fields, Json::object());
   }
   lastApplied["metadata"]["annotations"] = at(live, "metadata", "annotations");
@@ -53,6 +60,16 @@ Json takeManifestFields(Json& fields, const Json& entry, const Json& live) {
 
 bool isOurEntry(const Json& entry) {
   return stringAt(entry, "manager") == keys::kFieldManager && stringAt(entry, "operation") == "Apply";
+}
+
+bool appliedLabel(const Json& metadata, const std::string& label) {
+  bool copied = false;
+  for (const Json& entry : at(metadata, "managedFields")) {
+    if (!at(entry, "fieldsV1", "f:metadata", "f:labels").contains("f:" + label)) continue;
+    if (isOurEntry(entry)) return true;
+    copied = copied || stringAt(entry, "manager") != kUnknownManager;
+  }
+  return !copied && at(metadata, "labels").contains(label);
 }
 
 Ownership Ownership::of(const Json& managedFields) {
@@ -79,8 +96,10 @@ std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool fir
       continue;
     }
     if (const Claim claim = claimOn(entry, desired, firstApply); claim != Claim::None) {
-      const Json taken = claim == Claim::Everything ? takeManifestFields(fields, entry, live)
-                                                    : extractFields(fields, desired);
+      Json taken = claim == Claim::Everything ? takeManifestFields(fields, entry, live)
+                                              : extractFields(fields, desired);
+      if (claim == Claim::WhatWeShare)
+        uniteFields(taken, extractShared(fields, Ownership::of(at(live, "metadata", "managedFields")).ours));
       if (!taken.empty()) takeover.from.push_back(stringAt(entry, "manager"));
       uniteFields(ours["fieldsV1"], taken);
     }

@@ -22,6 +22,10 @@ struct Ownership {
 /// Whether the managedFields entry is that of our server-side apply.
 bool isOurEntry(const Json& entry);
 
+/// Whether our apply put this label on the object. Whoever copies a label owns it, so one that nobody is
+/// known to own is ours, on an object whose managedFields were stripped.
+bool appliedLabel(const Json& metadata, const std::string& label);
+
 struct Takeover {
   Json managedFields;
   std::vector<std::string> from;  ///< The managers that give up fields.

@@ -38,7 +38,7 @@ prune::CommitFacts commitFacts(const Targets& source, const StandingOf& standing
   prune::CommitFacts facts;
   for (const auto& [id, target] : source.objects) {
     const Outcome* outcome = standingOf(id).outcome;
-    if (outcome == nullptr || outcome->state == State::Ready || outcome->state == State::Held) continue;
+    if (outcome == nullptr || outcome->state == State::Ready) continue;
     facts.unapplied = id;
     break;
   }

@@ -19,11 +19,21 @@ constexpr std::chrono::seconds kEventsTimeout(5);
 
 void Events::add(const ObjectId& id, const std::string& version, const std::optional<LiveState>& live,
                  const Outcome& outcome, const std::string& detail) {
-  const bool warning = outcome.state == State::Failed || outcome.state == State::Held;
-  std::vector<Json>& events = warning ? warnings_ : normal_;
-  if (events.size() == kEventsPerPass) return;
   std::string reason(toString(outcome.action));
   reason[0] = static_cast<char>(std::toupper(reason[0]));
+  queue(outcome.state == State::Failed || outcome.state == State::Held, id, version, live, reason, detail);
+}
+
+void Events::warn(const ObjectId& id, const std::string& version, const std::optional<LiveState>& live,
+                  const std::string& reason, const std::string& detail) {
+  queue(true, id, version, live, reason, detail);
+}
+
+void Events::queue(bool warning, const ObjectId& id, const std::string& version,
+                   const std::optional<LiveState>& live, const std::string& reason,
+                   const std::string& detail) {
+  std::vector<Json>& events = warning ? warnings_ : normal_;
+  if (events.size() == kEventsPerPass) return;
   const std::string now = formatTimestamp(std::chrono::system_clock::now());
   events.push_back(
       {{"apiVersion", "v1"},

@@ -5,6 +5,18 @@
 
 namespace crdsync::sync {
 
+Turn& Executor::takeTurns(const Context& context) {
+  turn_.emplace(context, writer_);
+  writer_.setGuard([this] { turn_->require(); });
+  return *turn_;
+}
+
+void Executor::send(const Context& context, Events& events) {
+  kube::Writer unguarded = writer_;
+  unguarded.setGuard(nullptr);
+  events.send(context, unguarded);
+}
+
 Pass Executor::runPass(const Context& context, const PlanRequest& request, const PassHooks& hooks) {
   Pass pass{.plan = makePlan(context, request)};
   const bool mayRemove = hooks.beforeWriting(pass.plan);

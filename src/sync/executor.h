@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "kube/writer.h"
 #include "sync/events.h"
 #include "sync/plan.h"
 #include "sync/record_store.h"
+#include "sync/turn.h"
 
 namespace crdsync::sync {
 
@@ -26,7 +28,10 @@ struct Pass {
 /// The one holder of a kube::Writer, apart from the Lease's elector. It lends that to what it calls.
 class Executor {
  public:
-  explicit Executor(kube::Writer writer) : writer_(writer) {}
+  explicit Executor(kube::Writer writer) : writer_(std::move(writer)) {}
+
+  /// From now on, every write but that of an Event needs this turn, and belongs inside its run().
+  Turn& takeTurns(const Context& context);
 
   /// Plans, and carries the plan out. Throws RemoteError if the server can't be reached at all. A cancel
   /// throws only while nothing is written yet.
@@ -36,10 +41,11 @@ class Executor {
     return store.update(context, writer_, change);
   }
   void removeRecord(const Context& context, RecordStore& store) { store.remove(context, writer_); }
-  void send(const Context& context, Events& events) { events.send(context, writer_); }
+  void send(const Context& context, Events& events);
 
  private:
   kube::Writer writer_;
+  std::optional<Turn> turn_;
 };
 
 }  // namespace crdsync::sync

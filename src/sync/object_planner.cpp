@@ -19,14 +19,21 @@ Json trackedPart(Json object) {
   return object;
 }
 
-/// Whether some set applied this very manifest, and nobody has changed what it sets.
-bool isAsApplied(const Step& step, const Json& live, const Policy& policy) {
-  const Manifest& manifest = *step.target.manifest;
-  if (!step.live->labelsApplied || step.live->digest != digestOf(manifest, step.live->digest)) return false;
-  const Desired desired = desiredOver(live, manifest.outline(), step.id(), policy.wiring);
+/// Whether some set applied this very manifest, and managedFields show no change to what it sets.
+bool isAsApplied(const Step& step, const Json& live, const Desired& desired) {
+  if (!step.live->labelsApplied || step.live->digest != digestOf(*step.target.manifest, step.live->digest))
+    return false;
   const ssa::Ownership ownership = ssa::Ownership::of(at(live, "metadata", "managedFields"));
   return desired.removals.is_null() &&
          ssa::stillOwnsAll(ownership.owners(), trackedPart(desired.object), live, kindOf(step.id()));
+}
+
+/// Spares most objects the local merge. False proves nothing.
+bool equalsPlainly(const Json& live, const Json& desired) {
+  return std::ranges::all_of(membersOf(desired), [&](const auto& field) {
+    const Json& found = at(live, field.first);
+    return field.first == "metadata" ? ssa::holdsAll(found, field.second) : found == field.second;
+  });
 }
 
 Step stepOver(const Target& target, const Json& live, const Policy& policy) {
@@ -77,9 +84,10 @@ void planUpdate(Step& step, const Json& live, bool differs, const Policy& policy
 
 std::optional<Step> planFromMetadata(const Target& target, const Json& liveCrd, const Policy& policy) {
   // The flags, and whoever injects its CA bundle, have a say in a CRD that has a webhook.
-  if (target.manifest->crd->convertsByWebhook) return std::nullopt;
+  if (target.readWhole || target.manifest->crd->convertsByWebhook) return std::nullopt;
   Step step = stepOver(target, liveCrd, policy);
-  if (step.live->terminating || !step.live->appliedBy(policy.set) || !isAsApplied(step, liveCrd, policy))
+  if (step.live->terminating || !step.live->appliedBy(policy.set) ||
+      !isAsApplied(step, liveCrd, writtenOver(liveCrd, target.manifest->outline(), target.id, policy.wiring)))
     return std::nullopt;
   return step;
 }
@@ -96,14 +104,15 @@ Step planObject(const Target& target, const Json& live, const Policy& policy) {
         Outcome::pending(Action::Created, "it is being deleted, and will be created again once it is gone");
     return step;
   }
-  const bool converts = target.manifest->crd && target.manifest->crd->convertsByWebhook;
-  const bool asApplied = isAsApplied(step, live, policy);
-  if (!asApplied || converts)
+  const Desired written = writtenOver(live, target.manifest->outline(), target.id, policy.wiring);
+  const bool asApplied = isAsApplied(step, live, written);
+  if (!asApplied || target.id.isCrd() || !equalsPlainly(live, written.object))
     step.changedPaths =
         ssa::changedPaths(contentOf(live, target.id), contentAfterApply(target, live, policy));
   const bool differs = !step.changedPaths.empty();
   if (asApplied && !differs && step.live->appliedBy(policy.set)) return step;
 
+  step.differsUnedited = asApplied && differs;
   step.liveText = toJsonText(live);
   if (target.id.isCrd()) step.liveCrd = schema::Crd::outline(live);
   if (wouldUpdate(target, *step.live, policy)) {

@@ -7,14 +7,18 @@
 #include "set/live_reader.h"
 #include "sync/dependencies.h"
 #include "sync/object_planner.h"
+#include "sync/unedited_drift.h"
 
 namespace crdsync::sync {
 namespace {
 
-void guardByCommit(Plan& plan, const PlanRequest& request) {
-  if (plan.removals.empty()) return;
+/// True if it calls off a deletion.
+bool guardByCommit(Plan& plan, const PlanRequest& request) {
+  if (plan.removals.empty()) return false;
+  const bool deleted = contains(plan.removals, prune::Removal::Way::Delete, &prune::Removal::way);
   const StandingOf standingOf = standings(plan.steps, plan.steps, request);
   prune::applyCommitGuards(plan.removals, commitFacts(request.source, standingOf));
+  return deleted && !contains(plan.removals, prune::Removal::Way::Delete, &prune::Removal::way);
 }
 
 bool isCustomObject(const Step& step) { return !step.target.unmapped && !isBuiltInGroup(step.id().group); }
@@ -104,6 +108,7 @@ std::vector<Step> observe(const Context& context, const std::vector<const Target
     steps[stepOfLookup[index]].outcome = Outcome::failed(error);
   };
   readLive(context, lookups, kube::View::Full, setSize, {found, failed});
+  examineUneditedDrift(context, steps);
   return steps;
 }
 
@@ -145,6 +150,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
   judgeOwnWrites(plan, ownWrites);
   guardByCommit(plan, request);  // A deletion that will not happen must excuse nothing.
   judgeCrdChanges(context, plan, request);
+  if (guardByCommit(plan, request)) judgeCrdChanges(context, plan, request);
   linkDependencies(plan, request, ownWrites);
   guardByCommit(plan, request);
   for (const std::string& name : request.migrate)

@@ -7,6 +7,30 @@
 
 namespace crdsync::sync {
 
+namespace {
+
+bool lacksAnyOf(const Record& record, const Targets& source) {
+  return std::ranges::any_of(source.objects, [&](const auto& object) {
+    return !object.second.unmapped && !record.objects.contains(object.first);
+  });
+}
+
+bool changesAnything(const Plan& plan) {
+  return contains(plan.steps, true, &Step::writes) ||
+         std::ranges::any_of(plan.removals, [](const prune::Removal& removal) {
+           return removal.way != prune::Removal::Way::Keep;
+         });
+}
+
+/// The set's own Namespace is applied before there can be a record.
+bool showsEarlierApplies(const Plan& plan, const SetId& set) {
+  return std::ranges::any_of(plan.steps, [&](const Step& step) {
+    return step.live && step.live->appliedBy(set) && step.id() != ObjectId{"", "Namespace", "", set.ns};
+  });
+}
+
+}  // namespace
+
 void Reconciler::setRevision(Revision revision) {
   attemptedCommit_ = revision.commit;
   refusal_.clear();
@@ -28,8 +52,14 @@ void Reconciler::setFetchError(const std::string& why) {
 }
 
 void Reconciler::resync() {
-  queue_.expedite([](const WorkQueue::Entry&) { return true; });
+  queue_.resync();
+  store_.expire();
   recordSchedule_.expedite();
+}
+
+void Reconciler::startOver() {
+  queue_.expedite([](const WorkQueue::Entry&) { return true; });
+  queue_.forgetOpenRemovals();
 }
 
 void Reconciler::rewire() {
@@ -52,6 +82,9 @@ void Reconciler::pass(const Context& context, const ReconcilerHooks& hooks) {
       if (!attemptedCommit_.empty()) record.attemptedRevision = attemptedCommit_;
     });
   }
+  const std::string rebuilt = store_.takeRebuilt();
+  recordRebuilt_ = !rebuilt.empty();
+  if (recordRebuilt_) incidents_.noteRebuiltRecord(context.policy.set, rebuilt);
   executor_.send(context, events_);
 }
 
@@ -72,6 +105,9 @@ std::optional<Targets> Reconciler::mapRevision(const Context& context) {
 }
 
 void Reconciler::applyDue(const Context& context, Targets& source, const ReconcilerHooks& hooks) {
+  store_.rebuildIfDamaged();
+  if (store_.record() != nullptr && lacksAnyOf(*store_.record(), source)) hooks.onWriteAhead();
+  incidents_.follow(source, store_.record(), current_->commit);
   PlanRequest request{.source = source,
                       .commit = current_->commit,
                       .due = queue_.dueIn(source, context.clock.now()),
@@ -80,10 +116,16 @@ void Reconciler::applyDue(const Context& context, Targets& source, const Reconci
                       }};
   if (context.policy.options.prune && store_.record() != nullptr)
     requestPruning(request, *store_.record(), traits_);
+  if (request.bound && leaseRefusal_)
+    request.bound->withoutLease =
+        Outcome::failed(std::string("not pruned, since ") + leaseRefusal_->what(), leaseRefusal_->retry());
 
   bool recorded = false;
   const auto beforeWriting = [&](const Plan& plan) {
+    if (changesAnything(plan)) hooks.onWriteAhead();
     hooks.beforeWriting();
+    if (store_.record() != nullptr && !store_.exists() && showsEarlierApplies(plan, context.policy.set))
+      store_.noteDeleted();
     return recorded = recordInventory(context, source, plan);
   };
   const auto afterDefinitions = [&](const Plan& plan, const Results& results) {
@@ -100,7 +142,9 @@ void Reconciler::applyDue(const Context& context, Targets& source, const Reconci
     // What was cut off before it wrote has nothing new to say, and would hide why the last attempt stopped.
     const bool cutOff = pass.results.interrupted && step.writes && !result.applied() &&
                         result.outcome.action == step.outcome.action;
-    if (!cutOff) queue_.absorb(step, result, context.policy.set, context.clock.now());
+    if (cutOff) continue;
+    incidents_.observe(step, result);
+    queue_.absorb(step, result, context.policy.set, context.clock.now());
   }
   if (pass.results.interrupted) throw Cancelled();
   queue_.absorb(pass.results.removals, context.clock.now());
@@ -188,8 +232,9 @@ bool Reconciler::inSync() const {
     return entry.second.outcome && entry.second.outcome->state == State::Ready;
   };
   const auto isSettled = [](const auto& removal) { return removal.second.outcome.state == State::Ready; };
-  return current_ && !incoming_ && refusal_.empty() && fetchError_.empty() &&
-         std::ranges::all_of(queue_.entries(), isReady) && std::ranges::all_of(queue_.removals(), isSettled);
+  return current_ && !incoming_ && refusal_.empty() && fetchError_.empty() && recordIsSound() &&
+         !recordRebuilt_ && std::ranges::all_of(queue_.entries(), isReady) &&
+         std::ranges::all_of(queue_.removals(), isSettled);
 }
 
 Report Reconciler::report(const Policy& policy) const {
@@ -200,6 +245,9 @@ Report Reconciler::report(const Policy& policy) const {
     report.warnings.push_back(store_.problem() +
                               (policy.options.prune ? ". Nothing is pruned without it" : ""));
   }
+  if (leaseRefusal_ && leaseRefusal_->retry() != Retry::Soon)
+    report.warnings.push_back(std::string(leaseRefusal_->what()) +
+                              ". Without it, runs of the set do not take turns");
   return report;
 }
 

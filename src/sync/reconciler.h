@@ -7,6 +7,7 @@
 
 #include "source/revisions.h"
 #include "sync/executor.h"
+#include "sync/incidents.h"
 #include "sync/record_store.h"
 #include "sync/work_queue.h"
 
@@ -15,6 +16,8 @@ namespace crdsync::sync {
 struct ReconcilerHooks {
   /// Called between planning and the first write. It throws if this process may no longer write.
   std::function<void()> beforeWriting = [] {};
+  /// Called as soon as the pass is known to write, which may be before it plans.
+  std::function<void()> onWriteAhead = [] {};
   /// Called as soon as the source's CRDs no longer keep a controller from starting.
   std::function<void()> onCrdsServed = [] {};
   /// Called before the cluster is read. What it returns is kept until the pass is over.
@@ -35,6 +38,10 @@ class Reconciler {
   /// git can't be reached; or, with "", can be again.
   void setFetchError(const std::string& why);
   void resync();
+  /// Someone else may have changed the set, so everything is planned again.
+  void startOver();
+  /// Why this process writes without the Lease, if it does. Then it prunes nothing.
+  void setLeaseRefusal(std::optional<RemoteError> why) { leaseRefusal_ = std::move(why); }
   /// The webhook's CA bundle has changed.
   void rewire();
 
@@ -43,13 +50,16 @@ class Reconciler {
   [[nodiscard]] TimePoint nextDue() const;
 
   [[nodiscard]] WorkQueue& queue() { return queue_; }
+  [[nodiscard]] Incidents& incidents() { return incidents_; }
+  /// The cluster has the record, and it could be read and written.
+  [[nodiscard]] bool recordIsSound() const { return store_.problem().empty(); }
   /// The revision in force, or null.
   [[nodiscard]] const Revision* revision() const {
     return incoming_ ? &*incoming_ : current_ ? &*current_ : nullptr;
   }
   /// The source has a later commit than that, which is refused.
   [[nodiscard]] bool isRefusing() const { return !refusal_.empty(); }
-  /// Everything of the latest revision is Ready.
+  /// Everything of the latest revision is Ready, and the record needed no repair.
   [[nodiscard]] bool inSync() const;
   [[nodiscard]] Report report(const Policy& policy) const;
 
@@ -67,7 +77,10 @@ class Reconciler {
   Mode mode_;
   Events events_;
   WorkQueue queue_;
+  Incidents incidents_{events_};
   RecordStore store_;
+  bool recordRebuilt_ = false;  ///< In the last pass.
+  std::optional<RemoteError> leaseRefusal_;
   RetrySchedule recordSchedule_;
   std::optional<Revision> current_;
   std::optional<Revision> incoming_;

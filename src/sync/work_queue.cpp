@@ -59,11 +59,19 @@ std::vector<const Target*> WorkQueue::dueIn(Targets& source, TimePoint now) {
   std::erase_if(removals_, [&](const auto& removal) { return source.objects.contains(removal.first); });
   for (auto& [id, target] : source.objects) {
     Entry& entry = entries_[id];
+    const bool unseen = !entry.outcome;
     if (!entry.manifest || entry.manifest->digest != target.manifest->digest)
       entry = {.outcome = entry.outcome};
     entry.manifest = target.manifest;
     target.mayAdopt = !entry.wasOurs;
+    target.readWhole = entry.readWhole || (unseen && mode_ == Mode::Agent);
   }
+  // One hold stops all pruning, so two that each wait for a prune can end only in the same pass.
+  const auto isHeld = [](const Entry& entry) { return entry.outcome && entry.outcome->state == State::Held; };
+  const auto isHeldAndDue = [&](const auto& entry) {
+    return isHeld(entry.second) && entry.second.schedule.due() <= now;
+  };
+  if (!removals_.empty() && std::ranges::any_of(entries_, isHeldAndDue)) expedite(isHeld);
   const auto isDue = [&](const ObjectId& id) {
     return entries_.contains(id) && entries_.at(id).schedule.due() <= now;
   };
@@ -89,6 +97,20 @@ void WorkQueue::expedite(const std::function<bool(const Entry&)>& chosen) {
   }
 }
 
+void WorkQueue::resync() {
+  for (auto& [id, entry] : entries_) {
+    entry.schedule.expedite();
+    entry.readWhole = true;
+  }
+}
+
+void WorkQueue::forgetOpenRemovals() {
+  std::erase_if(removals_, [](const auto& removal) {
+    return removal.second.way != prune::Removal::Way::Forget &&
+           removal.second.outcome.action != Action::Deleted;
+  });
+}
+
 void WorkQueue::restartWaiting() {
   for (auto& [id, entry] : entries_) {
     if (entry.outcome && entry.outcome->retry) entry.schedule.restart();
@@ -101,6 +123,7 @@ void WorkQueue::notice(const ObjectId& id, std::optional<std::size_t> fingerprin
   if (found == entries_.end() || found->second.fingerprint == fingerprint || isContested(found->second))
     return;
   found->second.schedule.expedite();
+  found->second.readWhole = true;
 }
 
 void WorkQueue::noticeListing(const kube::Resource& resource, const std::string& ns,
@@ -123,6 +146,7 @@ void WorkQueue::absorb(const Step& step, const StepResult& result, const SetId& 
   // No watch sees an object that lacks the set's labels.
   const bool unwatched = mode_ == Mode::Agent && !ours && !outcome.retry;
   entry.schedule.after(unwatched ? Outcome::pending(outcome.action, "") : outcome, mode_, now);
+  entry.readWhole = entry.readWhole && outcome.retry;
   entry.wasOurs = entry.wasOurs || ours;
   entry.outcome = std::move(outcome);
   entry.resource = step.target.resource;

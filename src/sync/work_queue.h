@@ -24,6 +24,7 @@ class WorkQueue {
     std::optional<Outcome> change;           ///< The last one that created or configured it.
     std::optional<std::size_t> fingerprint;  ///< Of the live object, if it has the set's labels.
     std::optional<std::vector<std::string>> servedVersions;  ///< Of a CRD that is served.
+    bool readWhole = false;                                  ///< Until it has been looked at again.
     bool wasOurs = false;
     int recentRepairs = 0;
     TimePoint lastRepair;
@@ -40,6 +41,10 @@ class WorkQueue {
   [[nodiscard]] TimePoint nextDue() const;
 
   void expedite(const std::function<bool(const Entry&)>& chosen);
+  /// Everything is due, and is compared by its content.
+  void resync();
+  /// Forgets the removals that are still open, since they are planned anew.
+  void forgetOpenRemovals();
   /// For a new revision: whatever is waiting tries again at once, and from the shortest wait.
   void restartWaiting();
   /// A watch saw the object with this fingerprint, or saw it go.

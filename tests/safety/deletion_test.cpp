@@ -284,7 +284,7 @@ TEST_F(Deleting, WritesTheRecordBeforeTheObjectsAndNeverPrunesWithoutIt) {
   EXPECT_THAT(unwritable, exitsWith(0));
   EXPECT_THAT(unwritable.err, HasSubstr("Nothing is pruned"));
 
-  const Json later = patch(configMap("crdsync-default"), {{"data", {{"format", "2"}}}});
+  const Json later = patch(configMap("crdsync-default"), {{"data", {{"format", "99"}}}});
   EXPECT_THAT(prune().err, HasSubstr("needs a later crdsync"));
   EXPECT_THAT(destroy(), exitsWith(2));
   EXPECT_EQ(live(later), later);

@@ -21,6 +21,9 @@ class Manifests : public DeployedTest {
 };
 
 TEST_F(Manifests, MakePodsThatTheRestrictedLevelAdmits) {
+  deploy(sourceDir() / "deploy/namespace");
+  create(labelled({{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", {{"name", "shop"}}}},
+                  "pod-security.kubernetes.io/enforce", "restricted"));
   for (const char* folder : {"agent", "examples/agent", "examples/sidecar", "examples/init-container"}) {
     SCOPED_TRACE(folder);
     deploy(sourceDir() / "deploy" / folder);
@@ -77,10 +80,21 @@ TEST_F(Manifests, RunAnInitContainerThatExitsOnceTheCrdsAreServed) {
   EXPECT_THAT(kubectl({"get", "--raw", "/apis/" + group + "/v1"}), HasSubstr("widgets"));
 }
 
+TEST_F(Manifests, LeaveTheNamespaceWithTheRecordAndObjectsWhenUninstalled) {
+  install({configMap("ours")}, {"--name", "shop"});
+  for (const std::string component : {"", "sidecar", "init-container"}) {
+    SCOPED_TRACE(component);
+    component.empty() ? deployOverlay("agent") : deployOverlay("examples/controller", {component});
+    kubectl({"delete", "--wait=false", "-k", scratch.path() / "overlay"});
+    EXPECT_EQ(live(deployed("Deployment")), nullptr);
+    EXPECT_EQ(kubectl({"get", "namespace", ns, "-o", "jsonpath={.status.phase}"}), "Active");
+    EXPECT_THAT(crdsync({"status", "--name", "shop"}).out, HasSubstr("1 Ready"));
+  }
+}
+
 TEST_F(Manifests, StartTheSidecarBeforeTheControllersOwnInitContainers) {
   edit("examples/controller/controller.yaml", "      containers:\n",
        "      initContainers: [{name: own, image: own}]\n      containers:\n");
-  edit("examples/controller/controller.yaml", "enforce: restricted", "enforce: baseline");
   deployOverlay("examples/controller", {"sidecar"});
   EXPECT_EQ(pod()["spec"]["initContainers"].size(), 2);
   EXPECT_EQ(container()["name"], "crdsync");

@@ -1,4 +1,5 @@
 #include "ship/deployed.h"
+#include "support/owned.h"
 
 namespace crdsync::test {
 namespace {
@@ -98,6 +99,22 @@ TEST_F(Roles, PruneAndDeleteOnlyWithThePruneComponent) {
   EXPECT_THAT(runProgram(asAccount({"delete", "--name", "shop"})), exitsWith(0));
   EXPECT_EQ(live(widgetCrd()), nullptr);
   EXPECT_EQ(live(configMap("crdsync-shop")), nullptr);
+}
+
+TEST_F(Roles, OfThePruneComponentFollowAClaimToItsOwners) {
+  edit("components/api-groups/kustomization.yaml", "create, patch]", "create, patch, delete]");
+  deployOverlay("agent", {"components/api-groups", "components/prune"});
+  const Json database = widget("database", {{"size", 1}});
+  ASSERT_THAT(applyCommit({widgetCrd(), crdOf("Gadget"), database}), exitsWith(0));
+  Json servers =
+      R"({"apiVersion": "apps/v1", "kind": "StatefulSet", "spec": {"selector": {"matchLabels": {"a": "b"}},
+    "template": {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "c", "image": "c"}]}}}})"_json;
+  servers["metadata"] = {{"name", "servers"}, {"namespace", ns}};
+  create(ownedBy(claimIn(ns, "disk"), create(ownedBy(servers, live(database)))));
+
+  const Result result = applyCommit({widgetCrd()}, {"--prune"});
+  EXPECT_THAT(result.message("database"), HasSubstr("would take PersistentVolumeClaim " + ns + "/disk"));
+  EXPECT_THAT(result.everything(), Not(HasSubstr("forbidden")));
 }
 
 TEST_F(Roles, LetTheDiffAccountNameHarmedObjectsButWriteNothing) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "ssa/installers.h"
 #include "ssa/ownership.h"
 #include "unit/planning.h"
 
@@ -19,6 +20,11 @@ TEST(Takeover, TakesWhatAnInstallerSetAndNothingElse) {
   for (const Row& row : std::vector<Row>{{"helm", "Update", "ConfigMap", true, both},
                                          {"helm", "Update", "Secret", true, onlyOurs},
                                          {"helm", "Update", "ConfigMap", false, nullptr},
+                                         {"kustomize-controller", "Apply", "ConfigMap", true, both},
+                                         {"kustomize-controller", "Apply", "ConfigMap", false, onlyOurs},
+                                         {"helm-controller", "Update", "ConfigMap", true, both},
+                                         {"argocd-controller", "Update", "ConfigMap", true, both},
+                                         {"argocd-controller", "Apply", "Secret", true, onlyOurs},
                                          {"kubectl", "Apply", "ConfigMap", true, both},
                                          {"kubectl-create", "Update", "ConfigMap", true, onlyOurs},
                                          {"kubectl-create", "Update", "CustomResourceDefinition", true, both},
@@ -34,6 +40,44 @@ TEST(Takeover, TakesWhatAnInstallerSetAndNothingElse) {
     EXPECT_EQ(takeover ? ssa::Ownership::of(takeover->managedFields).ours : Json(),
               row.taken.is_null() ? Json() : fieldsOf(row.taken));
   }
+}
+
+TEST(Takeover, KeepsMarksAgainstDeletionUnlessTheManifestSaysOtherwise) {
+  struct Row {
+    const char* key;
+    const char* live;
+    Json written;
+    Json applied;
+  };
+  const char* argo = "argocd.argoproj.io/sync-options";
+  for (const Row& row :
+       std::vector<Row>{{"helm.sh/resource-policy", "keep", nullptr, "keep"},
+                        {"helm.sh/resource-policy", "other", nullptr, nullptr},
+                        {"kustomize.toolkit.fluxcd.io/prune", "Disabled", nullptr, "Disabled"},
+                        {"kustomize.toolkit.fluxcd.io/prune", "disabled", "enabled", "enabled"},
+                        {"kapp.k14s.io/delete-strategy", "orphan", nullptr, "orphan"},
+                        {argo, "Replace=true, Delete=false", nullptr, "Delete=false"},
+                        {argo, "Prune=false", "Validate=false", "Validate=false,Prune=false"},
+                        {argo, "Prune=false", "Prune=confirm", "Prune=confirm"}}) {
+    Json object = {{"metadata", {{"annotations", {{row.key, row.written}}}}}};
+    ssa::keepDeletionMarks(object, {{"metadata", {{"annotations", {{row.key, row.live}}}}}});
+    EXPECT_EQ(at(object, "metadata", "annotations", row.key), row.applied) << row.key << ": " << row.live;
+  }
+}
+
+TEST(ManagedFields, ShowALabelAsOursUnlessSomeoneElseAloneOwnsIt) {
+  const Json labelled = {{"metadata", {{"labels", {{"set", "a"}}}}}};
+  const auto isOurs = [&](const Json& entries) {
+    Json metadata = at(labelled, "metadata");
+    metadata["managedFields"] = entries;
+    return ssa::appliedLabel(metadata, "set");
+  };
+  const Json copier = entryOf("kubectl-create", "Update", labelled);
+  EXPECT_TRUE(isOurs(nullptr));
+  EXPECT_TRUE(isOurs(Json::array({entryOf("before-first-apply", "Update", labelled)})));
+  EXPECT_TRUE(isOurs(Json::array({copier, entryOf("crdsync", "Apply", labelled)})));
+  EXPECT_FALSE(isOurs(Json::array({copier})));
+  EXPECT_FALSE(ssa::appliedLabel(Json::object(), "set"));
 }
 
 TEST(ManagedFields, ThatComeToNameOneVersionAreUnited) {

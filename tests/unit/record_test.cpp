@@ -37,15 +37,16 @@ TEST(Records, OfTenThousandObjectsWithLongNamesFitAConfigMap) {
     record.objects[id] = {"v1", "clusters/production/" + name + ".yaml"};
     record.addProblem(id, {"v1", "", State::Failed, std::string(100'000, '\xff')});
   }
-  const Json stored = record.toConfigMap({"shop", "shop"});
+  const Json stored = record.store({"shop", "shop"}, {}).configMap;
+  EXPECT_EQ(stored["data"]["format"], "1");
   EXPECT_LT(toJsonText(stored["data"]).size() + stored["binaryData"].dump().size() * 3 / 4, 1024 * 1024);
   EXPECT_TRUE(Record::fromConfigMap(stored) == record);
 }
 
 TEST(Records, ThatAreDamagedAreNotTakenForEmptyOnes) {
   for (const char* pointer : {"/binaryData/objects.jsonl.gz", "/binaryData/served.json.gz", "/data/problems",
-                              "/data/settledSize"}) {
-    Json stored = sampleRecord().toConfigMap({"shop", "shop"});
+                              "/data/settledSize", "/data/format"}) {
+    Json stored = sampleRecord().store({"shop", "shop"}, {}).configMap;
     stored[Json::json_pointer(pointer)] = "";
     EXPECT_THAT(errorOf([&] { Record::fromConfigMap(stored); }), testing::HasSubstr("damaged")) << pointer;
   }

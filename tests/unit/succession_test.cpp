@@ -32,6 +32,13 @@ TEST_F(Successions, AnEqualReplicaWaitsForTheLeaseToExpire) {
   EXPECT_EQ(look(twin, agent::kLeaseDuration), "twin");
 }
 
+TEST_F(Successions, EvenANewSourceWaitsForAOneShotRun) {
+  look(first);
+  const std::string run = lease.holder = sync::newRunIdentity();
+  for (Succession* agent : {&first, &newer}) EXPECT_EQ(look(*agent), run);
+  EXPECT_EQ(look(newer, agent::kLeaseDuration), "newer");
+}
+
 TEST_F(Successions, OlderPodsTakeTheSetBackOnlyOnceItIsAbandoned) {
   look(first);
   look(twin);
