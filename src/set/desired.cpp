@@ -10,6 +10,7 @@
 #include "ssa/installers.h"
 #include "ssa/local_merge.h"
 #include "ssa/ownership.h"
+#include "ssa/stored_values.h"
 
 namespace crdsync {
 namespace {
@@ -146,7 +147,7 @@ Outcome outcomeWithoutEffect(const Target& target, const Json& stored, const Pol
   constexpr std::size_t kNamedPaths = 3;
   const Json content = contentOf(stored, target.id);
   const Json wanted = contentAfterApply(target, stored, policy);
-  if (ssa::holdsAll(content, wanted)) return {};
+  if (ssa::storesAll(content, wanted, kindOf(target.id))) return {};
   return Outcome::skipped("the server drops or rewrites " +
                           listSome(textsOf(ssa::changedPaths(content, wanted)), kNamedPaths));
 }

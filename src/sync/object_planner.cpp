@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "ssa/local_merge.h"
 #include "ssa/ownership.h"
+#include "ssa/stored_values.h"
 
 namespace crdsync::sync {
 namespace {
@@ -106,9 +107,12 @@ Step planObject(const Target& target, const Json& live, const Policy& policy) {
   }
   const Desired written = writtenOver(live, target.manifest->outline(), target.id, policy.wiring);
   const bool asApplied = isAsApplied(step, live, written);
-  if (!asApplied || target.id.isCrd() || !equalsPlainly(live, written.object))
-    step.changedPaths =
-        ssa::changedPaths(contentOf(live, target.id), contentAfterApply(target, live, policy));
+  if (!asApplied || target.id.isCrd() || !equalsPlainly(live, written.object)) {
+    const Json before = contentOf(live, target.id);
+    const Json after = contentAfterApply(target, live, policy);
+    if (!asApplied || target.id.isCrd() || !ssa::storesAll(before, after, kindOf(target.id)))
+      step.changedPaths = ssa::changedPaths(before, after);
+  }
   const bool differs = !step.changedPaths.empty();
   if (asApplied && !differs && step.live->appliedBy(policy.set)) return step;
 

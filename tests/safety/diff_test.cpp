@@ -140,7 +140,9 @@ TEST_F(Diff, HoldsAndPrunesWithReadPermissionAlone) {
   setSource({widgetCrd({{"size", {{"type", "integer"}}}})});
   const Result result = diff({"--kubeconfig", readOnly(), "--prune", "--name", "default"});
   EXPECT_THAT(result, exitsWith(3));
-  EXPECT_EQ(result.action("old"), "deleted");
+  EXPECT_EQ(result.action("old"), "skipped");
+  setSource({widgetCrd()});
+  EXPECT_EQ(diff({"--kubeconfig", readOnly(), "--prune", "--name", "default"}).action("old"), "deleted");
   EXPECT_NE(live(configMap("old")), nullptr);
 }
 

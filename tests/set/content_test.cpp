@@ -28,6 +28,18 @@ TEST_F(Content, IsComparedAlthoughManagedFieldsShowNoEdit) {
   EXPECT_EQ(live(blue)["spec"]["size"], 1);
 }
 
+TEST_F(Content, WithDefaultsInAListCostsNoDryRunButAnExtraItemIsDrift) {
+  const Json routes = R"({"routes": {"type": "array", "items": {"type": "object", "properties": {
+    "to": {"type": "string"}, "weight": {"type": "integer", "default": 1}}}}})"_json;
+  const Json blue = widget("blue", R"({"routes": [{"to": "a"}]})"_json);
+  install({widgetCrd(routes), blue});
+  takeWrites();
+  EXPECT_EQ(apply().action("blue"), "unchanged");
+  EXPECT_THAT(takeWrites(), testing::IsEmpty());
+  restoreWith(blue, R"({"spec": {"routes": [{"to": "a"}, {"to": "b"}]}})"_json);
+  EXPECT_EQ(apply().action("blue"), "configured");
+}
+
 TEST_F(Content, OfCrdsIsComparedAtEachResync) {
   commit({widgetCrd(), crdOf("Gadget"), crdOf("Gizmo")});
   // With no watch, only a resync can find it.
