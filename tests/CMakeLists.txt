@@ -50,6 +50,7 @@ crdsync_program_suite(apply)
 crdsync_program_suite(safety)
 crdsync_program_suite(changes)
 crdsync_program_suite(set crdsync_sync)
+crdsync_program_suite(backups)
 crdsync_program_suite(agent)
 crdsync_program_suite(faults)
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "crdsync/backup.h"
 #include "crdsync/cluster.h"
 #include "crdsync/error.h"
 #include "crdsync/logging.h"
@@ -62,6 +63,18 @@ class CRDSYNC_API Client {
   [[nodiscard]] Report destroy(const Options& options, const std::stop_token& stop = {});
   /// What destroy() would do.
   [[nodiscard]] Report previewDestroy(const Options& options, const std::stop_token& stop = {});
+
+  /// The backups in the client's namespace, or in `options.backupDir`. An empty `crdName` means all.
+  [[nodiscard]] BackupList backups(const std::string& crdName = {}, const Options& options = {},
+                                   const std::stop_token& stop = {});
+  void deleteBackup(const std::string& name, const Options& options = {}, const std::stop_token& stop = {});
+  /// Puts a backup's values, or its deleted CRD and objects, back. Throws Error, with nothing written, if the
+  /// CRD can't hold them. The report has the CRD, and each object that was not restored in full.
+  [[nodiscard]] Report restore(const std::string& name, const Options& options = {},
+                               const std::stop_token& stop = {});
+  /// What restore() would do.
+  [[nodiscard]] Report previewRestore(const std::string& name, const Options& options = {},
+                                      const std::stop_token& stop = {});
 
  private:
   class Connection;

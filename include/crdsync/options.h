@@ -33,6 +33,8 @@ struct Options {
   std::vector<std::string> confirmDeletion;  ///< Each is [KIND/][NAMESPACE/]NAME.
   WebhookOptions webhook;
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
+  std::string backupDir;  ///< Empty means Secrets in the set's namespace.
+  bool overwrite = false;
 };
 
 struct AgentOptions {

@@ -45,6 +45,7 @@ struct ObjectReport {
 
   /// It is Pending until a conversion webhook can be called. That is no failure.
   bool awaitsWebhook = false;
+  std::string backup;  ///< The name of the backup of what was let go, or "".
 };
 
 struct CRDSYNC_API Report {

@@ -26,6 +26,7 @@ std::string settingsOf(const Source& source, const Options& options) {
       Json::array({options.ifAbsent, options.adopt, options.prune,
                    options.maxPrune ? Json(*options.maxPrune) : Json(), options.accept,
                    options.confirmDeletion, webhook.service, webhook.url, webhook.caFile, webhook.caSecret});
+  if (!options.backupDir.empty()) settings.push_back(options.backupDir);
   if (const auto* git = std::get_if<GitSource>(&source)) settings.push_back(git->exclude);
   return toJsonText(settings);
 }

@@ -1,5 +1,7 @@
 #include "agent/agent.h"
 #include "api/time_limit.h"
+#include "backup/archive.h"
+#include "backup/restoration.h"
 #include "commands/commands.h"
 #include "core/backoff.h"
 #include "crdsync/crdsync.h"
@@ -107,7 +109,8 @@ Report Client::diff(const Source& source, const Options& options, const std::sto
 
 void Client::run(const Source& source, const Options& options, const AgentOptions& agent,
                  const std::stop_token& stop) {
-  connection_->withContext(options, stop, [&](const Context& context, Policy&) {
+  connection_->withContext(options, stop, [&](const Context& context, Policy& policy) {
+    policy.isAgent = true;
     agent::run(context, connection_->writer(), source, agent);
   });
 }
@@ -176,6 +179,31 @@ Report Client::destroy(const Options& options, const std::stop_token& stop) {
 Report Client::previewDestroy(const Options& options, const std::stop_token& stop) {
   requireName(options);
   return connection_->oneShot(options, stop, commands::previewDestroy);
+}
+
+BackupList Client::backups(const std::string& crdName, const Options& options, const std::stop_token& stop) {
+  return connection_->oneShot(options, stop, [&](const Context& context) {
+    return backup::listBackups(*backup::openStore(context), crdName);
+  });
+}
+
+void Client::deleteBackup(const std::string& name, const Options& options, const std::stop_token& stop) {
+  connection_->oneShot(options, stop, [&](const Context& context) {
+    sync::Executor(connection_->writer()).deleteBackup(context, name);
+    return true;
+  });
+}
+
+Report Client::restore(const std::string& name, const Options& options, const std::stop_token& stop) {
+  return connection_->oneShot(options, stop, [&](const Context& context) {
+    return sync::Executor(connection_->writer()).restore(context, name);
+  });
+}
+
+Report Client::previewRestore(const std::string& name, const Options& options, const std::stop_token& stop) {
+  return connection_->oneShot(options, stop, [&](const Context& context) {
+    return backup::restore(context, nullptr, name, options.overwrite);
+  });
 }
 
 }  // namespace crdsync

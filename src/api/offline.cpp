@@ -42,6 +42,10 @@ std::string render(const Source& source, Syntax syntax, const Options& options, 
   return syntax == Syntax::Yaml ? join(objects, "---\n") : "[\n" + join(objects, ",\n") + "\n]\n";
 }
 
+std::string formatBackups(const BackupList& list, Format format) {
+  return format == Format::JsonObject ? report::asJson(list) : report::asText(list);
+}
+
 std::string formatReport(const Report& report, Format format) {
   if (format == Format::JsonObject) return report::asJson(report);
   return format == Format::Markdown ? report::asMarkdown(report)

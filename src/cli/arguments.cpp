@@ -54,6 +54,12 @@ class Flags {
         return deleting();
       case FlagGroup::DryRun:
         return dryRun();
+      case FlagGroup::BackupStore:
+        return backupStore();
+      case FlagGroup::Backups:
+        return backups();
+      case FlagGroup::Restoring:
+        return restoring();
     }
   }
 
@@ -91,6 +97,7 @@ class Flags {
            "N")
         ->check(CLI::Range(0, 1'000'000'000).description(""));
     deleting();
+    backupStore();
     group_ = "Conversion webhooks";
     text("--webhook-service", "NS/NAME[:PORT][/PATH]", options.webhook.service,
          "Point them at a Service (default: port 443, /convert)");
@@ -132,7 +139,24 @@ class Flags {
     text("--base", "OLD", arguments_.base, "Compare with this ref or path instead of a cluster");
   }
 
-  void dryRun() { toggle("--dry-run", arguments_.dryRun, "Only show what would be deleted"); }
+  void dryRun() { toggle("--dry-run", arguments_.dryRun, "Only show what would be done"); }
+
+  void backupStore() {
+    text("--backup-dir", "DIR", arguments_.options.backupDir,
+         "Backups are files there (default: Secrets in the set's namespace)");
+  }
+
+  void backups() {
+    command_.add_option("CRD", arguments_.backupsOf, "Only those of this CRD")->type_name("");
+    text("--delete", "NAME", arguments_.backup, "Delete this backup");
+  }
+
+  void restoring() {
+    command_.add_option("NAME", arguments_.backup, "As `crdsync backups` lists it")
+        ->type_name("")
+        ->required();
+    toggle("--overwrite", arguments_.options.overwrite, "Also put back the values that were edited since");
+  }
 
   /// Every command takes these, so that a script can pass the same ones to all.
   void common(const std::vector<std::string>& formats) {

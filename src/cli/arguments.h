@@ -25,6 +25,8 @@ struct Arguments {
   std::string logLevel = "info";
   std::string logFormat;
   bool dryRun = false;
+  std::string backupsOf;  ///< A CRD.
+  std::string backup;     ///< The one to restore or to delete.
 
   /// Throws Error unless exactly one source is given.
   [[nodiscard]] Source source() const;

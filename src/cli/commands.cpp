@@ -78,6 +78,30 @@ Report runDelete(const Arguments& arguments, const std::stop_token& stop) {
                           : client.destroy(arguments.options, stop);
 }
 
+int runBackups(const Arguments& arguments, const std::stop_token& stop) {
+  try {
+    Client client(arguments.cluster);
+    if (!arguments.backup.empty()) {
+      client.deleteBackup(arguments.backup, arguments.options, stop);
+      writeLog(LogLevel::Info, "deleted the backup " + arguments.backup);
+      if (arguments.output != "json") return 0;
+    }
+    const BackupList list = client.backups(arguments.backupsOf, arguments.options, stop);
+    for (const std::string& warning : list.warnings) writeLog(LogLevel::Warning, warning);
+    print(formatBackups(list, formatOf(arguments)));
+    return 0;
+  } catch (const Error& error) {
+    print(formatReport({.errors = {error.what()}}, formatOf(arguments)));
+    throw;
+  }
+}
+
+Report runRestore(const Arguments& arguments, const std::stop_token& stop) {
+  Client client(arguments.cluster);
+  return arguments.dryRun ? client.previewRestore(arguments.backup, arguments.options, stop)
+                          : client.restore(arguments.backup, arguments.options, stop);
+}
+
 }  // namespace
 
 const std::vector<Command>& commandTable() {
@@ -125,16 +149,30 @@ const std::vector<Command>& commandTable() {
       {"migrate",
        "Rewrite a CRD's objects in its storage version, and trim storedVersions",
        "  crdsync migrate widgets.example.com",
-       {FlagGroup::Crds, FlagGroup::Accepting},
+       {FlagGroup::Crds, FlagGroup::Accepting, FlagGroup::BackupStore},
        reports,
        reporting(runMigrate)},
       {"delete",
        "Delete what a set manages",
        "  crdsync delete --name shop --dry-run\n"
        "  crdsync delete --name shop --confirm-deletion widgets.example.com",
-       {FlagGroup::Deleting, FlagGroup::DryRun},
+       {FlagGroup::Deleting, FlagGroup::Accepting, FlagGroup::BackupStore, FlagGroup::DryRun},
        reports,
        reporting(runDelete)},
+      {"backups",
+       "List the backups of accepted losses and deleted CRDs, or delete one",
+       "  crdsync backups widgets.example.com\n"
+       "  crdsync backups --delete widgets-3f9a1c07d2",
+       {FlagGroup::Backups, FlagGroup::BackupStore},
+       {"text", "json"},
+       runBackups},
+      {"restore",
+       "Put a backup's values, or its deleted CRD and objects, back",
+       "  crdsync restore widgets-3f9a1c07d2 --dry-run\n"
+       "  crdsync restore widgets-3f9a1c07d2 --backup-dir backups",
+       {FlagGroup::Restoring, FlagGroup::BackupStore, FlagGroup::DryRun},
+       reports,
+       reporting(runRestore)},
   };
   return table;
 }

@@ -10,7 +10,19 @@
 namespace crdsync::cli {
 
 /// The groups of flags that a command can take, besides those that all take.
-enum class FlagGroup { Base, Source, Applying, Agent, Crds, Accepting, Deleting, DryRun };
+enum class FlagGroup {
+  Base,
+  Source,
+  Applying,
+  Agent,
+  Crds,
+  Accepting,
+  Deleting,
+  DryRun,
+  BackupStore,
+  Backups,
+  Restoring
+};
 
 /// One row of the table from which commands are both declared and run.
 struct Command {

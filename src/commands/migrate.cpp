@@ -28,7 +28,7 @@ Report migrate(const Context& context, sync::Executor& executor, const std::vect
           const sync::Results done = executor.runPass(context, {.source = {}, .migrate = {name}}).results;
           if (done.interrupted) throw Cancelled();
           results[name] = reportOn(ObjectId::ofCrd(name), "v1", "", done.migrations.front());
-          schedule.after({}, sync::Mode::OneShot, context.clock.now());
+          schedule.after(done.migrations.front(), sync::Mode::OneShot, context.clock.now());
         } catch (const RemoteError& error) {
           if (error.retry() == Retry::Soon) log::warn("{}: {}; retrying", name, error.what());
           fail(name, error.what());

@@ -16,6 +16,7 @@ constexpr const char* kSet = "crdsync.io/set";
 constexpr const char* kSetNamespace = "crdsync.io/set-namespace";
 constexpr const char* kRecord = "crdsync.io/record";
 constexpr const char* kRecordPart = "crdsync.io/record-part";
+constexpr const char* kBackup = "crdsync.io/backup";
 inline constexpr std::array kOwnLabels = {kSet, kSetNamespace};
 
 // Annotations that crdsync writes.
@@ -28,6 +29,7 @@ constexpr const char* kUpgrade = "crdsync.io/upgrade";
 constexpr const char* kTrial = "crdsync.io/trial";  // Only 0.1.0 wrote it.
 inline constexpr std::array kOwnAnnotations = {kState,  kMessage, kRevision, kSource,
                                                kDigest, kUpgrade, kTrial};
+constexpr const char* kRestoring = "crdsync.io/restoring";  // Only until the object is restored in full.
 
 // Annotations that users write.
 constexpr const char* kApply = "crdsync.io/apply";

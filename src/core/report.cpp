@@ -31,7 +31,7 @@ std::string_view toString(Verdict verdict) {
 Verdict Report::verdict() const {
   if (const int code = exitCode(); code > 1) return code == 2 ? Verdict::Error : Verdict::Held;
   const auto isInDoubt = [](const ObjectReport& object) {
-    return object.state == State::Pending || !object.unchecked.empty() ||
+    return object.state == State::Pending || !object.unchecked.empty() || !object.backup.empty() ||
            std::ranges::any_of(object.findings, [](const Finding& finding) {
              return (finding.accepted && finding.impact != Impact::None) ||
                     finding.impact == Impact::Advisory;

@@ -60,6 +60,8 @@ std::string_view nameOf(Rule rule) {
       return "multiple-of-changed";
     case Rule::NamesChanged:
       return "names-changed";
+    case Rule::NoBackup:
+      return "no-backup";
     case Rule::NotChanged:
       return "not-changed";
     case Rule::NoVersionServed:

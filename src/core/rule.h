@@ -36,6 +36,7 @@ enum class Rule {
   MapTypeChanged,
   MultipleOfChanged,
   NamesChanged,
+  NoBackup,
   NotChanged,
   NoVersionServed,
   NullableAdded,

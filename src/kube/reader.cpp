@@ -144,6 +144,10 @@ Json Reader::dryMergePatch(const std::string& path, const Json& patch, const std
   return connection_.call(mergePatchRequest(asDryRun(path), patch, keys::kFieldManager, View::Full), stop);
 }
 
+void Reader::dryCreate(const std::string& collectionPath, const Json& object, const std::stop_token& stop) {
+  connection_.send({.method = "POST", .path = asDryRun(collectionPath), .body = toJsonText(object)}, stop);
+}
+
 void Reader::dryRemove(const std::string& path, const std::stop_token& stop) {
   connection_.send({.method = "DELETE", .path = asDryRun(path)}, stop);
 }

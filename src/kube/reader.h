@@ -51,6 +51,7 @@ class Reader {
   /// What the server would answer to the Writer's call of the same name. They need the same permission.
   Json dryApply(const std::string& path, const Json& object, View view, const std::stop_token& stop);
   Json dryMergePatch(const std::string& path, const Json& patch, const std::stop_token& stop);
+  void dryCreate(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
   void dryRemove(const std::string& path, const std::stop_token& stop);
 
   /// The release that the server behaves as. The answer is kept for a minute.

@@ -45,13 +45,15 @@ void release(const Context& context, kube::Writer& writer, Removal& removal) {
   removal.way = Way::Forget;
 }
 
-void startDeleting(const Context& context, kube::Writer& writer, Removal& removal) {
+void startDeleting(const Context& context, kube::Writer& writer, Removal& removal, const BackUpCrd& backUp) {
   if (removal.live->terminating) return;
   if (removal.id.isCrd() && !removal.confirmed) {
     // An object may have been created since the plan was made. The set's own are gone by now.
     requireConfirmation(removal, countBystanders(context, removal.id.name, {}));
-    if (removal.way != Way::Delete) return;
+  } else if (removal.id.isCrd()) {
+    backUp(removal);
   }
+  if (removal.way != Way::Delete) return;
   if (removal.id.isCrd() && removal.live->gardenerProtected) {
     patchMetadata(context, writer, removal, {{"annotations", {{keys::kGardenerConfirmation, "true"}}}});
   }
@@ -79,10 +81,11 @@ bool forEachWithWay(const std::vector<Removal*>& removals, Way way,
   return !chosen.empty();
 }
 
-void deleteWave(const Context& context, kube::Writer& writer, const std::vector<Removal*>& wave) {
+void deleteWave(const Context& context, kube::Writer& writer, const std::vector<Removal*>& wave,
+                const BackUpCrd& backUp) {
   log::Progress progress("deleting", wave.size());
   forEachWithWay(wave, Way::Delete, [&](Removal& removal) {
-    startDeleting(context, writer, removal);
+    startDeleting(context, writer, removal, backUp);
     progress.advance();
   });
   const TimePoint giveUp = context.clock.now() + kFinalizerPatience;
@@ -99,7 +102,8 @@ void deleteWave(const Context& context, kube::Writer& writer, const std::vector<
 
 }  // namespace
 
-void carryOutRemovals(const Context& context, kube::Writer& writer, Removals& removals) {
+void carryOutRemovals(const Context& context, kube::Writer& writer, Removals& removals,
+                      const BackUpCrd& backUp) {
   // The plan may be minutes old, and what this pass applied may have made claims since.
   recheckOwners(removals, clusterFacts(context), context.policy);
   std::vector<Removal*> releases;
@@ -119,7 +123,7 @@ void carryOutRemovals(const Context& context, kube::Writer& writer, Removals& re
         removal->keep(soon ? Outcome::pending(Action::Skipped, why) : Outcome::skipped(why));
       continue;
     }
-    deleteWave(context, writer, wave);
+    deleteWave(context, writer, wave, backUp);
     const auto left =
         std::ranges::find_if(wave, [](const Removal* removal) { return removal->way != Way::Forget; });
     if (left != wave.end()) obstacle = *left;

@@ -30,6 +30,7 @@ Json objectAsJson(const ObjectReport& object, Report::Kind kind) {
     if (object.awaitsWebhook) json["state"] = toString(object.state);
   }
   for (const Finding& finding : object.findings) json["findings"].push_back(findingAsJson(finding));
+  if (!object.backup.empty()) json["backup"] = object.backup;
   if (!object.steps.empty()) json["steps"] = object.steps;
   if (!object.unchecked.empty()) json["unchecked"] = object.unchecked;
   return json;

@@ -23,12 +23,27 @@ std::string explainHold(const Finding& finding) {
 
 }  // namespace
 
+std::string withoutRenewal(std::string_view accept) {
+  const std::size_t mark = accept.find_last_not_of("0123456789");
+  const bool isRenewed = mark != std::string_view::npos && accept[mark] == '@' && mark + 1 < accept.size();
+  return std::string(isRenewed ? accept.substr(0, mark) : accept);
+}
+
+Finding noBackupFinding(const std::string& whyUnlistable) {
+  return {std::string(nameOf(Rule::NoBackup)),
+          Severity::Breaking,
+          "",
+          "",
+          "the objects can't be backed up; could not list the objects: " + whyUnlistable,
+          Impact::Unlistable};
+}
+
 void markAccepted(std::vector<Finding>& findings, const std::string& crdName,
                   const std::vector<std::string>& flags, const std::vector<std::string>& annotated) {
   for (Finding& finding : findings) {
-    finding.accepted =
-        finding.severity == Severity::Breaking &&
-        (contains(flags, crdName + ":" + finding.acceptKey()) || contains(annotated, finding.acceptKey()));
+    finding.accepted = finding.severity == Severity::Breaking &&
+                       (contains(flags, crdName + ":" + finding.acceptKey(), withoutRenewal) ||
+                        contains(annotated, finding.acceptKey(), withoutRenewal));
   }
 }
 
@@ -99,18 +114,19 @@ std::vector<std::string> unusedAccepts(const std::vector<ObjectReport>& objects,
   for (const ObjectReport& object : objects) {
     for (const Finding& finding : object.findings) {
       changing.insert(object.name);
-      if (finding.accepted) used.insert(object.name + ":" + finding.acceptKey());
+      if (finding.accepted || finding.holds()) used.insert(object.name + ":" + finding.acceptKey());
     }
   }
   std::vector<std::string> warnings;
   for (const std::string& flag : flags) {
-    if (!used.contains(flag))
+    if (!used.contains(withoutRenewal(flag)))
       warnings.push_back(fmt::format("--accept {} matches no finding", shellQuote(flag)));
   }
   // An annotation outlives the change that it was for, so it is worth a word only when the CRD changes again.
   for (const ManifestPtr& manifest : revision.manifests) {
     for (const std::string& key : manifest->accepted) {
-      if (changing.contains(manifest->id.name) && !used.contains(manifest->id.name + ":" + key)) {
+      if (changing.contains(manifest->id.name) &&
+          !used.contains(manifest->id.name + ":" + withoutRenewal(key))) {
         warnings.push_back(
             fmt::format("{}: crdsync.io/accept {} matches no finding", manifest->location, key));
       }

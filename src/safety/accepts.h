@@ -10,7 +10,14 @@
 
 namespace crdsync::safety {
 
-/// Marks the findings that --accept or the CRD's annotation accepts.
+/// An accept may end in "@2" or any other number, which makes it a new one for the same path.
+std::string withoutRenewal(std::string_view accept);
+
+/// Holds a change that lets values go while they can't be read, and so can't be saved.
+Finding noBackupFinding(const std::string& whyUnlistable);
+
+/// For a comparison with no cluster, which can't know of spent accepts. Marks the findings that --accept or
+/// the CRD's annotation accepts.
 void markAccepted(std::vector<Finding>& findings, const std::string& crdName,
                   const std::vector<std::string>& flags, const std::vector<std::string>& annotated = {});
 

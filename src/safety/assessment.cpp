@@ -70,6 +70,7 @@ void Assessor::examineAll() {
       context_.reader.list(kube::Resource::of(live_, version).path(), {}, onPage, context_.stop);
     } catch (const kube::ApiError& error) {
       couldNotRead(version, error);
+      unlisted_.insert(version);
     }
   }
   const bool hasNoObjects = !versions.empty() && refusals_.empty() && !sample_;
@@ -86,8 +87,21 @@ void Assessor::couldNotRead(const std::string& version, const kube::ApiError& re
   refusals_.emplace(version, refusal);
 }
 
-std::vector<std::vector<Loss>> Assessor::examine(const std::string& version,
-                                                 const std::vector<Json>& objects) {
+void Assessor::listStakes(const std::function<void(Json, Stakes)>& visit) {
+  for (const std::string& version : decidingVersions()) {
+    if (unlisted_.contains(version)) continue;
+    log::Progress progress("backing up " + live_.name);
+    const auto onPage = [&](Json& items) {
+      std::vector<Stakes> stakes = examine(version, elementsOf(items));
+      for (std::size_t index = 0; index < stakes.size(); ++index)
+        visit(std::move(items[index]), std::move(stakes[index]));
+      progress.advance(stakes.size());
+    };
+    context_.reader.list(kube::Resource::of(live_, version).path(), {}, onPage, context_.stop);
+  }
+}
+
+std::vector<Stakes> Assessor::examine(const std::string& version, const std::vector<Json>& objects) {
   std::vector<Subject> subjects;
   subjects.reserve(objects.size());
   for (const Json& object : objects) {
@@ -100,12 +114,12 @@ std::vector<std::vector<Loss>> Assessor::examine(const std::string& version,
     if (version == usageVersion_) managers_.examine(object);
   }
   conversion_.examine(version, subjects);
-  std::vector<std::vector<Loss>> losses;
+  std::vector<Stakes> stakes;
   for (Subject& subject : subjects) {
     if (subject.excused) excused_.insert(live_.idOf(subject.object));
-    losses.push_back(std::move(subject.losses));
+    stakes.push_back(std::move(subject.stakes));
   }
-  return losses;
+  return stakes;
 }
 
 std::optional<Json> Assessor::afterCommit(Subject& subject) const {
@@ -125,6 +139,21 @@ std::optional<Json> Assessor::afterCommit(Subject& subject) const {
   rewritten["metadata"] = at(object, "metadata");
   if (object.contains("status")) rewritten["status"] = at(object, "status");
   return rewritten;
+}
+
+/// To accept a loss is to count on its backup. Going without one takes an accept of its own.
+void Assessor::addNoBackupFinding(std::vector<Finding>& findings) const {
+  const std::set<std::string> deciding = decidingVersions();
+  const auto refused =
+      std::ranges::find_if(refusals_, [&](const auto& refusal) { return deciding.contains(refusal.first); });
+  const bool goesUnseen = std::ranges::any_of(findings, [&](const Finding& finding) {
+    return finding.accepted && (finding.impact == Impact::Unlistable ||
+                                (finding.impact != Impact::None && refused != refusals_.end()));
+  });
+  if (!goesUnseen) return;
+  findings.push_back(noBackupFinding(refusals_.empty() ? "a version that stores them is not served"
+                                                       : refusals_.begin()->second.what()));
+  terms_.accepts.mark(findings);
 }
 
 Assessment Assessor::conclude() const {
@@ -153,13 +182,15 @@ Assessment Assessor::conclude() const {
     findings.back().impact = Impact::Unlistable;
   }
   schema::sortFindings(findings);
-  markAccepted(findings, live_.name, context_.policy.options.accept, terms_.accepted);
+  terms_.accepts.mark(findings);
+  addNoBackupFinding(findings);
 
   const auto waits = [](const Finding& finding) {
     return hasRule(finding, Rule::ConversionUntried) && !finding.accepted;
   };
   if (std::ranges::any_of(findings, waits)) assessment.whyUntried = conversion_.whyUntried();
   assessment.hold = holdFor(findings, live_.name, refusal);
+  if (assessment.hold) assessment.hold->message += terms_.accepts.advice(findings);
   assessment.liveWebhookIsDown = assessment.hold && refusal != nullptr && refusal->conversionFailed();
   // A fault that passes is no reason to leave something unexamined.
   if (!assessment.hold && refusal != nullptr && refusal->retry() == Retry::Soon &&

@@ -11,6 +11,7 @@
 #include "safety/hidden_values_check.h"
 #include "safety/impact_check.h"
 #include "safety/managers_check.h"
+#include "safety/standing_accepts.h"
 #include "safety/usage_check.h"
 
 namespace crdsync::safety {
@@ -34,9 +35,9 @@ struct Assessment {
 
 /// What is asked of an Assessor, besides the two CRDs.
 struct Terms {
-  std::string rewriteVia;             ///< The version through which crdsync will write every object, if any.
-  std::vector<std::string> accepted;  ///< By the manifest. The flags are in the policy.
-  UpgradeNotes notes;                 ///< Of the live CRD.
+  std::string rewriteVia;  ///< The version through which crdsync will write every object, if any.
+  StandingAccepts accepts;
+  UpgradeNotes notes;  ///< Of the live CRD.
   const Targets* source = nullptr;
   Excuses* excuses = nullptr;
   bool mayReveal = false;     ///< The CRD can first be made to show what it hides. Otherwise that holds.
@@ -57,8 +58,11 @@ class Assessor {
   /// Lists and examines the objects, unless the change provably only widens. Throws RemoteError if the server
   /// can't be reached.
   void examineAll();
-  /// Examines objects that the caller has read in `version`, and returns what each would lose.
-  std::vector<std::vector<Loss>> examine(const std::string& version, const std::vector<Json>& objects);
+  /// Examines objects that the caller has read in `version`, and returns what is at stake in each.
+  std::vector<Stakes> examine(const std::string& version, const std::vector<Json>& objects);
+  /// Lists and examines the objects once more, and hands over each. It leaves out the versions that could not
+  /// be listed before. Throws RemoteError.
+  void listStakes(const std::function<void(Json, Stakes)>& visit);
 
   /// Without a watch, what is written meanwhile would go unseen. That counts like a list that failed.
   void couldNotRead(const std::string& version, const kube::ApiError& refusal);
@@ -67,6 +71,8 @@ class Assessor {
 
  private:
   [[nodiscard]] std::optional<Json> afterCommit(Subject& subject) const;
+
+  void addNoBackupFinding(std::vector<Finding>& findings) const;
 
   const Context& context_;
   Terms terms_;
@@ -82,6 +88,7 @@ class Assessor {
   std::set<ObjectId> excused_;
   std::set<std::string> mustBeServed_;
   std::map<std::string, kube::ApiError> refusals_;  ///< By the version that could not be listed.
+  std::set<std::string> unlisted_;                  ///< Those of them for which the list itself failed.
   std::string usageVersion_;
 };
 

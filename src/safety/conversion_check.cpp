@@ -157,13 +157,14 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
       }
     }
     if (refused) route.refused.add(subject.object);
+    subject.stakes.whole |= refused || !harms.failures.empty();
     const std::string lost(nameOf(Rule::LostInConversion));
     for (const Loss& loss : harms.losses) {
       const std::string way = route.via == route.from ? proposed_.storageVersion() : route.via;
       harmed_[{lost, route.from, pathOf({loss.location}, from, from).text(),
                fmt::format("the webhook {} it on the way to {}", loss.remnant ? "changes" : "drops", way)}]
           .add(subject.object);
-      subject.losses.push_back(loss);
+      subject.stakes.losses.push_back(loss);
     }
     for (const schema::Harm& failure : harms.failures) {
       harmed_[{std::string(nameOf(Rule::ValidationFailed)), route.via, pathOf(failure, via, via).text(),

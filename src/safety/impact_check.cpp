@@ -59,13 +59,14 @@ void ImpactCheck::examine(const Examination& examination, Subject& subject) {
                                      "value is dropped as a result of other changes"};
     const std::size_t culprit = blame(*passage, {dropped, judge.path(loss), loss.cause});
     evidence_[culprit].affected.add(subject.object);
-    subject.losses.push_back({loss.location});
+    subject.stakes.losses.push_back({loss.location});
   }
   for (const schema::Harm& failure : harms.failures) {
     const schema::Difference failed{Rule::ValidationFailed, Risk::ToObjects,
                                     "other changes break a rule: " + abbreviate(failure.message, 160)};
     const std::size_t culprit = blame(*passage, {failed, judge.path(failure), failure.cause});
     evidence_[culprit].affected.add(subject.object);
+    subject.stakes.refused.push_back(failure.location);
     std::string& message = diff_.changes[culprit].change.difference.message;
     constexpr std::string_view kRemark = "; a pattern can't be evaluated";
     if (failure.cause == schema::kUndecided && !message.ends_with(kRemark)) message += kRemark;

@@ -50,7 +50,7 @@ OwnWrites::Kind& OwnWrites::kindOf(const Step& step) {
   const Target* own = source_.crdOf(step.id());
   const Step* planned = own != nullptr && crdSteps_.contains(own->id) ? crdSteps_.at(own->id) : nullptr;
   const bool changes = planned != nullptr && planned->writes;
-  Kind kind{.accepted = own != nullptr ? own->manifest->accepted : std::vector<std::string>()};
+  Kind kind;
   const bool isAsItsManifest =
       planned != nullptr && planned->outcome.action == Action::Unchanged && planned->liveText.empty();
   if (isAsItsManifest && own->manifest->crd->versions.size() == 1) return kinds_[name] = std::move(kind);
@@ -67,6 +67,12 @@ OwnWrites::Kind& OwnWrites::kindOf(const Step& step) {
     // What the objects lose in a version that the commit retires is for the CRD's own assessment.
     upcoming["status"]["storedVersions"] = at(kind.live, "status", "storedVersions");
     kind.upcoming = schema::Crd::parse(std::move(upcoming));
+    Json crd = kind.live.is_null() ? kind.upcoming->json() : kind.live;
+    eraseAt(crd, "spec", "versions");
+    const std::string change = changeOfObjects(source_, step.id().group, step.id().kind);
+    StandingAccepts accepts(context_.policy, crd,
+                            own != nullptr ? own->manifest->accepted : acceptsAnnotatedOn(crd), change);
+    kind.definition = std::make_shared<Definition>(Definition{std::move(crd), change, std::move(accepts)});
   }
   return kinds_[name] = std::move(kind);
 }
@@ -108,10 +114,10 @@ std::vector<Finding> OwnWrites::lossesOf(const Step& step, Kind& kind, Verdict& 
     auto object = context_.reader.get(kube::Resource::of(live, version).path(step.id()), context_.stop);
     if (!object) continue;
     // Our own values are the manifest's to keep or to give up.
-    const std::vector<Loss> losses =
-        assessor->examine(version, {step.writes ? withoutOwnValues(*object, context_.policy) : *object})
-            .front();
+    if (step.writes) object = withoutOwnValues(*object, context_.policy);
+    const std::vector<Loss> losses = assessor->examine(version, {*object}).front().losses;
     if (losses.empty()) continue;
+    verdict.accepted.views.emplace_back(toJsonText(*object), losses);
     const schema::Admission shown(*kind.upcoming->find(version), patterns);
     for (const Loss& loss : losses)
       findings.push_back(dropped(version, pathOf({loss.location}, shown.root(), shown.root()).text(),
@@ -136,8 +142,14 @@ OwnWrites::Verdict OwnWrites::judge(const Step& step) {
                                            : std::vector<FieldPath>())
     findings.push_back(
         dropped(storage, path.text(), "the storage version " + storage + " has no place for this value"));
-  markAccepted(findings, crdNameOf(step), context_.policy.options.accept, kind.accepted);
-  if (auto hold = holdFor(findings, crdNameOf(step))) verdict.stop = std::move(hold);
+  // An annotation is not worth a loss, accepted or not.
+  if (step.writes) kind.definition->accepts.mark(findings);
+  if (auto hold = holdFor(findings, crdNameOf(step))) {
+    hold->message += kind.definition->accepts.advice(findings);
+    verdict.stop = std::move(hold);
+  }
+  verdict.findings = std::move(findings);
+  verdict.accepted.kind = kind.definition;
   return verdict;
 }
 

@@ -20,9 +20,23 @@ class OwnWrites {
   /// The first three must outlive it.
   OwnWrites(const Context& context, const Targets& source, const std::vector<Step>& steps, bool onlyPreviews);
 
+  /// The CRD of some of the plan's objects, as far as their backup and their accepts need it.
+  struct Definition {
+    Json live;
+    std::string change;
+    StandingAccepts accepts;
+  };
+  /// What a write loses, with someone's consent.
+  struct Accepted {
+    std::shared_ptr<const Definition> kind;
+    /// The object as JSON text, in each version that shows a loss.
+    std::vector<std::pair<std::string, std::vector<Loss>>> views;
+  };
   struct Verdict {
     std::optional<Outcome> stop;
     bool dependsOnContent = false;  ///< It holds only for the object as it was read.
+    std::vector<Finding> findings;
+    Accepted accepted;
   };
   /// Throws RemoteError.
   Verdict judge(const Step& step);
@@ -36,7 +50,7 @@ class OwnWrites {
     Json live;
     std::optional<schema::Crd>
         upcoming;  ///< The CRD that the write will meet. Nothing if it has one version.
-    std::vector<std::string> accepted;
+    std::shared_ptr<const Definition> definition;                ///< Set along with `upcoming`.
     std::map<std::string, std::unique_ptr<Assessor>> assessors;  ///< By the version to write through.
   };
 

@@ -23,7 +23,7 @@ Json* successorOf(Json& list, const Json& saved, std::size_t index) {
 }
 
 /// False if the place has been edited.
-bool restoreValue(Json& current, const Json& saved, const Loss& loss) {
+bool restoreValue(Json& current, const Json& saved, const Loss& loss, bool overwrite) {
   Json* parent = &current;
   FieldPath here;
   for (const FieldPath::Step& step : loss.location.steps()) {
@@ -39,16 +39,17 @@ bool restoreValue(Json& current, const Json& saved, const Loss& loss) {
                                       : nullptr;
     if (parent == nullptr) return false;
   }
-  if (loss.remnant && *parent == *loss.remnant) *parent = *valueAt(saved, here);
+  if (overwrite || (loss.remnant && *parent == *loss.remnant)) *parent = *valueAt(saved, here);
   return *parent == *valueAt(saved, here);
 }
 
 }  // namespace
 
-std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std::vector<Loss>& losses) {
+std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std::vector<Loss>& losses,
+                                     bool overwrite) {
   std::vector<FieldPath> edited;
   for (const Loss& loss : losses) {
-    if (valueAt(saved, loss.location) != nullptr && !restoreValue(current, saved, loss))
+    if (valueAt(saved, loss.location) != nullptr && !restoreValue(current, saved, loss, overwrite))
       edited.push_back(loss.location);
   }
   return edited;

@@ -9,8 +9,9 @@
 namespace crdsync::safety {
 
 /// Puts into `current` the values that `saved` had at the places of `losses`. Returns the places that someone
-/// has edited since, which it leaves as they are.
-std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std::vector<Loss>& losses);
+/// has edited since, which it leaves as they are. With `overwrite`, only those whose surroundings are gone.
+std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std::vector<Loss>& losses,
+                                     bool overwrite = false);
 
 /// The same for the live object, status included, through the version that `saved` is in. Nothing is written
 /// to an object that still has its values, or that is gone. Throws RemoteError.

@@ -17,6 +17,16 @@ struct Loss {
   std::optional<Json> remnant;  ///< What stands in its place then, if anything.
 };
 
+/// What a change puts at risk in one object.
+struct Stakes {
+  std::vector<Loss> losses;
+  std::vector<FieldPath>
+      refused;         ///< These values stay, but must be replaced before the object can be edited.
+  bool whole = false;  ///< Any value may be harmed.
+
+  [[nodiscard]] bool empty() const { return losses.empty() && refused.empty() && !whole; }
+};
+
 /// One live object under examination, as one version shows it.
 struct Subject {
   const Json& object;
@@ -29,7 +39,7 @@ struct Subject {
   bool isRewrittenElsewhere = false;
 
   // What the checks have found.
-  std::vector<Loss> losses;
+  Stakes stakes;
   bool excused = false;  ///< Some harm is averted only by the commit.
 };
 

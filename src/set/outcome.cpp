@@ -4,6 +4,7 @@ namespace crdsync {
 
 ObjectReport reportOn(const ObjectId& id, const std::string& version, const std::string& file,
                       const Outcome& outcome) {
+  const char* separator = outcome.message.empty() || outcome.backup.message.empty() ? "" : "; ";
   return {.apiVersion = GroupVersion{id.group, version}.text(),
           .kind = id.kind,
           .ns = id.ns,
@@ -11,9 +12,10 @@ ObjectReport reportOn(const ObjectId& id, const std::string& version, const std:
           .source = file,
           .action = outcome.action,
           .state = outcome.state,
-          .message = outcome.message,
+          .message = outcome.message + separator + outcome.backup.message,
           .findings = outcome.findings,
-          .awaitsWebhook = outcome.state == State::Pending && outcome.blockedByWebhook};
+          .awaitsWebhook = outcome.state == State::Pending && outcome.blockedByWebhook,
+          .backup = outcome.backup.name};
 }
 
 }  // namespace crdsync

@@ -11,6 +11,12 @@
 
 namespace crdsync {
 
+/// Tells of something that was let go.
+struct BackupNote {
+  std::string name;  ///< Empty if nothing could be saved.
+  std::string message;
+};
+
 /// How an object stands: in a plan as it is expected to, in a result as it does.
 struct Outcome {
   Action action = Action::Unchanged;
@@ -21,6 +27,7 @@ struct Outcome {
   Duration retryAfter{};
   /// Only a conversion webhook is in its way. That may run in the pod which waits for us to be ready.
   bool blockedByWebhook = false;
+  BackupNote backup;
 
   /// Becomes `other`, but keeps its findings.
   void replaceWith(Outcome other) {

@@ -29,6 +29,7 @@ struct Policy {
   SetId set;
   Options options;
   ssa::Wiring wiring;
+  bool isAgent = false;  ///< Its options outlive the change that they were given for.
 
   /// Throws Error if the options are malformed or contradict each other.
   static Policy from(const Options& options, const std::string& ns);

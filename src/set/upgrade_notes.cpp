@@ -20,7 +20,11 @@ UpgradeNotes UpgradeNotes::of(const Json& crd) {
                      .untriedAddress = isTrueAt(stored, "untriedAddress"),
                      .fenced = isTrueAt(stored, "fenced"),
                      .revealedVersions = stringsOf(at(stored, "revealedVersions")),
-                     .trialFrom = stringAt(annotation(keys::kTrial), "from")};
+                     .trialFrom = stringAt(annotation(keys::kTrial), "from"),
+                     .carried = stringsOf(at(stored, "carried")),
+                     .backup = stringAt(stored, "backup")};
+  for (const auto& [accept, changes] : membersOf(at(stored, "spent")))
+    notes.spent[accept] = stringsOf(changes);
   for (const auto& [path, types] : membersOf(at(stored, "dropped"))) notes.dropped[path] = asString(types);
   for (const auto& [version, paths] : membersOf(at(stored, "revealedFields")))
     notes.revealedFields[version] = stringsOf(paths);
@@ -35,6 +39,9 @@ std::string UpgradeNotes::text() const {
   if (!revealedVersions.empty()) stored["revealedVersions"] = revealedVersions;
   if (!revealedFields.empty()) stored["revealedFields"] = revealedFields;
   if (!dropped.empty()) stored["dropped"] = dropped;
+  if (!spent.empty()) stored["spent"] = spent;
+  if (!carried.empty()) stored["carried"] = carried;
+  if (!backup.empty()) stored["backup"] = backup;
   if (stored.is_null()) return "";
   stored["format"] = 1;
   return toJsonText(stored);

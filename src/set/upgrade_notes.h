@@ -23,6 +23,11 @@ struct UpgradeNotes {
   std::map<std::string, std::string> dropped;
   /// The storage version before a trial that release 0.1.0 began. It is read from crdsync.io/trial.
   std::string trialFrom;
+  /// The accepts that have let a change through, each with the unfinished changes that it still covers.
+  std::map<std::string, std::vector<std::string>> spent;
+  /// The accepts of the live CRD that the manifest's annotation has replaced in the middle of a change.
+  std::vector<std::string> carried;
+  std::string backup;  ///< The one that the unfinished change adds to.
 
   [[nodiscard]] bool reveals() const { return !revealedVersions.empty() || !revealedFields.empty(); }
   /// The CRD is between two manifests.

@@ -41,7 +41,8 @@ Execution::Execution(const Context& context, kube::Writer& writer, const PlanReq
       plan_(plan),
       results_(results),
       standingOf_(standings(plan.steps, results.steps, request)),
-      excuses_(excusesOf(context, plan, request)) {
+      excuses_(excusesOf(context, plan, request)),
+      backups_(context, writer, plan) {
   results.steps.reserve(plan.steps.size());
   std::set<ObjectId> crdsWithWrites;
   for (const Step& step : plan.steps) {
@@ -55,8 +56,8 @@ Execution::Execution(const Context& context, kube::Writer& writer, const PlanReq
     if (!step.id().isCrd()) continue;
     upgrades_.try_emplace(index, context, writer, step,
                           step.live ? plan.upgrades.at(step.id()) : upgrade::Intent(),
-                          upgrade::Upgrade::Surroundings{request.source, excuses_, request.commit,
-                                                         crdsWithWrites.contains(step.id())},
+                          upgrade::Upgrade::Surroundings{request.source, excuses_, backups_.keeper(),
+                                                         request.commit, crdsWithWrites.contains(step.id())},
                           results.steps[index]);
     upgradeIndexes_.emplace(step.id(), index);
   }
@@ -72,7 +73,7 @@ Execution::Indexes Execution::select(const std::function<bool(std::size_t)>& wan
 
 void Execution::runMigrations() {
   for (const upgrade::Migration& migration : plan_.migrations)
-    results_.migrations.push_back(upgrade::migrate(context_, writer_, migration));
+    results_.migrations.push_back(upgrade::migrate(context_, backups_.keeper(), migration));
 }
 
 Execution::Indexes Execution::writesOf(Stage stage) const {
@@ -89,6 +90,13 @@ std::optional<std::size_t> Execution::upgradeOf(const ObjectId& id) const {
 
 void Execution::applyDefinitions() {
   Indexes chosen = writesOf(Stage::Definitions);
+  // The backups of the CRDs go there.
+  const auto ownNamespace = std::ranges::find(chosen, ObjectId{"", "Namespace", "", context_.policy.set.ns},
+                                              [&](std::size_t index) { return plan_.steps[index].id(); });
+  if (ownNamespace != chosen.end()) {
+    applyObject(*ownNamespace);
+    chosen.erase(ownNamespace);
+  }
   // The largest take longest, and would otherwise finish alone.
   std::ranges::stable_sort(chosen, std::greater(), [&](std::size_t index) {
     return plan_.steps[index].target.manifest->text.size();
@@ -105,6 +113,7 @@ void Execution::applyDefinitions() {
 
 void Execution::applyOrdinaryObjects() {
   annotateAll(true);
+  backups_.beforeWritingObjects(results_);
   applyAll(writesOf(Stage::Prerequisites), kRequestsInFlight);
   Indexes now;
   for (const std::size_t index : writesOf(Stage::Ordinary)) {
@@ -123,6 +132,7 @@ bool Execution::finishUpgrades(bool mayRemove) {
 void Execution::applyTheRest() {
   applyAll(deferred_, kRequestsInFlight);
   applyAll(writesOf(Stage::Interceptors), kRequestsInFlight);
+  backups_.afterWritingObjects(results_);
   annotateAll(false);
 }
 
@@ -131,8 +141,14 @@ void Execution::removeLeavers() {
   prune::Removals rest = plan_.removals;
   std::erase_if(rest, [&](const prune::Removal& removal) { return removedEarly_.contains(removal.id); });
   prune::applyCommitGuards(rest, commitFacts(request_.source, standingOf_));
-  prune::carryOutRemovals(context_, writer_, rest);
+  carryOut(rest);
   std::ranges::move(rest, std::back_inserter(results_.removals));
+}
+
+void Execution::carryOut(prune::Removals& removals) {
+  backups_.beforeRemoving(removals);
+  prune::carryOutRemovals(context_, writer_, removals,
+                          [&](prune::Removal& crd) { backups_.beforeDeletingCrd(crd); });
 }
 
 void Execution::applyAll(const Indexes& chosen, std::size_t width) {
@@ -248,7 +264,9 @@ std::optional<Outcome> Execution::moveExcusingObjects(std::size_t crd, bool mayR
     const ObjectId& id = plan_.steps[index].id();
     return upgradeOf(id) == crd && (excused.contains(id) || !removals.empty());
   });
-  parallelFor(writes.size(), kRequestsInFlight, [&](std::size_t position) { write(writes[position]); });
+  parallelFor(writes.size(), kRequestsInFlight, [&](std::size_t position) {
+    if (results_.steps[writes[position]].outcome.state == State::Ready) write(writes[position]);
+  });
 
   const Outcome underWay;
   const StandingOf standingOf = [&](const ObjectId& id) {
@@ -256,7 +274,7 @@ std::optional<Outcome> Execution::moveExcusingObjects(std::size_t crd, bool mayR
                                                                                         : standingOf_(id);
   };
   prune::applyCommitGuards(removals, commitFacts(request_.source, standingOf));
-  prune::carryOutRemovals(context_, writer_, removals);
+  carryOut(removals);
 
   std::optional<Outcome> wait;
   const auto waitFor = [&](const ObjectId& id, const Outcome& its) {

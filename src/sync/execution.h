@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sync/executor.h"
+#include "sync/pass_backups.h"
 #include "upgrade/upgrade.h"
 
 namespace crdsync::sync {
@@ -25,6 +26,7 @@ class Execution {
   void applyTheRest();
   void removeLeavers();
   void runMigrations();
+  void reportBackups() { backups_.annotate(results_); }
 
  private:
   using Indexes = std::vector<std::size_t>;
@@ -39,6 +41,7 @@ class Execution {
   /// Why the objects that excuse the CRD's change have not all moved yet, if they may still.
   std::optional<Outcome> moveExcusingObjects(std::size_t crd, bool mayRemove);
   void finishUpgrade(std::size_t index, bool mayRemove);
+  void carryOut(prune::Removals& removals);
   void annotateAll(bool crds);
   void annotate(std::size_t index);
   void nudge(std::size_t index);
@@ -52,6 +55,7 @@ class Execution {
   Results& results_;
   StandingOf standingOf_;
   safety::Excuses excuses_;
+  PassBackups backups_;
   std::map<std::size_t, upgrade::Upgrade> upgrades_;
   std::map<ObjectId, std::size_t> upgradeIndexes_;
   std::set<std::size_t> unfinished_;  ///< The upgrades that wait for the rest of the pass.

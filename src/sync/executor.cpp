@@ -1,5 +1,7 @@
 #include "sync/executor.h"
 
+#include "backup/archive.h"
+#include "backup/restoration.h"
 #include "sync/execution.h"
 #include "sync/planner.h"
 
@@ -32,7 +34,16 @@ Pass Executor::runPass(const Context& context, const PlanRequest& request, const
   } catch (const Cancelled&) {
     pass.results.interrupted = true;
   }
+  execution.reportBackups();
   return pass;
+}
+
+Report Executor::restore(const Context& context, const std::string& backupName) {
+  return backup::restore(context, &writer_, backupName, context.policy.options.overwrite);
+}
+
+void Executor::deleteBackup(const Context& context, const std::string& backupName) {
+  backup::deleteBackup(*backup::openStore(context), writer_, backupName);
 }
 
 }  // namespace crdsync::sync

@@ -40,6 +40,8 @@ class Executor {
   bool updateRecord(const Context& context, RecordStore& store, const std::function<void(Record&)>& change) {
     return store.update(context, writer_, change);
   }
+  Report restore(const Context& context, const std::string& backupName);
+  void deleteBackup(const Context& context, const std::string& backupName);
   void removeRecord(const Context& context, RecordStore& store) { store.remove(context, writer_); }
   void send(const Context& context, Events& events);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "prune/guards.h"
+#include "safety/own_writes.h"
 #include "upgrade/intent.h"
 #include "upgrade/migration.h"
 
@@ -18,6 +19,7 @@ struct Plan {
   std::map<ObjectId, upgrade::Intent> upgrades;  ///< For each step that writes to a CRD which exists.
   prune::Removals removals;
   std::vector<upgrade::Migration> migrations;
+  std::map<ObjectId, safety::OwnWrites::Accepted> acceptedWrites;  ///< The steps that lose a value.
 };
 
 /// What came of a plan, in the plan's order.

@@ -35,8 +35,12 @@ void judgeOwnWrites(Plan& plan, safety::OwnWrites& writes) {
       verdict.stop = Outcome::failed(error);
     }
     step.onlyAsRead = verdict.dependsOnContent;
+    if (verdict.stop || !verdict.findings.empty()) step.spareFromAnnotation();
+    if (!verdict.stop && !verdict.findings.empty()) {
+      step.outcome.findings = std::move(verdict.findings);
+      plan.acceptedWrites.emplace(step.id(), std::move(verdict.accepted));
+    }
     if (!verdict.stop) continue;
-    step.spareFromAnnotation();
     if (std::exchange(step.writes, false)) step.outcome = std::move(*verdict.stop);
   }
 }

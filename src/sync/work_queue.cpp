@@ -148,6 +148,9 @@ void WorkQueue::absorb(const Step& step, const StepResult& result, const SetId& 
   entry.schedule.after(unwatched ? Outcome::pending(outcome.action, "") : outcome, mode_, now);
   entry.readWhole = entry.readWhole && outcome.retry;
   entry.wasOurs = entry.wasOurs || ours;
+  // A one-shot command reports the backups of all its passes.
+  if (mode_ == Mode::OneShot && entry.outcome && outcome.backup.message.empty())
+    outcome.backup = entry.outcome->backup;
   entry.outcome = std::move(outcome);
   entry.resource = step.target.resource;
   entry.fingerprint = ours ? std::optional(result.live->fingerprint) : std::nullopt;
@@ -223,6 +226,7 @@ void WorkQueue::absorb(const prune::Removals& removals, TimePoint now) {
       removal.outcome =
           before != nullptr ? Outcome{.action = Action::Deleted} : Outcome{.message = "already gone"};
     }
+    if (before != nullptr && removal.outcome.backup.message.empty()) removal.outcome.backup = before->backup;
     if (differs(removal.outcome, before) || before->action != removal.outcome.action) announce(removal);
     if (removal.outcome.retry && (!mostUrgent.retry || removal.outcome.retry < mostUrgent.retry))
       mostUrgent = removal.outcome;

@@ -156,7 +156,10 @@ Form narrowed(const Form& live, Json crd, const std::vector<safety::ImpactCheck:
     }
     return at(whole, "");
   };
-  UpgradeNotes notes{.dropped = live.notes.dropped};
+  UpgradeNotes notes{.dropped = live.notes.dropped,
+                     .spent = live.notes.spent,
+                     .carried = live.notes.carried,
+                     .backup = live.notes.backup};
   for (const auto& [path, mayBeStored] : removed) {
     if (mayBeStored && notes.dropped.size() < kRememberedFields)
       notes.dropped[path.text()] = safety::hashOfTypes(schemaIn(live.crd, path));

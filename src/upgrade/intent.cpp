@@ -8,6 +8,7 @@
 
 #include "core/text.h"
 #include "ssa/local_merge.h"
+#include "upgrade/safekeeping.h"
 #include "upgrade/schema_watch.h"
 
 namespace crdsync::upgrade {
@@ -73,7 +74,7 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
   const bool migrates = std::ranges::any_of(
       retired, [&](const std::string& version) { return contains(now.storedVersions, version); });
   terms.rewriteVia = !retired.empty() ? proposed.readableVersion() : "";
-  terms.accepted = step.target.manifest->accepted;
+  terms.accepts = acceptsOf(context, step, live);
   terms.notes = baseline.notes;
 
   Intent intent{assessWatchably(context, baseline.crd, destination, std::move(terms))};
@@ -95,6 +96,11 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
       .isRevealing = notes.reveals(),
       .servesOnTrust = !baseline.notes.untried.empty() && !(found.hold && found.hold->retry == Retry::Soon)};
   return intent;
+}
+
+safety::StandingAccepts acceptsOf(const Context& context, const Step& step, const Json& live) {
+  const Manifest& manifest = *step.target.manifest;
+  return {context.policy, live, manifest.accepted, digestOf(manifest, "")};
 }
 
 std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment) {
@@ -130,6 +136,7 @@ std::vector<std::string> describePhases(const Step& step, const Intent& intent) 
       {Phase::Withdrawing, "take back what an earlier pass applied ahead of the manifest"},
       {Phase::AwaitingWebhook, "do the rest once the conversion webhook has been tried"}};
   std::vector<std::string> steps;
+  if (!intent.facts.held && letsGo(intent.assessment)) steps.emplace_back("back up the objects at risk");
   for (Phase phase = first(intent.facts);; phase = next(phase, intent.facts)) {
     if (texts.contains(phase)) steps.push_back(texts.at(phase));
     if (isEnd(phase)) return steps;

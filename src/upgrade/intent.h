@@ -23,6 +23,9 @@ Intent planUpgrade(const Context& context, const Step& step, const Targets& sour
 /// count.
 Intent judge(const Context& context, const Step& step, const Json& live, safety::Terms terms);
 
+/// The accepts that bear on the step's change.
+safety::StandingAccepts acceptsOf(const Context& context, const Step& step, const Json& live);
+
 /// The fields that the change removes without anyone having accepted that.
 std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment);
 

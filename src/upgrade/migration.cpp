@@ -6,7 +6,9 @@
 
 #include "core/keys.h"
 #include "core/text.h"
+#include "safety/spending.h"
 #include "set/serving.h"
+#include "upgrade/safekeeping.h"
 
 namespace crdsync::upgrade {
 namespace {
@@ -28,13 +30,24 @@ Json rereadCrd(const Context& context, const Json& before) {
   return now;
 }
 
+safety::Terms termsOfRewrite(const Form& live, const safety::StandingAccepts& accepts) {
+  return {.rewriteVia = schema::Crd::outline(live.crd).readableVersion(),
+          .accepts = accepts,
+          .notes = live.notes};
+}
+
 }  // namespace
 
+void saveBeforeRewrite(const Context& context, const backup::Keeper& keeper, const std::string& backupName,
+                       const Form& live, const safety::StandingAccepts& accepts) {
+  saveAtRisk(context, {context, keeper, backupName, live.crd, Safekeeping::Before::Rewrite}, live.crd,
+             withdrawn(live).crd, termsOfRewrite(live, accepts));
+}
+
 safety::Assessment assessRewrite(const Context& context, const Form& live,
-                                 const std::vector<std::string>& accepted) {
-  const std::string via = schema::Crd::outline(live.crd).readableVersion();
-  safety::Assessment assessment = safety::assess(
-      context, live.crd, withdrawn(live).crd, {.rewriteVia = via, .accepted = accepted, .notes = live.notes});
+                                 const safety::StandingAccepts& accepts) {
+  safety::Assessment assessment =
+      safety::assess(context, live.crd, withdrawn(live).crd, termsOfRewrite(live, accepts));
   if (!assessment.hold && !assessment.whyUntried.empty()) {
     assessment.hold = Outcome::held(
         "no object is rewritten, since its conversion webhook could not be tried: " + assessment.whyUntried);
@@ -81,7 +94,10 @@ Migration planMigration(const Context& context, const std::string& crdName) {
   if (!hasOldObjects) outcome.message = "all objects are stored as " + crd.storageVersion();
   if (!hasOldObjects && (crd.versions.size() == 1 || crd.readableVersion().empty())) return migration;
 
-  safety::Assessment assessment = assessRewrite(context, baselineOf(live, crd.storageVersion()), {});
+  migration.accepts = {context.policy, live, safety::acceptsAnnotatedOn(live), ""};
+  safety::Assessment assessment =
+      assessRewrite(context, baselineOf(live, crd.storageVersion()), migration.accepts);
+  migration.letsGo = letsGo(assessment);
   std::optional<Outcome> hold = assessment.hold;
   if (!hold && hasOldObjects) hold = rehearseRewrite(context, crd, Rewrite::EveryObject, namesOneOf({}));
   if (hold) {
@@ -93,9 +109,19 @@ Migration planMigration(const Context& context, const std::string& crdName) {
   return migration;
 }
 
-Outcome migrate(const Context& context, kube::Writer& writer, const Migration& migration) {
+Outcome migrate(const Context& context, const backup::Keeper& keeper, const Migration& migration) {
   Outcome outcome = migration.outcome;
+  if (migration.scope == Migration::Scope::Nothing) return outcome;
   const schema::Crd crd = schema::Crd::outline(migration.live);
+  kube::Writer& writer = keeper.writer;
+  try {
+    if (migration.letsGo)
+      saveBeforeRewrite(context, keeper, backup::nameFor(migration.live, "migration"),
+                        baselineOf(migration.live, crd.storageVersion()), migration.accepts);
+  } catch (const backup::Failure& failure) {
+    outcome.replaceWith(failure.hold());
+    return outcome;
+  }
   const auto isStale = [&](const Json& entry) {
     const std::string version = schema::versionOfObject(entry);
     // Such an entry is the only sign that removing the version would break a tool.
@@ -109,9 +135,11 @@ Outcome migrate(const Context& context, kube::Writer& writer, const Migration& m
     if (const std::size_t count =
             rewriteObjects(context, writer, crd, Rewrite::OnlyStaleManagedFields, isStale);
         count > 0)
-      outcome = {.action = Action::Configured,
-                 .message = "rewrote the managedFields of " + countOf(count, "object")};
+      outcome.replaceWith({.action = Action::Configured,
+                           .message = "rewrote the managedFields of " + countOf(count, "object")});
   }
+  safety::recordSpent(context, writer, crd.name, migration.accepts, safety::acceptedKeys(outcome.findings),
+                      {});
   return outcome;
 }
 

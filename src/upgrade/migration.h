@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "backup/keeper.h"
 #include "upgrade/forms.h"
 #include "upgrade/rewriter.h"
 
@@ -10,7 +11,10 @@ namespace crdsync::upgrade {
 
 /// What rewriting every object under this CRD would do to them. A webhook that can't be tried holds.
 safety::Assessment assessRewrite(const Context& context, const Form& live,
-                                 const std::vector<std::string>& accepted);
+                                 const safety::StandingAccepts& accepts);
+/// Backs up what that rewrite lets go. Throws backup::Failure.
+void saveBeforeRewrite(const Context& context, const backup::Keeper& keeper, const std::string& backupName,
+                       const Form& live, const safety::StandingAccepts& accepts);
 
 /// Chooses the managedFields entries that name one of these versions.
 IsStale namesOneOf(std::vector<std::string> versions);
@@ -27,11 +31,13 @@ struct Migration {
   Json live;
   Scope scope = Scope::Nothing;
   Outcome outcome;
+  safety::StandingAccepts accepts;
+  bool letsGo = false;
 };
 
 /// These throw RemoteError.
 Migration planMigration(const Context& context, const std::string& crdName);
 
-Outcome migrate(const Context& context, kube::Writer& writer, const Migration& migration);
+Outcome migrate(const Context& context, const backup::Keeper& keeper, const Migration& migration);
 
 }  // namespace crdsync::upgrade

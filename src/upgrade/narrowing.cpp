@@ -12,39 +12,59 @@
 #include "core/backoff.h"
 #include "core/log.h"
 #include "safety/restore.h"
+#include "upgrade/safekeeping.h"
 #include "upgrade/schema_watch.h"
 
 namespace crdsync::upgrade {
 namespace {
 
-using Role = CrdEditor::Role;
+using Watches = std::map<std::string, SchemaWatch>;
 
-struct LateWrite {
-  Json object;
-  std::vector<safety::Loss> losses;
-};
-
-std::vector<LateWrite> examineLateWrites(safety::Assessor& assessor, const std::string& version,
-                                         std::vector<Json> objects) {
-  std::vector<std::vector<safety::Loss>> losses = assessor.examine(version, objects);
-  std::vector<LateWrite> harmed;
-  // The latest first, so that its value is the one that is put back.
-  for (std::size_t index = objects.size(); index-- > 0;) {
-    if (!losses[index].empty()) harmed.push_back({std::move(objects[index]), std::move(losses[index])});
+/// Examines what the watches have seen since the last call. The latest write comes first, so that its value
+/// is the one that is put back.
+std::vector<backup::Entry> examineLateWrites(safety::Assessor& assessor, Watches& watches,
+                                             const std::string& crdRevision) {
+  std::vector<backup::Entry> writes;
+  for (auto& [version, watch] : watches) {
+    std::vector<Json> objects = watch.takeObjects(crdRevision);
+    std::vector<safety::Stakes> stakes = assessor.examine(version, objects);
+    for (std::size_t index = objects.size(); index-- > 0;) {
+      // A write under the new schema lacks the values, though nobody gave them up.
+      const bool tellsNothing =
+          stakes[index].empty() && !crdRevision.empty() &&
+          !isEarlier(stringAt(objects[index], "metadata", "resourceVersion"), crdRevision);
+      if (!tellsNothing) writes.push_back({std::move(objects[index]), std::move(stakes[index])});
+    }
   }
-  return harmed;
+  return writes;
+}
+
+bool mayGoOn(const safety::Assessment& assessment) {
+  return !assessment.hold && assessment.whyUntried.empty();
+}
+
+/// Returns the hold if that fails.
+std::optional<Outcome> saveLateWrites(Safekeeping& safekeeping, const std::vector<backup::Entry>& writes,
+                                      const safety::Assessment& assessment) {
+  try {
+    if (letsGo(assessment)) safekeeping.saveWritten(writes, assessment);
+    return std::nullopt;
+  } catch (const backup::Failure& failure) {
+    return failure.hold();
+  }
 }
 
 void goBack(const Context& context, kube::Writer& writer, CrdEditor& editor, const Form& live,
-            const std::vector<LateWrite>& harmed) {
+            const std::vector<backup::Entry>& late) {
   const schema::Crd crd = schema::Crd::outline(live.crd);
   // What the watch saw is known to this process alone, so a passing fault must not end the attempt.
   const Deadline deadline(std::chrono::minutes(1));
   retryTransient(context.clock, deadline.token(),
-                 [&] { editor.applyAndSettle(context, live, Role::Interim); });
-  for (const LateWrite& write : harmed) {
+                 [&] { editor.applyAndSettle(context, live, CrdEditor::Role::Interim); });
+  for (const backup::Entry& write : late) {
+    if (write.stakes.losses.empty()) continue;
     retryTransient(context.clock, deadline.token(),
-                   [&] { safety::restoreLive(context, writer, crd, write.object, write.losses); });
+                   [&] { safety::restoreLive(context, writer, crd, write.object, write.stakes.losses); });
     log::warn("{} was written while its CRD changed; the CRD is as it was, and the object keeps its values",
               crd.idOf(write.object).text());
   }
@@ -60,18 +80,21 @@ std::string whyServerCannotConvert(const Context& context, const Json& crd, cons
              : safety::kServerCannotCall;
 }
 
-safety::Assessment narrow(const Context& outer, kube::Writer& writer, CrdEditor& editor, const Form& live,
-                          const Json& crd, Role role, safety::Terms terms) {
+safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, CrdEditor& editor,
+                          Narrowing narrowing) {
+  const Form& live = narrowing.live;
+  const Json& crd = narrowing.crd;
   std::stop_source stop;
   std::optional<std::stop_callback<std::function<void()>>> followOuter(std::in_place, outer.stop,
                                                                        [&] { stop.request_stop(); });
   const Context context = outer.until(stop.get_token());
 
-  safety::Assessor assessor(context, live.crd, crd, std::move(terms));
+  safety::Assessor assessor(context, live.crd, crd, std::move(narrowing.terms));
   const schema::Crd outline = schema::Crd::outline(live.crd);
-  std::map<std::string, SchemaWatch> watches;
-  for (const std::string& version :
-       hasSameShape(editor.live(context), crd) ? std::set<std::string>() : assessor.decidingVersions()) {
+  // If not, the objects are about to be rewritten under the CRD as it is.
+  const bool changesShape = !hasSameShape(editor.live(context), crd);
+  Watches watches;
+  for (const std::string& version : changesShape ? assessor.decidingVersions() : std::set<std::string>()) {
     try {
       watches.try_emplace(version, context, kube::Resource::of(outline, version), kube::View::Full);
     } catch (const kube::ApiError& error) {
@@ -80,11 +103,21 @@ safety::Assessment narrow(const Context& outer, kube::Writer& writer, CrdEditor&
   }
   assessor.examineAll();
   safety::Assessment assessment = assessor.conclude();
-  if (assessment.hold || !assessment.whyUntried.empty()) return assessment;
+  Safekeeping safekeeping(context, keeper, narrowing.backupName, editor.live(context),
+                          changesShape ? Safekeeping::Before::CrdWrite : Safekeeping::Before::Rewrite);
+  if (mayGoOn(assessment) && letsGo(assessment)) {
+    if (changesShape) editor.tryOut(context, crd);
+    safekeeping.saveListed(assessor, assessment);
+    // A long backup leaves time for many writes, and a kill right after the change would lose those.
+    const std::vector<backup::Entry> meanwhile = examineLateWrites(assessor, watches, "");
+    assessment = assessor.conclude();
+    if (mayGoOn(assessment)) safekeeping.saveWritten(meanwhile, assessment);
+  }
+  if (!mayGoOn(assessment)) return assessment;
 
-  const Form form = narrowed(live, crd, assessment.removedFields);
+  const Form form = narrowing.formAfter(assessment);
   if (watches.empty()) {
-    editor.applyAndSettle(context, form, role);
+    editor.applyAndSettle(context, form, narrowing.role);
     return assessment;
   }
   const bool triedTheWebhook =
@@ -92,23 +125,24 @@ safety::Assessment narrow(const Context& outer, kube::Writer& writer, CrdEditor&
   for (auto& [version, watch] : watches) watch.expectEnd();
   followOuter.reset();
   throwIfStopped(context.stop);
-  editor.apply(context, form, role);
+  editor.apply(context, form, narrowing.role);
 
   bool sawEverything = true;
-  std::vector<LateWrite> harmed;
-  for (auto& [version, watch] : watches) {
-    sawEverything &= watch.awaitEnd();
-    std::ranges::move(examineLateWrites(assessor, version, watch.takeObjects(editor.revision())),
-                      std::back_inserter(harmed));
-  }
+  for (auto& [version, watch] : watches) sawEverything &= watch.awaitEnd();
+  const std::vector<backup::Entry> late = examineLateWrites(assessor, watches, editor.revision());
   assessment = assessor.conclude();
   if (triedTheWebhook && assessment.whyUntried.empty() && assessment.sample &&
       at(live.crd, "spec", "conversion") != at(crd, "spec", "conversion"))
     assessment.whyUntried = whyServerCannotConvert(context, crd, *assessment.sample);
-  if (!assessment.hold && assessment.whyUntried.empty() && sawEverything) return assessment;
+  if (auto unsaved = saveLateWrites(safekeeping, late, assessment); unsaved && !assessment.hold)
+    assessment.hold = std::move(unsaved);
+  if (mayGoOn(assessment) && sawEverything) return assessment;
 
-  goBack(context, writer, editor, live, harmed);
-  if (!assessment.hold && assessment.whyUntried.empty())
+  Form before = live;
+  // A write in that moment may have erased an accepted value, so the next attempt adds to this backup.
+  if (letsGo(assessment)) before.notes.backup = narrowing.backupName;
+  goBack(context, keeper.writer, editor, before, late);
+  if (mayGoOn(assessment))
     throw RemoteError(
         "the watch of its objects broke off while the CRD changed, so the change was taken back",
         Retry::Soon);

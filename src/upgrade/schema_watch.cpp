@@ -20,12 +20,11 @@ std::string currentRevision(const Context& context, const kube::Resource& resour
   return stringAt(page, "metadata", "resourceVersion");
 }
 
-/// The revisions of one etcd are decimal numbers.
+}  // namespace
+
 bool isEarlier(const std::string& revision, const std::string& other) {
   return std::pair(revision.size(), revision) < std::pair(other.size(), other);
 }
-
-}  // namespace
 
 void probeWatch(const Context& context, const kube::Resource& resource) {
   const TimePoint giveUp = context.clock.now() + kLongestCacheStart;
@@ -61,7 +60,14 @@ SchemaWatch::SchemaWatch(const Context& context, const kube::Resource& resource,
     };
     std::exception_ptr failure;
     try {
-      context_.reader.watch(path, {.view = view}, decoder, stop);
+      for (bool expired = true; expired;) {
+        const TimePoint began = systemClock().now();
+        context_.reader.watch(path, {.view = view}, decoder, stop);
+        // Listing and backing up many objects can outlast one watch. The next goes on where it ended.
+        const std::scoped_lock lock(mutex_);
+        expired = !changeBegan_ && systemClock().now() - began > kube::kWatchLifetime / 2;
+        if (expired) open_ = false;
+      }
     } catch (const Error&) {
       failure = std::current_exception();
     }
@@ -84,7 +90,9 @@ void SchemaWatch::note(kube::WatchEvent event) {
 }
 
 void SchemaWatch::expectEnd() {
-  const std::scoped_lock lock(mutex_);
+  const std::stop_callback cancel(context_.stop, [&] { thread_.request_stop(); });
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return open_ || ended_; });
   if (ended_) throw RemoteError("the watch of its objects ended before the CRD was changed", Retry::Soon);
   changeBegan_ = systemClock().now();
 }

@@ -43,6 +43,9 @@ class SchemaWatch {
   std::jthread thread_;
 };
 
+/// The revisions of one etcd are decimal numbers.
+bool isEarlier(const std::string& revision, const std::string& other);
+
 /// Opens a watch and closes it again, which also makes the server fill its cache. Throws RemoteError.
 void probeWatch(const Context& context, const kube::Resource& resource);
 

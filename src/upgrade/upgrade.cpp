@@ -9,6 +9,7 @@
 #include "schema/edit/versions.h"
 #include "upgrade/migration.h"
 #include "upgrade/narrowing.h"
+#include "upgrade/safekeeping.h"
 
 namespace crdsync::upgrade {
 
@@ -41,6 +42,24 @@ void Upgrade::finish() {
 }
 
 void Upgrade::advance() {
+  acceptsUsed_.merge(safety::acceptedKeys(intent_.assessment.findings));
+  try {
+    runPhase();
+  } catch (const backup::Failure& failure) {
+    Outcome held = failure.hold();
+    // Once the webhook runs, there may be nothing to back up.
+    held.blockedByWebhook = intent_.facts.webhookUntried;
+    hold(std::move(held));
+  }
+  phase_ = next(phase_, intent_.facts);
+  conclude();
+}
+
+void Upgrade::runPhase() {
+  // Found out now, so that the CRD is not changed halfway for nothing.
+  if ((phase_ == Phase::Expanding || phase_ == Phase::Fencing) && letsGo(intent_.assessment) &&
+      !contains(intent_.assessment.findings, nameOf(Rule::NoBackup), &Finding::rule))
+    surroundings_.keeper.probe(context_);
   const IsStale isRetired = namesOneOf(step_.retiredVersions());
   switch (phase_) {
     case Phase::UndoingTrial:
@@ -62,6 +81,8 @@ void Upgrade::advance() {
       rehearse();
       break;
     case Phase::StoringDefaults:
+      if (rewriteLetsGo_)
+        saveBeforeRewrite(context_, surroundings_.keeper, backupName(), baseline(), accepts());
       rewriteObjects(context_, writer_, schema::Crd::outline(editor_.live(context_)), Rewrite::EveryObject,
                      namesOneOf({}));
       break;
@@ -99,8 +120,34 @@ void Upgrade::advance() {
     case Phase::Held:
       return;
   }
-  phase_ = next(phase_, intent_.facts);
-  conclude();
+}
+
+safety::StandingAccepts Upgrade::accepts() { return acceptsOf(context_, step_, editor_.live(context_)); }
+
+const std::string& Upgrade::backupName() {
+  if (backupName_.empty()) backupName_ = UpgradeNotes::of(editor_.live(context_)).backup;
+  if (!backup::isValidName(backupName_)) backupName_ = backup::nameFor(editor_.live(context_), "change");
+  return backupName_;
+}
+
+Form Upgrade::spending(const Form& live, const Json& crd, Role role, const safety::Assessment& assessment) {
+  Form form = narrowed(live, crd, assessment.removedFields);
+  acceptsUsed_.merge(safety::acceptedKeys(assessment.findings));
+  const safety::StandingAccepts standing = accepts();
+  const Manifest& manifest = *step_.target.manifest;
+  if (!acceptsUsed_.empty()) {
+    standing.spend(form.notes, acceptsUsed_,
+                   {digestOf(manifest, ""),
+                    safety::changeOfObjects(surroundings_.source, manifest.crd->group, manifest.crd->kind)});
+  }
+  if (role == Role::Final) {
+    standing.finish(form.notes);
+    form.notes.backup.clear();
+  } else {
+    standing.carry(form.notes);
+    if (letsGo(assessment)) form.notes.backup = backupName();
+  }
+  return form;
 }
 
 Form Upgrade::baseline() {
@@ -122,7 +169,9 @@ void Upgrade::hold(Outcome why) {
   intent_.facts.held = true;
 }
 
-void Upgrade::applyInterim(const Form& form, Role role) {
+void Upgrade::applyInterim(Form form, Role role) {
+  accepts().carry(form.notes);
+  if (letsGo(intent_.assessment)) form.notes.backup = backupName();
   // A manifest that the server refuses must not leave the CRD halfway.
   if (!triedManifest_ && !hasSameShape(editor_.live(context_), form.crd)) {
     editor_.tryOut(context_, schema::withRetiredVersions(proposed(), baseline().crd, true));
@@ -155,16 +204,42 @@ void Upgrade::mendWebhook() {
   judgeAgain(true, true);
 }
 
+/// A client may write through a version as soon as it is served, and lose what its webhook loses.
+void Upgrade::saveBeforeServing(const Form& before, const Form& form) {
+  const bool servesMore = form.notes.untried != before.notes.untried ||
+                          safety::webhookAddressOf(form.crd) != safety::webhookAddressOf(before.crd);
+  const bool isAccepted = letsGo(intent_.assessment);
+  if (!servesMore || (!isAccepted && !intent_.facts.webhookUntried)) return;
+  const Json destination = destinationOf(before.crd, proposed());
+  editor_.tryOut(context_, schema::withRetiredVersions(proposed(), before.crd, true));
+  triedManifest_ = true;
+  // Whole objects are kept apart, since restoring them also brings back what was removed on purpose.
+  const std::string name =
+      intent_.facts.webhookUntried ? backup::nameFor(before.crd, "untried") : backupName();
+  saveAtRisk(context_, {context_, surroundings_.keeper, name, before.crd, Safekeeping::Before::CrdWrite},
+             before.crd, destination,
+             {.accepts = accepts(),
+              .notes = before.notes,
+              .source = &surroundings_.source,
+              .excuses = &surroundings_.excuses});
+}
+
 void Upgrade::expand() {
   const Form before = baseline();
   const Form form = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
   // Where no schema can describe both shapes of a list, it has one owner meanwhile.
-  const safety::Assessment widening =
-      safety::assess(context_, before.crd, withSchemasOf(form.crd, before.crd),
-                     {.accepted = step_.target.manifest->accepted});
+  const Json wider = withSchemasOf(form.crd, before.crd);
+  const safety::Assessment widening = safety::assess(context_, before.crd, wider, {.accepts = accepts()});
   if (widening.hold) return hold(Outcome::held(kNoWiderCrd + widening.hold->message));
+  if (letsGo(widening)) {
+    acceptsUsed_.merge(safety::acceptedKeys(widening.findings));
+    saveAtRisk(context_,
+               {context_, surroundings_.keeper, backupName(), before.crd, Safekeeping::Before::Rewrite},
+               before.crd, wider, {.accepts = accepts()});
+  }
   const bool waits = intent_.facts.webhookUntried;
   try {
+    saveBeforeServing(before, form);
     applyInterim(form, waits ? Role::Waiting : Role::Interim);
   } catch (const kube::ApiError& error) {
     const bool manifestIsFine = triedManifest_ && error.code() == 422;
@@ -189,8 +264,10 @@ void Upgrade::expand() {
 void Upgrade::rehearse() {
   const Form live = baseline();
   if (intent_.facts.readsChangingDefault) {
-    const safety::Assessment rewrite = assessRewrite(context_, live, step_.target.manifest->accepted);
+    const safety::Assessment rewrite = assessRewrite(context_, live, accepts());
     if (rewrite.hold) return hold(*rewrite.hold);
+    rewriteLetsGo_ = letsGo(rewrite);
+    acceptsUsed_.merge(safety::acceptedKeys(rewrite.findings));
   }
   const bool rewritesAll = intent_.facts.readsChangingDefault || intent_.facts.retiresStoredVersion;
   const Rewrite scope = rewritesAll ? Rewrite::EveryObject : Rewrite::OnlyStaleManagedFields;
@@ -201,17 +278,20 @@ void Upgrade::rehearse() {
 
 void Upgrade::narrowTo(const Json& crd, Role role, const std::string& rewriteVia) {
   const Form live = baseline();
-  if (!result_.applied() && !intent_.assessment.dependsOnObjects) {
+  if (!result_.applied() && !intent_.assessment.dependsOnObjects && !letsGo(intent_.assessment)) {
     // The plan's judgement stands, whatever has been written to the objects since.
-    const Form form = narrowed(live, crd, intent_.assessment.removedFields);
+    const Form form = spending(live, crd, role, intent_.assessment);
     const bool mustSettle = surroundings_.objectsFollow || role != Role::Final;
     return mustSettle ? editor_.applyAndSettle(context_, form, role) : editor_.apply(context_, form, role);
   }
-  intent_.assessment = narrow(context_, writer_, editor_, live, crd, role,
-                              {.rewriteVia = rewriteVia,
-                               .accepted = step_.target.manifest->accepted,
-                               .notes = live.notes,
-                               .source = &surroundings_.source});
+  intent_.assessment = narrow(
+      context_, surroundings_.keeper, editor_,
+      {live,
+       crd,
+       role,
+       {.rewriteVia = rewriteVia, .accepts = accepts(), .notes = live.notes, .source = &surroundings_.source},
+       backupName(),
+       [&](const safety::Assessment& assessment) { return spending(live, crd, role, assessment); }});
   noteScaffolding(UpgradeNotes::of(editor_.live(context_)));
   intent_.facts.held = intent_.assessment.hold.has_value();
   intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();

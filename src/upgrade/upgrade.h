@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "backup/keeper.h"
 #include "upgrade/crd_editor.h"
 #include "upgrade/intent.h"
 
@@ -14,6 +15,7 @@ class Upgrade {
   struct Surroundings {
     const Targets& source;
     safety::Excuses& excuses;
+    const backup::Keeper& keeper;
     std::string commit;
     bool objectsFollow =
         false;  ///< The pass writes objects of the kind, so the new schema must be in force by then.
@@ -35,6 +37,7 @@ class Upgrade {
 
  private:
   void advance();
+  void runPhase();
   void undoTrial();
   void mendWebhook();
   void reveal();
@@ -47,7 +50,14 @@ class Upgrade {
   void judgeAgain(bool withExcuses, bool mayReveal = false);
   void noteScaffolding(const UpgradeNotes& notes);
   void hold(Outcome why);
-  void applyInterim(const Form& form, CrdEditor::Role role = CrdEditor::Role::Interim);
+  void saveBeforeServing(const Form& before, const Form& form);
+  /// The form to narrow to, with the accepts that it spends.
+  [[nodiscard]] Form spending(const Form& live, const Json& crd, CrdEditor::Role role,
+                              const safety::Assessment& assessment);
+  [[nodiscard]] safety::StandingAccepts accepts();
+  /// One for the whole change, over all its phases and passes.
+  const std::string& backupName();
+  void applyInterim(Form form, CrdEditor::Role role = CrdEditor::Role::Interim);
   [[nodiscard]] Form baseline();
   [[nodiscard]] Json proposed();
 
@@ -62,7 +72,10 @@ class Upgrade {
   bool triedManifest_ = false;
   bool hasRevealed_ = false;
   bool wentBack_ = false;  ///< It applied a form in order to learn something, and then had to take that back.
+  bool rewriteLetsGo_ = false;
   schema::Crd usable_;
+  std::string backupName_;
+  std::set<std::string> acceptsUsed_;  ///< By the phases so far.
 };
 
 }  // namespace crdsync::upgrade

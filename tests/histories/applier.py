@@ -26,6 +26,8 @@ class Troubles:
     # Each of these is a number of requests that crdsync makes first.
     race_after: int | None = None
     kills_after: tuple[int, ...] = ()
+    # This one counts only the requests that write a backup.
+    kill_in_backup: int | None = None
 
 
 class Applier:
@@ -64,7 +66,7 @@ class Applier:
 
     def apply(self, commit: Commit, troubles: Troubles, accepts: frozenset[str] = frozenset()) -> Result:
         self.write_source(commit)
-        arguments = ["apply", "-f", str(self.folder), "--name", self.world.name]
+        arguments = ["apply", "-f", str(self.folder), "--name", self.world.name, "-n", self.world.name]
         if troubles.role == ADMIN:
             arguments += ["--prune", "--max-prune", "100"]
         for key in sorted(accepts):
@@ -77,8 +79,11 @@ class Applier:
             if troubles.busy:
                 self.tally["applies beside a busy writer"] += 1
                 beside.enter_context(busy_writer(self.api, commit, busy_dice))
+            if count := troubles.kill_in_backup:
+                secrets = f"/namespaces/{self.world.name}/secrets"
+                self.run_and_kill(arguments, troubles.role, count, secrets, "kills in a backup")
             for count in troubles.kills_after:
-                self.run_and_kill(arguments, troubles.role, count)
+                self.run_and_kill(arguments, troubles.role, count, self.world.group, "kills")
             racer = Racer(self.api, commit, race_dice)
             if turn := troubles.race_after:
                 beside.enter_context(after_requests(self.audit_log(), self.world.group, turn, racer.write))
@@ -90,12 +95,12 @@ class Applier:
         self.note("\n".join((str(result), *result.log.splitlines())))
         return result
 
-    def run_and_kill(self, arguments: list[str], role: str, count: int) -> None:
+    def run_and_kill(self, arguments: list[str], role: str, count: int, about: str, what: str) -> None:
         process = self.program.start(arguments, role)
-        with after_requests(self.audit_log(), self.world.group, count, process.kill):
+        with after_requests(self.audit_log(), about, count, process.kill):
             result = finish(process)
         landed = result.code == -signal.SIGKILL
-        self.tally["kills that landed" if landed else "kills that came too late"] += 1
+        self.tally[f"{what} that landed" if landed else f"{what} that came too late"] += 1
         self.note(f"killed after {count} requests" if landed else f"ended before the kill: {result}")
 
     def audit_log(self) -> Path:

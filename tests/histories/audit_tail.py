@@ -9,9 +9,9 @@ from pathlib import Path
 
 
 @contextmanager
-def after_requests(log: Path, group: str, count: int, action: Callable[[], None]) -> Iterator[None]:
-    """Runs the action on a thread, if crdsync makes that many requests about the group while the context is open."""
-    closed, subject = threading.Event(), group.encode()
+def after_requests(log: Path, about: str, count: int, action: Callable[[], None]) -> Iterator[None]:
+    """Runs the action on a thread, if crdsync makes that many requests that name `about` while the context is open."""
+    closed, subject = threading.Event(), about.encode()
 
     def follow(start: int) -> None:
         seen, partial = 0, b""

@@ -26,6 +26,7 @@ from handler_barrier import HandlerBarrier
 from object_model import Declaration
 from other_managers import create_widget, furnish
 from program import ADMIN, HELD, Program, Result
+from restoration import backups_of, restore
 from step_table import STEPS, WEIGHTS
 from widget_api import WidgetApi
 from world import Commit, World
@@ -90,6 +91,7 @@ class History:
 
     def install(self) -> None:
         world = self.world
+        self.stage.plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": world.name}}).expect_ok()
         git: dict[str, Declaration] = {}
         for _ in range(world.dice.choice((0, 0, 1, 1, 2))):
             git |= world.new_git_object(world.revision)
@@ -137,7 +139,7 @@ class History:
     def completed(self, commit: Commit, result: Result, crd: Json) -> bool:
         return result.code == 0 and is_live(crd, self.applier.crd_manifest(commit)) and state_of(crd) == "Ready"
 
-    def carry_out(self, commit: Commit, troubles: Troubles) -> str:
+    def carry_out(self, commit: Commit, troubles: Troubles, restored_before: bool = False) -> str:
         """Applies the commit, deals with a hold as a user would, and names the outcome."""
         world, good = self.world, Commit(self.world.revision, self.world.git())
         result, crd = self.apply(commit, troubles)
@@ -160,9 +162,13 @@ class History:
         if lacks_rights and world.chance(0.5):
             return "retried as admin, " + self.carry_out(commit, Troubles())
         acceptable = all(is_acceptable(world, commit, doubt) for doubt in doubts) and result.holding_findings()
-        if acceptable and world.chance(0.5):
-            self.accept(commit, result, doubts)
+        if acceptable and restored_before:
+            self.give_up_values(commit, self.accept(commit, result), doubts)
             return "accepted"
+        if acceptable and world.chance(0.5):
+            self.accept_and_restore(commit, good, result)
+            again = world.chance(0.6)
+            return "restored" + (", " + self.carry_out(commit, Troubles(), restored_before=True) if again else "")
         self.revert(good, troubles.role if result.code == HELD else ADMIN)
         return "reverted"
 
@@ -211,18 +217,44 @@ class History:
             raise Violation(violation, f"{result}; the CRD is {state_of(crd)}")
         self.settle(commit)
 
-    def accept(self, commit: Commit, result: Result, doubts: list[Doubt]) -> None:
-        world, keys = self.world, frozenset[str]()
+    def accept(self, commit: Commit, result: Result) -> frozenset[str]:
+        """Accepts whatever holds the commit, until it is live. Returns what that took."""
+        keys = frozenset[str]()
         while True:  # A later phase may have findings of its own.
             more = {finding.get("path") or finding["rule"] for finding in result.holding_findings()} - keys
             if result.code != HELD or not more:
                 raise Violation("accept-refused", f"with {sorted(keys)}: {result}")
             keys |= more
             troubles = self.applier.draw_troubles(commit, self.stage.troubles - {"role", "race"})
+            if "kill" in self.stage.troubles and self.world.chance(0.5):
+                troubles = replace(troubles, kill_in_backup=self.world.dice.randint(1, 5))
             result, crd = self.apply(commit, troubles, keys)
             if self.completed(commit, result, crd):
-                break
-        spoilt = set()
+                return keys
+
+    def accept_and_restore(self, commit: Commit, good: Commit, held: Result) -> None:
+        """Loses what is accepted, reverts, and restores. The model keeps every value, so each must be back."""
+        world, earlier = self.world, backups_of(self.applier)
+        self.accept(commit, held)
+        backups = [name for name in backups_of(self.applier) if name not in earlier]
+        for widget in world.widgets.values():
+            for version in commit.revision.served():  # The server refuses some, such as those that are invalid now.
+                touched = {"metadata": {"annotations": {"touched": world.unique("at")}}}
+                self.stage.plane.request_once("PATCH", self.api.path(version, widget.name), touched, "merge-patch+json")
+        if webhook := world.webhook_of(commit.revision):
+            webhook.fault = None
+        for name in world.git().keys() - commit.git.keys():
+            del world.widgets[name]
+
+        result, crd = self.apply(good, Troubles())
+        if not self.completed(good, result, crd):
+            self.accept(good, result)
+        for name in backups:
+            restore(self.applier, name, "kill" in self.stage.troubles)
+        self.settle(good)
+
+    def give_up_values(self, commit: Commit, keys: frozenset[str], doubts: list[Doubt]) -> None:
+        world, spoilt = self.world, set()
         for doubt in doubts:
             if doubt.field_id and any(self.covers(key, doubt.field_id) for key in keys):
                 world.bury(world.widgets[doubt.widget], doubt.field_id)
@@ -258,5 +290,6 @@ class History:
         if self.violation:  # A webhook that is down would keep the CRD's objects from being deleted.
             plane.merge(self.api.crd_path, {"spec": {"conversion": {"strategy": "None", "webhook": None}}}, "test")
         plane.request("DELETE", self.api.crd_path)
-        plane.request("DELETE", f"/api/v1/namespaces/default/configmaps/crdsync-{self.world.name}")
+        plane.request("DELETE", f"/api/v1/namespaces/{self.world.name}/configmaps/crdsync-{self.world.name}")
+        plane.request("DELETE", f"/api/v1/namespaces/{self.world.name}/secrets")
         self.folder.cleanup()

@@ -31,6 +31,8 @@ TEST_F(Roles, ByDefaultGrantNoRolesReadNoSecretsAndDeleteNothing) {
     for (const char* verb : {"get", "list", "watch"})
       EXPECT_FALSE(may({verb, "secrets", "-n", space})) << verb;
   }
+  EXPECT_TRUE(may({"create", "secrets", "-n", ns}));
+  EXPECT_FALSE(may({"create", "secrets", "-n", "kube-system"}));
   EXPECT_FALSE(may({"get", "configmaps", "-n", "kube-system"}));
   EXPECT_FALSE(may({"delete", "customresourcedefinitions"}));
 

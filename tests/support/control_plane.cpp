@@ -30,13 +30,19 @@ void ControlPlane::restartApiServer() const { mustRun(script("restart")); }
 
 // Through etcd's own HTTP gateway, since not every set of binaries has etcdctl.
 Json ControlPlane::callEtcd(const std::string& method, const Json& request) const {
-  return Json::parse(
-      mustRun({.arguments = {"curl", "--silent", "--fail", "--noproxy", "*", "--data", request.dump(),
-                             fmt::format("http://127.0.0.1:{}/v3/kv/{}", etcdPort(), method)}}));
+  return Json::parse(mustRun({.arguments = {"curl", "--silent", "--fail", "--noproxy", "*", "--data", "@-",
+                                            fmt::format("http://127.0.0.1:{}/v3/kv/{}", etcdPort(), method)},
+                              .input = request.dump()}));
 }
 
-void ControlPlane::store(const std::string& key, const Json& object) const {
-  callEtcd("put", {{"key", toBase64("/registry/" + key)}, {"value", toBase64(object.dump())}});
+void ControlPlane::store(const std::string& key, const Json& object) const { storeAll({{key, object}}); }
+
+void ControlPlane::storeAll(const std::map<std::string, Json>& objects) const {
+  Json puts = Json::array();
+  for (const auto& [key, object] : objects)
+    puts.push_back(
+        {{"requestPut", {{"key", toBase64("/registry/" + key)}, {"value", toBase64(object.dump())}}}});
+  callEtcd("txn", {{"success", puts}});
 }
 
 std::vector<Json> ControlPlane::storedObjects(const std::string& prefix) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ class ControlPlane {
   [[nodiscard]] std::vector<Json> storedObjects(const std::string& prefix) const;
   /// Puts an object into etcd, behind the API server's back.
   void store(const std::string& key, const Json& object) const;
+  /// The same for up to kLargestBatch objects at once, by key.
+  void storeAll(const std::map<std::string, Json>& objects) const;
+  static constexpr std::size_t kLargestBatch = 128;
 
  private:
   Json callEtcd(const std::string& method, const Json& request) const;

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <set>
+
+#include "backup/restorer.h"
+#include "safety/authorship.h"
+#include "safety/restore.h"
+#include "ssa/local_merge.h"
+
+namespace crdsync::backup {
+namespace {
+
+using safety::Loss;
+
+void collectDifferences(const Json& saved, const Json* current, const FieldPath& here,
+                        std::vector<Loss>& places) {
+  if (current != nullptr && *current == saved) return;
+  if (current != nullptr && saved.is_object() && current->is_object()) {
+    for (const auto& [key, value] : membersOf(saved))
+      collectDifferences(value, valueAt(*current, {key}), here / key, places);
+  } else if (current != nullptr && saved.is_array() && current->is_array() &&
+             saved.size() == current->size()) {
+    for (std::size_t index = 0; index < saved.size(); ++index)
+      collectDifferences(saved[index], &(*current)[index], here / index, places);
+  } else {
+    places.push_back({here});
+  }
+}
+
+std::set<std::string> managersOf(const Json& object, const schema::Node& root, const FieldPath& location) {
+  std::set<std::string> managers;
+  Json one = object;
+  for (const Json& entry : elementsOf(at(object, "metadata", "managedFields"))) {
+    one["metadata"]["managedFields"] = Json::array({entry});
+    if (safety::strongestClaim(one, root, location) == safety::Claim::Exact)
+      managers.insert(stringAt(entry, "manager"));
+  }
+  return managers;
+}
+
+/// A field that comes back with a default reads as that default once its value is lost. Its old managers
+/// still claim it, so only a new one shows that somebody chose the default.
+bool onlyReadsDefault(const Json& current, const Json& saved, const schema::Admission& schema,
+                      const FieldPath& location) {
+  const Json* value = valueAt(current, location);
+  if (value == nullptr || location.lastKey().empty()) return false;
+  Json without = current;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it points into our own copy.
+  const_cast<Json*>(valueAt(without, location.parent()))->erase(std::string(location.lastKey()));
+  schema.coerce(without);
+  const Json* byDefault = valueAt(without, location);
+  return byDefault != nullptr && *byDefault == *value &&
+         std::ranges::includes(managersOf(saved, schema.root(), location),
+                               managersOf(current, schema.root(), location));
+}
+
+std::vector<Loss> placesAtStake(const Destination& destination, const safety::Stakes& stakes,
+                                const Json& saved, const Json& current) {
+  std::vector<Loss> places = stakes.losses;
+  for (const FieldPath& location : stakes.refused) {
+    if (!location.isRoot()) places.push_back({location});
+  }
+  for (const auto& [key, value] : membersOf(saved)) {
+    if (key == "metadata") continue;
+    if (stakes.whole) collectDifferences(value, valueAt(current, {key}), {key}, places);
+    if (contains(stakes.refused, FieldPath())) places.push_back({{key}});
+  }
+  for (Loss& place : places) {
+    if (onlyReadsDefault(current, saved, destination.schemaOf(saved), place.location))
+      place.remnant.emplace(*valueAt(current, place.location));
+  }
+  return places;
+}
+
+/// The change that one live object needs.
+struct Repair {
+  Json saved;
+  Json current;
+  Json wanted;
+  std::vector<Loss> places;  ///< Those that are put back, or are as saved.
+  Restored result;
+
+  /// Whether the server's reply has the values: those of the status, those outside it, or all.
+  [[nodiscard]] bool isKeptIn(const Json& reply, std::optional<bool> ofStatus) const {
+    std::vector<Loss> sent = places;
+    std::erase_if(sent, [&](const Loss& place) {
+      return ofStatus && place.location.isWithin({"status"}) != *ofStatus;
+    });
+    Json again = reply;
+    return safety::restoreValues(again, saved, sent).empty() && again == reply;
+  }
+};
+
+Repair planRepair(const Destination& destination, const Entry& entry) {
+  Repair repair{destination.inItsVersion(entry.object)};
+  const Context& context = destination.context;
+  repair.current = context.reader.get(destination.pathOf(repair.saved), context.stop).value_or(nullptr);
+  const bool isAnother = at(repair.current, "metadata", "uid") != at(repair.saved, "metadata", "uid");
+  if (repair.current.is_null() || (isAnother && !destination.overwrite)) {
+    repair.result.what = Restored::What::Gone;
+    return repair;
+  }
+  repair.wanted = repair.current;
+  repair.places = placesAtStake(destination, entry.stakes, repair.saved, repair.current);
+  for (const FieldPath& edited :
+       safety::restoreValues(repair.wanted, repair.saved, repair.places, destination.overwrite)) {
+    std::erase_if(repair.places, [&](const Loss& place) { return place.location == edited; });
+    const std::string conflict = destination.describe(repair.saved, edited) + " was edited since";
+    if (!contains(repair.result.conflicts, conflict)) repair.result.conflicts.push_back(conflict);
+  }
+  if (repair.wanted != repair.current) repair.result.what = Restored::What::Written;
+  return repair;
+}
+
+}  // namespace
+
+Restored restoreValuesOf(const Destination& destination, const Entry& entry) {
+  Repair repair = planRepair(destination, entry);
+  if (repair.result.what != Restored::What::Written || destination.writer == nullptr) return repair.result;
+  const std::string path = destination.pathOf(repair.saved);
+  Json stored = repair.current;
+  // Not as a merge patch, in which a null can't be a value.
+  const auto put = [&](const std::string& target) {
+    Json body = repair.wanted;
+    body["metadata"]["resourceVersion"] = at(stored, "metadata", "resourceVersion");
+    eraseAt(body, "metadata", "managedFields");
+    stored = destination.writer->replace(strictly(target), body, destination.context.stop);
+  };
+  if (destination.hasStatusApart(repair.saved) && at(repair.wanted, "status") != at(stored, "status"))
+    put(path + "/status");
+  if (!repair.isKeptIn(stored, std::nullopt)) put(path);
+  if (!repair.isKeptIn(stored, std::nullopt))
+    throw RemoteError("the API server took the write, but did not keep the values", Retry::Later);
+  return repair.result;
+}
+
+bool serverWouldKeep(const Destination& destination, const Entry& entry) {
+  const Repair repair = planRepair(destination, entry);
+  if (repair.result.what != Restored::What::Written) return true;
+  const Context& context = destination.context;
+  const std::string path = destination.pathOf(repair.saved);
+  const Json patch = ssa::mergePatchBetween(repair.current, repair.wanted);
+  const auto keeps = [&](const std::string& target, std::optional<bool> ofStatus) {
+    Json reply = context.reader.dryMergePatch(target, patch, context.stop);
+    // A patch sends no null, so those are not asked about.
+    std::vector<Loss> nulls = repair.places;
+    std::erase_if(nulls, [&](const Loss& place) {
+      const Json* value = valueAt(repair.saved, place.location);
+      return value == nullptr || !value->is_null();
+    });
+    safety::restoreValues(reply, repair.saved, nulls);
+    return repair.isKeptIn(reply, ofStatus);
+  };
+  if (!destination.hasStatusApart(repair.saved)) return keeps(path, std::nullopt);
+  return keeps(path, false) && (!patch.contains("status") || keeps(path + "/status", true));
+}
+
+}  // namespace crdsync::backup

@@ -1,0 +1,144 @@
+#include "backups/backup_test.h"
+#include "support/webhook_server.h"
+
+namespace crdsync::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class Restoring : public BackupTest {};
+
+TEST_F(Restoring, WaitsForTheRevertAndLeavesLaterEdits) {
+  const Json id = json("{'id': {'type': 'string'}, 'phase': {'type': 'string'}}");
+  const Json wide = crdWith({withStatus(versionOf("v1", true, defaultProperties()), id)});
+  const Json narrow = crdWith({withStatus(versionOf("v1", true, sizeOnly()), {{"phase", id["phase"]}})});
+  const Json red = widget("red", {{"color", "crimson"}});
+  const Json gone = widget("gone", {{"color", "grey"}});
+  install({wide});
+  for (const Json& object : {blue, red, gone}) create(object);
+  setStatus(blue, {{"id", "vol-1"}, {"phase", "old"}});
+  const std::string name = backupOf(applying({narrow}, plus(accepting(), accepting(".status.id"))));
+  patch(blue, {{"spec", {{"size", 7}}}});
+  setStatus(blue, {{"phase", "new"}});
+  remove(gone);
+
+  takeWrites();
+  const Result early = restore(name);
+  EXPECT_THAT(early, exitsWith(2));
+  EXPECT_THAT(early.err, HasSubstr("Revert"));
+  EXPECT_THAT(takeWrites(), IsEmpty());
+
+  install({wide});
+  createWhole(widget("red", {{"color", "scarlet"}}));
+  takeWrites();
+  const Result shown = restore(name, {"--dry-run"});
+  EXPECT_THAT(shown, exitsWith(1));
+  EXPECT_EQ(shown.message(crdName), "would restore 1 of 3 objects");
+  EXPECT_THAT(takeWrites(), IsEmpty());
+
+  const Result result = restore(name);
+  EXPECT_THAT(result, exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"], Json({{"color", "navy"}, {"size", 7}}));
+  EXPECT_EQ(live(blue)["status"], Json({{"id", "vol-1"}, {"phase", "new"}}));
+  EXPECT_EQ(live(red)["spec"]["color"], "scarlet");
+  EXPECT_EQ(result.message("red"), "conflict: .spec.color was edited since");
+  EXPECT_EQ(result.message("gone"), "it was deleted or replaced since");
+  EXPECT_THAT(early.everything() + shown.everything() + result.everything(),
+              Not(testing::ContainsRegex("navy|crimson|scarlet|vol-1")));
+  takeWrites();
+  EXPECT_EQ(restore(name).action(crdName), "unchanged");
+  EXPECT_THAT(takeWrites(), IsEmpty());
+}
+
+TEST_F(Restoring, ReplacesADefaultButNoChosenValueAndKnowsNullsAndMovedItems) {
+  const Json narrow = json(
+      "{'ports': {'type': 'array', 'items': {'type': 'object', 'properties': {'name': {'type': "
+      "'string'}}}}}");
+  Json wide = narrow;
+  wide["ports"]["items"]["properties"]["note"] = json("{'type': 'string', 'nullable': true}");
+  wide["color"] = json("{'type': 'string', 'default': 'grey'}");
+  install({widgetCrd(wide)});
+  blue["spec"] =
+      json("{'color': 'navy', 'ports': [{'name': 'a', 'note': 'first'}, {'name': 'b', 'note': null}]}");
+  const Json red = widget("red", {{"color", "crimson"}});
+  create(blue);
+  create(red);
+  const std::string name =
+      backupOf(applying({widgetCrd(narrow)}, plus(accepting(), accepting(".spec.ports[*].note"))));
+  patch(blue, json("{'spec': {'ports': [{'name': 'c'}, {'name': 'b'}, {'name': 'a'}]}}"));
+  storedAfterAWrite(red);
+  install({widgetCrd(wide)});
+  createWhole(widget("red", {{"color", "grey"}}), "painter");
+
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"], json("{'color': 'navy', 'ports': [{'name': 'c'}, {'name': 'b', 'note': "
+                                     "null}, {'name': 'a', 'note': 'first'}]}"));
+  EXPECT_EQ(live(red)["spec"]["color"], "grey");
+}
+
+TEST_F(Restoring, OverwritesAValueThatHadToBeReplacedOnlyWhenAsked) {
+  installWithBlue();
+  const std::string name =
+      backupOf(applying({withProperty("color", json("{'type': 'string', 'maxLength': 3}"))}, accepting()));
+  patch(blue, {{"spec", {{"color", "nvy"}}}});
+  EXPECT_THAT(restore(name, {"--overwrite"}), exitsWith(2));
+  install({widgetCrd()});
+  EXPECT_THAT(restore(name).message("blue"), HasSubstr("conflict"));
+  EXPECT_EQ(live(blue)["spec"]["color"], "nvy");
+  EXPECT_THAT(restore(name, {"--overwrite"}), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"], blue["spec"]);
+}
+
+TEST_F(Restoring, RefusesWhileTheWebhookWouldSpoilTheValuesAgain) {
+  const WebhookServer webhook(plane);
+  installWithBlue();
+  const std::vector<Json> versions = {versionOf("v1", false, defaultProperties()),
+                                      versionOf("v2", true, defaultProperties())};
+  const std::string name = backupOf(applying({converting(versions, webhook.url("/cut"))}, accepting()));
+  ASSERT_NE(storedAfterAWrite(blue)["spec"], blue["spec"]);
+  EXPECT_THAT(restore(name),
+              AllOf(exitsWith(2), testing::Field(&Result::err, HasSubstr("webhook does not keep"))));
+  install({converting(versions, webhook.url("/same"))});
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+}
+
+TEST_F(Restoring, WritesNothingFromADamagedBackupOrOneInALaterFormat) {
+  installWithBlue();
+  const std::vector<std::string> folder = {"--backup-dir", scratch.path() / "kept"};
+  const std::string name = loseTheColor(folder);
+  install({widgetCrd()});
+  for (const auto& piece : std::filesystem::directory_iterator(scratch.path() / "kept" / name)) {
+    const std::string file = piece.path().filename();
+    if (file.starts_with("attempt-")) continue;
+    const std::string sound = readFile(piece.path());
+    const bool isIndex = file.starts_with("index-");
+    writeFile(piece.path(), isIndex ? replaceAll(sound, "\"format\":1", "\"format\":2") : gzip("{}\n"));
+    EXPECT_THAT(restore(name, folder).err, HasSubstr(isIndex ? "needs a later crdsync" : "is damaged"));
+    writeFile(piece.path(), sound);
+  }
+  EXPECT_FALSE(stored()["spec"].contains("color"));
+  EXPECT_THAT(restore(name, folder), exitsWith(0));
+}
+
+TEST_F(Restoring, OpensTheFrozenSamplesOfFormat1) {
+  const std::vector<std::string> folder = {"--backup-dir", sourceDir() / "tests/data/backups-format-1"};
+  const Json listed = backups(folder);
+  ASSERT_EQ(listed.size(), 2);
+  EXPECT_EQ(listed[0]["reason"], "confirmed deletion of the CRD");
+  EXPECT_EQ(listed[1]["reason"], "accepted .spec.color");
+  const Json sample = json(
+      "{'apiVersion': 'frozen.example.com/v1', 'kind': 'Widget', 'metadata': {'name': 'blue', 'namespace': "
+      "'default'}}");
+  EXPECT_THAT(restore(stringAt(listed[0], "name"), folder), exitsWith(0));
+  EXPECT_EQ(live(sample)["spec"], Json({{"size", 2}}));
+  // The object has another UID by now.
+  EXPECT_THAT(restore(stringAt(listed[1], "name"), plus(folder, {"--overwrite"})), exitsWith(0));
+  EXPECT_EQ(live(sample)["spec"], Json({{"color", "navy"}, {"size", 2}}));
+}
+
+}  // namespace
+}  // namespace crdsync::test
