@@ -11,7 +11,8 @@ crdsync_module(core PUBLIC nlohmann_json::nlohmann_json fmt::fmt Threads::Thread
 target_include_directories(crdsync_core PUBLIC . ../include)
 target_compile_definitions(crdsync_core PUBLIC CRDSYNC_VERSION="${PROJECT_VERSION}" JSON_USE_IMPLICIT_CONVERSIONS=0)
 
-crdsync_module(schema PUBLIC crdsync_core PRIVATE PkgConfig::re2)
+crdsync_module(cel PUBLIC crdsync_core PRIVATE PkgConfig::re2)
+crdsync_module(schema PUBLIC crdsync_cel PRIVATE PkgConfig::re2)
 crdsync_module(manifest PUBLIC crdsync_schema PRIVATE PkgConfig::libyaml)
 crdsync_module(source PUBLIC crdsync_manifest PRIVATE crdsync_libgit2 OpenSSL::SSL)
 crdsync_module(kube PUBLIC crdsync_schema PRIVATE crdsync_manifest ${CPPREST_LIBRARY} OpenSSL::SSL PkgConfig::re2)
