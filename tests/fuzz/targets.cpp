@@ -91,7 +91,8 @@ void fuzzWatch(std::string_view input) {
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzzTargets() {
-  static const std::map<std::string, FuzzTarget> targets = {{"manifest", fuzzManifest},
+  static const std::map<std::string, FuzzTarget> targets = {{"cel", fuzzCel},
+                                                            {"manifest", fuzzManifest},
                                                             {"schema", fuzzSchema},
                                                             {"kubeconfig", fuzzKubeconfig},
                                                             {"watch", fuzzWatch}};

@@ -10,6 +10,9 @@ namespace crdsync::test {
 /// fault.
 using FuzzTarget = void (*)(std::string_view input);
 
+/// A rule, then optionally a line "---" and the JSON of `self`.
+void fuzzCel(std::string_view input);
+
 /// By the name of their folder under tests/fuzz/seeds.
 const std::map<std::string, FuzzTarget>& fuzzTargets();
 
