@@ -40,9 +40,9 @@ void fuzzCel(std::string_view input) {
   } catch (const Error&) {
     return;
   }
-  if (rule->check(*shape, self, &self).outcome != rule->check(*shape, self, &self).outcome) {
-    throw std::logic_error("a rule gave two answers");
-  }
+  const cel::Verdict verdict = rule->check(*shape, self, &self);
+  const bool ran = verdict.outcome == cel::Outcome::True || verdict.outcome == cel::Outcome::False;
+  if (ran != verdict.reason.empty()) throw std::logic_error("a verdict and its reason disagree");
 }
 
 }  // namespace crdsync::test

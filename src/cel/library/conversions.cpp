@@ -1,5 +1,6 @@
 #include "cel/library/conversions.h"
 
+#include <cmath>
 #include <utility>
 
 #include "cel/library/functions.h"
@@ -24,7 +25,7 @@ Value toInt(Arguments in, Context& /*context*/) {
       if (!std::in_range<std::int64_t>(value.asUint())) return unconvertible();
       return Value::integer(static_cast<std::int64_t>(value.asUint()));
     case Kind::Double:
-      if (!(value.asDouble() > -0x1p63 && value.asDouble() < 0x1p63)) return unconvertible();
+      if (std::isnan(value.asDouble()) || std::abs(value.asDouble()) >= 0x1p63) return unconvertible();
       return Value::integer(static_cast<std::int64_t>(value.asDouble()));
     case Kind::String: {
       const auto number = parseInteger<std::int64_t>(value.text());
@@ -45,7 +46,9 @@ Value toUint(Arguments in, Context& /*context*/) {
     case Kind::Int:
       return value.asInt() < 0 ? unconvertible() : Value::natural(static_cast<std::uint64_t>(value.asInt()));
     case Kind::Double:
-      if (!(value.asDouble() >= 0 && value.asDouble() < 0x1p64)) return unconvertible();
+      if (std::isnan(value.asDouble()) || value.asDouble() < 0 || value.asDouble() >= 0x1p64) {
+        return unconvertible();
+      }
       return Value::natural(static_cast<std::uint64_t>(value.asDouble()));
     case Kind::String: {
       const auto number = parseInteger<std::uint64_t>(value.text());
