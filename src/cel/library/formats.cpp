@@ -3,10 +3,9 @@
 
 #include "cel/library/functions.h"
 #include "cel/runtime/collections.h"
+#include "cel/text/formats.h"
 #include "cel/text/patterns.h"
 #include "cel/text/url.h"
-#include "cel/time/notation.h"
-#include "core/text.h"
 
 namespace crdsync::cel {
 namespace {
@@ -17,7 +16,7 @@ using FormatCheck = std::size_t (*)(std::string_view text);
 std::size_t unless(bool isFine) { return isFine ? 0 : 1; }
 
 std::size_t checkLabel(std::string_view text) {
-  return unless(text.size() <= 63) + unless(fits<R"([a-z\d]([a-z\d-]*[a-z\d])?)">(text));
+  return unless(text.size() <= 63) + unless(spellsDnsLabel(text));
 }
 
 std::size_t checkLetterLabel(std::string_view text) {
@@ -25,8 +24,7 @@ std::size_t checkLetterLabel(std::string_view text) {
 }
 
 std::size_t checkSubdomain(std::string_view text) {
-  return unless(text.size() <= 253) +
-         unless(fits<R"([a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*)">(text));
+  return unless(text.size() <= 253) + unless(spellsDnsSubdomain(text));
 }
 
 /// A prefix may end in a dash. The server puts one letter for the dash and the byte before it.
@@ -48,22 +46,9 @@ std::size_t checkQualifiedName(std::string_view text) {
   return aboutName + (slash == std::string_view::npos ? 0 : checkSubdomain(text.substr(0, slash)));
 }
 
-std::size_t checkUri(std::string_view text) { return unless(isRequestUri(text)); }
-
-std::size_t checkUuid(std::string_view text) {
-  return unless(fits<R"((?i)[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12})">(text));
-}
-
-std::size_t checkBase64(std::string_view text) {
-  return unless(text.size() % 4 == 0 && fits<"[[:alnum:]+/]+={0,2}">(text));
-}
-
-std::size_t checkDate(std::string_view text) { return unless(parseDate(text).has_value()); }
-
-std::size_t checkDateTime(std::string_view text) {
-  const std::vector<std::string> parts = split(lowercase(text), 't');
-  return unless(parts.size() >= 2 && parseDate(parts[0]) &&
-                fits<R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[+-]\d\d:\d\d))">(parts[1]));
+template <bool (*Accepts)(std::string_view)>
+std::size_t checkWith(std::string_view text) {
+  return unless(Accepts(text));
 }
 
 constexpr std::string_view kFormatPrefix = "format.";
@@ -76,11 +61,11 @@ constexpr auto kFormats = std::to_array<std::pair<std::string_view, FormatCheck>
     {"format.dns1035LabelPrefix", checkPrefix<checkLetterLabel>},
     {"format.qualifiedName", checkQualifiedName},
     {"format.labelValue", checkLabelValue},
-    {"format.uri", checkUri},
-    {"format.uuid", checkUuid},
-    {"format.byte", checkBase64},
-    {"format.date", checkDate},
-    {"format.datetime", checkDateTime},
+    {"format.uri", checkWith<isRequestUri>},
+    {"format.uuid", checkWith<isUuid>},
+    {"format.byte", checkWith<isPaddedBase64>},
+    {"format.date", checkWith<isDate>},
+    {"format.datetime", checkWith<isDateTime>},
 });
 
 struct NamedFormat final : Opaque {

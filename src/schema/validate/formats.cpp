@@ -5,30 +5,24 @@
 
 #include <algorithm>
 #include <cfloat>
-#include <chrono>
 #include <map>
 
+#include "cel/text/formats.h"
+#include "cel/text/patterns.h"
 #include "core/text.h"
 
 // These follow what the API server accepts, which is often not what the format's standard says.
 namespace crdsync::schema {
 namespace {
 
-template <std::size_t Size>
-struct PatternText {
-  consteval PatternText(const char (&literal)[Size]) { std::copy_n(literal, Size, text); }
-  char text[Size]{};
-};
-
-template <PatternText Pattern>
-const RE2& compiled() {
-  static const RE2 expression(Pattern.text);
-  return expression;
+template <cel::PatternLiteral Literal>
+bool matches(const std::string& text) {
+  return cel::fits<Literal>(text);
 }
 
-template <PatternText Pattern>
-bool matches(const std::string& text) {
-  return RE2::FullMatch(text, compiled<Pattern>());
+template <bool (*Accepts)(std::string_view)>
+bool sharedWithCel(const std::string& text) {
+  return Accepts(text);
 }
 
 std::string without(const RE2& unwanted, std::string text) {
@@ -36,26 +30,12 @@ std::string without(const RE2& unwanted, std::string text) {
   return text;
 }
 
-bool isDate(const std::string& text) {
-  int year = 0;
-  unsigned month = 0;
-  unsigned day = 0;
-  return RE2::FullMatch(text, compiled<R"((\d{4})-(\d\d)-(\d\d))">(), &year, &month, &day) &&
-         (std::chrono::year(year) / std::chrono::month(month) / std::chrono::day(day)).ok();
-}
-
-bool isDateTime(const std::string& text) {
-  const std::vector<std::string> parts = split(lowercase(text), 't');
-  return parts.size() >= 2 && isDate(parts[0]) &&
-         matches<R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[+-]\d\d:\d\d))">(parts[1]);
-}
-
 bool isDuration(const std::string& text) {
   // Go's notation, or else a count with a known unit anywhere in the text.
   return matches<R"([+-]?(0|((\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h))+))">(text) ||
          RE2::PartialMatch(
              text,
-             compiled<
+             cel::pattern<
                  R"((?i)\d\s*((ns|us|µs|ms|s|m|h|hr|d|w|wk)($|[^a-zµ])|nano|micro|milli|sec|min|hour|day|week))">());
 }
 
@@ -76,7 +56,7 @@ bool isIpv4(const std::string& text) {
 bool isCidr(const std::string& text) {
   std::string address;
   int bits = 0;
-  return RE2::FullMatch(text, compiled<R"(([^/]+)/(\d+))">(), &address, &bits) &&
+  return RE2::FullMatch(text, cel::pattern<R"(([^/]+)/(\d+))">(), &address, &bits) &&
          ((isDottedQuad(address) && bits <= 32) || (isIpv6(address) && bits <= 128));
 }
 
@@ -100,7 +80,8 @@ bool isUri(const std::string& text) {
   const std::string beforeQuery = text.substr(0, text.find('?'));
   std::string authority;
   std::string path = beforeQuery;
-  if (RE2::FullMatch(beforeQuery, compiled<R"((?i)[a-z][a-z\d+.-]*://([^/]*)(.*))">(), &authority, &path)) {
+  if (RE2::FullMatch(beforeQuery, cel::pattern<R"((?i)[a-z][a-z\d+.-]*://([^/]*)(.*))">(), &authority,
+                     &path)) {
     if (!matches<R"(([\w.:~!$&'()*+,;=%@-]*@)?(\[.*\]|[^ #%/@\[\\^`{|}]*:\d*|[^ #%/:@\[\\^`{|}]*)(:\d*)?)">(
             authority)) {
       return false;
@@ -114,8 +95,8 @@ bool isUri(const std::string& text) {
 }
 
 bool isEmail(const std::string& text) {
-  std::string address = trim(without(compiled<R"(\s*\([^()]*\)\s*$)">(), text));
-  RE2::FullMatch(text, compiled<R"((?:"[^"]*"|[^<>@,;:"])*<(.*)>\s*)">(), &address);
+  std::string address = trim(without(cel::pattern<R"(\s*\([^()]*\)\s*$)">(), text));
+  RE2::FullMatch(text, cel::pattern<R"((?:"[^"]*"|[^<>@,;:"])*<(.*)>\s*)">(), &address);
   const auto isDottedWords =
       matches<R"([^\x00-\x20\x7f()<>\[\]:;@\\,".]+(\.[^\x00-\x20\x7f()<>\[\]:;@\\,".]+)*)">;
   const std::size_t separator = address.rfind('@');
@@ -127,7 +108,7 @@ bool isEmail(const std::string& text) {
 }
 
 bool isIsbn10(const std::string& text) {
-  const std::string digits = without(compiled<R"([\s-])">(), text);
+  const std::string digits = without(cel::pattern<R"([\s-])">(), text);
   if (!matches<R"(\d{9}[\dX])">(digits)) return false;
   int sum = 0;
   for (int weight = 1; const char digit : digits) sum += weight++ * (digit == 'X' ? 10 : digit - '0');
@@ -135,7 +116,7 @@ bool isIsbn10(const std::string& text) {
 }
 
 bool isIsbn13(const std::string& text) {
-  const std::string digits = without(compiled<R"([\s-])">(), text);
+  const std::string digits = without(cel::pattern<R"([\s-])">(), text);
   if (!matches<R"(\d{13})">(digits)) return false;
   int sum = 0;
   for (std::size_t index = 0; index < digits.size(); ++index)
@@ -144,7 +125,7 @@ bool isIsbn13(const std::string& text) {
 }
 
 bool isCreditCard(const std::string& text) {
-  const std::string digits = without(compiled<R"(\D)">(), text);
+  const std::string digits = without(cel::pattern<R"(\D)">(), text);
   const bool hasKnownIssuer = (digits.size() == 13 && digits.starts_with('4')) ||
                               (digits.size() == 14 && matches<R"((30[0-5]|36|38)\d+)">(digits)) ||
                               (digits.size() == 15 && matches<R"((34|37|1800|2131)\d+)">(digits)) ||
@@ -160,30 +141,20 @@ bool isCreditCard(const std::string& text) {
 
 bool isRgbColor(const std::string& text) {
   std::string channels;
-  if (!RE2::FullMatch(text, compiled<R"(rgb\(([^,]*,[^,]*,[^,]*)\))">(), &channels)) return false;
+  if (!RE2::FullMatch(text, cel::pattern<R"(rgb\(([^,]*,[^,]*,[^,]*)\))">(), &channels)) return false;
   return std::ranges::all_of(split(channels, ','), matches<R"(\s*(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\s*)">);
-}
-
-bool isUuid(const std::string& text) {
-  return matches<R"((?i)[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12})">(text);
 }
 
 template <char Version>
 bool isUuidOfVersion(const std::string& text) {
-  if (!isUuid(text)) return false;
+  if (!cel::isUuid(text)) return false;
   const std::string digits = replaceAll(text, "-", "");
   return digits[12] == Version && (Version == '3' || matches<"[89abAB].*">(digits.substr(16)));
 }
 
-bool isShortName(const std::string& text) { return matches<R"([a-z\d]([a-z\d-]{0,61}[a-z\d])?)">(text); }
+bool isShortName(const std::string& text) { return text.size() <= 63 && cel::spellsDnsLabel(text); }
 
-bool isLongName(const std::string& text) {
-  return text.size() <= 253 && matches<R"([a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*)">(text);
-}
-
-bool isPaddedBase64(const std::string& text) {
-  return text.size() % 4 == 0 && matches<"[[:alnum:]+/]+={0,2}">(text);
-}
+bool isLongName(const std::string& text) { return text.size() <= 253 && cel::spellsDnsSubdomain(text); }
 
 }  // namespace
 
@@ -199,11 +170,11 @@ FormatCheck formatCheck(const std::string& format, ServerVersion server) {
   if (server.checksNameFormats() && format == "k8s-long-name") return isLongName;
   static const std::map<std::string, FormatCheck> checks = {
       {"bsonobjectid", matches<"[[:xdigit:]]{24}">},
-      {"byte", isPaddedBase64},
+      {"byte", sharedWithCel<cel::isPaddedBase64>},
       {"cidr", isCidr},
       {"creditcard", isCreditCard},
-      {"date", isDate},
-      {"datetime", isDateTime},
+      {"date", sharedWithCel<cel::isDate>},
+      {"datetime", sharedWithCel<cel::isDateTime>},
       {"duration", isDuration},
       {"email", isEmail},
       {"hexcolor", matches<"#?([[:xdigit:]]{3}){1,2}">},
@@ -217,7 +188,7 @@ FormatCheck formatCheck(const std::string& format, ServerVersion server) {
       {"rgbcolor", isRgbColor},
       {"ssn", matches<R"(\d{3}[ -]\d\d[ -]\d{4})">},
       {"uri", isUri},
-      {"uuid", isUuid},
+      {"uuid", sharedWithCel<cel::isUuid>},
       {"uuid3", isUuidOfVersion<'3'>},
       {"uuid4", isUuidOfVersion<'4'>},
       {"uuid5", isUuidOfVersion<'5'>},
