@@ -12,7 +12,7 @@ struct Program::Compiled {
   Compiled(std::string_view source, const std::vector<std::string>& variables)
       : root(parse(source, constants)), mentioned(resolve(root, variables, constants)) {}
 
-  Context constants;
+  Context constants{kMaxStepsToCompile};
   Expression root;
   std::vector<std::string> mentioned;
 };

@@ -9,19 +9,22 @@ Rule::Rule(std::string_view text, bool hasOptionalOldSelf)
       mentionsOldSelf_(program_.mentions("oldSelf")),
       hasOptionalOldSelf_(hasOptionalOldSelf) {}
 
-Verdict Rule::check(const Shape& shape, const Json& self, const Json* oldSelf) const {
+Verdict Rule::check(const Shape& shape, const Json& self, const Json* oldSelf, std::uint64_t steps) const {
   const bool hasOld = mentionsOldSelf_ && oldSelf != nullptr && !oldSelf->is_null();
   if (mentionsOldSelf_ && !hasOld && !hasOptionalOldSelf_) return {Outcome::True};
+  Context context(steps);
+  const auto verdict = [&](Outcome outcome, std::string_view reason) {
+    return Verdict{outcome, std::string(reason), steps - context.stepsLeft()};
+  };
   try {
-    Context context;
     const Value old = hasOld ? shape.view(*oldSelf, context) : Value();
     const std::array inputs{shape.view(self, context),
                             hasOptionalOldSelf_ ? Value::optional(hasOld ? &old : nullptr) : old};
     const Value result = program_.evaluate(inputs, context);
-    if (result.isError()) return {Outcome::Error, std::string(result.text())};
-    return {result.isTrue() ? Outcome::True : Outcome::False};
+    if (result.isError()) return verdict(Outcome::Error, result.text());
+    return verdict(result.isTrue() ? Outcome::True : Outcome::False, "");
   } catch (const Undecided& limit) {
-    return {Outcome::Undecided, limit.what()};
+    return verdict(Outcome::Undecided, limit.what());
   }
 }
 

@@ -18,6 +18,7 @@ enum class Outcome {
 struct Verdict {
   Outcome outcome;
   std::string reason;  ///< For Error and Undecided. It never holds a value of the input.
+  std::uint64_t steps = 0;
 };
 
 /// An expression over `self` and `oldSelf` that should be true. Any number of threads may check it at once.
@@ -29,7 +30,8 @@ class Rule {
   [[nodiscard]] bool mentionsOldSelf() const { return mentionsOldSelf_; }
 
   /// `oldSelf` is null where there is no earlier value. A rule that needs one is then true.
-  [[nodiscard]] Verdict check(const Shape& shape, const Json& self, const Json* oldSelf = nullptr) const;
+  [[nodiscard]] Verdict check(const Shape& shape, const Json& self, const Json* oldSelf = nullptr,
+                              std::uint64_t steps = kMaxSteps) const;
 
  private:
   Program program_;

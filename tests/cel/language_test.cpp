@@ -76,21 +76,25 @@ TEST(Compiling, LimitsSizeAndNesting) {
   expectTrue({repeated("(", 240) + "true" + repeated(")", 240), repeated("has(self.a) || ", 2000) + "true"});
 }
 
+/// So that another limit is met first.
+Verdict withManySteps(const std::string& rule) {
+  return Rule(rule).check(*scalarShape(Scalar::String), std::string(100'000, 'a'), nullptr, 100 * kMaxSteps);
+}
+
 TEST(Limits, AreNotAbsorbedLikeErrors) {
   const std::string wrapping = ".map(x, " + repeated("[", 100) + "x" + repeated("]", 100) + ")";
   const std::string deep = "[1]" + repeated(wrapping, 6);
   EXPECT_THAT(verdictOf("[lists.range(999)].all(l, l.all(a, l.all(b, l.all(c, true)))) || true").reason,
               HasSubstr("more steps"));
-  EXPECT_THAT(verdictOf("['aa']" + repeated(".map(s, s + s)", 40) + " == [] || true").reason,
+  EXPECT_THAT(withManySteps("['aa']" + repeated(".map(s, s + s)", 40) + " == [] || true").reason,
               HasSubstr("more data"));
   EXPECT_THAT(verdictOf(deep + " == " + deep + " || true").reason, HasSubstr("nested deeper"));
   expectUndecided({"lists.range(9223372036854775807) == [] || true"});
 }
 
 TEST(Limits, DoNotCountWhatATestOfOneElementBuilt) {
-  const Subject large{scalarShape(Scalar::String), std::string(100'000, 'a')};
-  expectTrue({"lists.range(200).all(i, self + 'b' != self)"}, large);
-  expectUndecided({"lists.range(200).map(i, self + 'b') != []"}, large);
+  EXPECT_EQ(withManySteps("lists.range(200).all(i, self + 'b' != self)").outcome, Outcome::True);
+  EXPECT_THAT(withManySteps("lists.range(200).map(i, self + 'b') != []").reason, HasSubstr("more data"));
 }
 
 TEST(Rules, KnowWhetherTheyMentionOldSelf) {

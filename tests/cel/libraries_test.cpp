@@ -94,6 +94,7 @@ TEST(Quantities, CompareExactly) {
               "isQuantity('1.G')", "isQuantity('Mi')", "!isQuantity('')", "!isQuantity('1K')",
               "!isQuantity('1 Mi')", "!isQuantity('1e')", "!isQuantity('1.2.3')"});
   expectErrors({"quantity('1MB').isInteger()"});
+  expectErrors({"quantity('2') == quantity('1').add(1)"});
   expectUndecided({"quantity('1e99999').add(1).isInteger()"});
 }
 

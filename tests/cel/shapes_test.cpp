@@ -87,5 +87,18 @@ TEST(KeyedLists, CannotTellItemsApartByAKeyThatNeedsEscaping) {
                                    parseJson(R"([{"namespace": "a"}, {"namespace": "b"}])")});
 }
 
+TEST(Shapes, DoNotReachIntoAnOptionalOldSelf) {
+  const ShapePtr shape =
+      objectShape({{"day", scalarShape(Scalar::Date)}, {"x-y", scalarShape(Scalar::Number)}});
+  const Json value = {{"day", "2024-01-01"}, {"x-y", 1}};
+  const auto outcomeOf = [&](const char* rule) {
+    return Rule(rule, true).check(*shape, value, &value).outcome;
+  };
+  EXPECT_EQ(outcomeOf("type(oldSelf.value().day) == string && type(oldSelf.value()['x-y']) == int"),
+            Outcome::True);
+  EXPECT_EQ(outcomeOf("oldSelf.value().x__dash__y == 1.0"), Outcome::Error);
+  EXPECT_EQ(outcomeOf("self == oldSelf.value()"), Outcome::False);
+}
+
 }  // namespace
 }  // namespace crdsync::cel

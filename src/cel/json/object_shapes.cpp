@@ -1,4 +1,5 @@
 #include "cel/json/escaping.h"
+#include "cel/json/plain.h"
 #include "cel/json/raw.h"
 #include "cel/json/shape.h"
 #include "cel/runtime/collections.h"
@@ -101,7 +102,7 @@ class ObjectShape final : public MembersShape {
   static Value undeclaredEquals(const std::string& name, const Json& json, const Value& other,
                                 Context& context) {
     const Json* otherJson = findJsonBehind(other);
-    if (otherJson == nullptr) return Value::noOverload();
+    if (otherJson == nullptr || isPlainMap(other)) return Value::noOverload();
     // The server overlooks an undeclared field that the other side lacks.
     const auto theirs = otherJson->find(name);
     return Value::boolean(theirs == otherJson->end() || sameJson(json, *theirs, context));

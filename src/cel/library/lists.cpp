@@ -95,9 +95,9 @@ Value flatten(Arguments in, Context& context) {
 }
 
 Value distinct(Arguments in, Context& context) {
+  context.spend(2 * sizeOf(in[0]) * sizeOf(in[0]));
   std::vector<Value> unique;
   for (const Value& element : elementsOf(in[0], context)) {
-    context.spend(unique.size());
     const auto isSame = [&](const Value& seen) { return equal(element, seen, context).isTrue(); };
     if (std::ranges::none_of(unique, isSame)) unique.push_back(element);
   }

@@ -21,6 +21,9 @@ struct Amount final : Opaque {
     return compare(static_cast<const Amount&>(other)) == 0;
   }
 
+  /// The server gives a sum another Go type, which its `==` does not expect.
+  [[nodiscard]] bool canBeComparedTo() const override { return !isSum; }
+
   /// The server goes by how it stores the number, so "1.0", "1000m" and "1.5Gi" are not integers.
   [[nodiscard]] std::optional<std::int64_t> asInteger() const {
     if (!isCompact || number.exponent() < 0) return std::nullopt;
@@ -30,6 +33,7 @@ struct Amount final : Opaque {
 
   Decimal number;
   bool isCompact;  ///< The server holds it as a 64-bit mantissa, and not as a big number.
+  bool isSum = false;
 };
 
 std::optional<std::int64_t> decimalExponentOf(std::string_view suffix) {
@@ -107,7 +111,9 @@ template <bool Subtracts>
 Value addQuantities(Arguments in, Context& context) {
   Amount other = in[1].is(Kind::Int) ? Amount(Decimal(in[1].asInt()), true) : in[1].as<Amount>();
   if (Subtracts) other.number = other.number.negated();
-  return keepAmount(sumOfAmounts(in[0].as<Amount>(), other), context);
+  Amount sum = sumOfAmounts(in[0].as<Amount>(), other);
+  sum.isSum = true;
+  return keepAmount(sum, context);
 }
 
 Value signOf(Arguments in, Context& /*context*/) { return Value::integer(in[0].as<Amount>().number.sign()); }

@@ -1,5 +1,7 @@
 #include "cel/library/regex.h"
 
+#include <algorithm>
+
 #include "cel/library/functions.h"
 #include "cel/runtime/collections.h"
 #include "cel/text/patterns.h"
@@ -57,8 +59,10 @@ Value withPattern(Arguments in, Context& context) {
   const Value compiled = in[1].is(Kind::String) ? compilePattern(in[1].text(), context) : in[1];
   if (compiled.isError()) return compiled;
   const RE2& expression = *compiled.as<CompiledPattern>().expression;
-  context.spendOnBytes(in[0].text().size() *
-                       (static_cast<std::size_t>(expression.ProgramSize()) / kBytesPerStep));
+  // The server goes by the length of the pattern, and our own work by the size of its program.
+  const std::size_t weight = std::max((expression.pattern().size() + 3) / 4,
+                                      static_cast<std::size_t>(expression.ProgramSize()) / 32);
+  context.spend((1 + in[0].text().size() / kBytesPerStep) * weight);
   return Search(expression, in, context);
 }
 

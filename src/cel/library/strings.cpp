@@ -139,7 +139,8 @@ Value trimSpaces(Arguments in, Context& /*context*/) {
   return Value::string(text.substr(start, end - start));
 }
 
-Value containsText(Arguments in, Context& /*context*/) {
+Value containsText(Arguments in, Context& context) {
+  context.spendOnBytes(in[0].text().size() * (1 + in[1].text().size() / kBytesPerStep));
   return Value::boolean(findText(in[0].text(), in[1].text()) != kNowhere);
 }
 

@@ -51,8 +51,7 @@ Value equal(const Value& left, const Value& right, Context& context) {
       return Value::boolean(true);
     case Kind::String:
     case Kind::Bytes:
-      if (left.text().size() != right.text().size()) return Value::boolean(false);
-      context.spendOnBytes(left.text().size());
+      context.spendOnBytes(std::min(left.text().size(), right.text().size()));
       return Value::boolean(left.text() == right.text());
     case Kind::List:
     case Kind::Map:
@@ -67,6 +66,7 @@ Value equal(const Value& left, const Value& right, Context& context) {
     case Kind::Semver:
     case Kind::Format:
       context.spendOnBytes(left.bytesToRead());
+      if (!right.as<Opaque>().canBeComparedTo()) return Value::noOverload();
       return Value::boolean(left.as<Opaque>().equals(right.as<Opaque>()));
     default:
       return Value::boolean(order(left, right) == 0);
@@ -101,7 +101,10 @@ Value listContains(const Value& list, const Value& wanted, Context& context) {
     const Value element = elementAt(list, index, context);
     // The server's two sorts of list put the operands in different orders, which matters to sets.
     const Value same = isBuilt(list) ? equal(wanted, element, context) : equal(element, wanted, context);
-    if (same.isTrue()) return same;
+    if (same.isTrue()) {
+      context.spend(count - index - 1);  // The server charges for the whole list.
+      return same;
+    }
     if (same.isError()) otherwise = same;
   }
   return otherwise;

@@ -23,6 +23,7 @@ class Loop {
 
   bool advance() {
     if (next_ == count_) return false;
+    context_.spend(kStepsPerIteration);
     if (range_.is(Kind::List)) {
       second_.value = elementAt(range_, next_, context_);
       first_.value = node_.hasTwoVariables ? Value::count(next_) : second_.value;
@@ -53,6 +54,7 @@ class Loop {
       if (kept.isError()) return kept;
       if (kept.isFalse()) return std::nullopt;
     }
+    context_.spend(kStepsPerList);  // The server makes a list of each result, and appends that.
     return isFilter ? first_.value : evaluate(node_.operands.back(), scope_, context_);
   }
 
@@ -76,12 +78,14 @@ Value quantify(Loop& loop, bool decisive) {
   return tally.result();
 }
 
-Value holdsOnce(Loop& loop) {
+Value holdsOnce(Loop& loop, Context& context) {
   std::size_t count = 0;
   while (loop.advance()) {
     const Value truth = loop.test();
     if (truth.isError()) return truth;
-    if (truth.asBool()) ++count;
+    if (!truth.asBool()) continue;
+    context.spend(1);
+    ++count;
   }
   return Value::boolean(count == 1);
 }
@@ -126,13 +130,16 @@ Value evaluateComprehension(const Expression& node, const Scope& scope, Context&
   const Value range = evaluate(node.operands[0], scope, context);
   if (range.isError()) return range;
   if (!range.is(Kind::List) && !range.is(Kind::Map)) return Value::noOverload();
+  if (node.operation != Operation::All && node.operation != Operation::Exists &&
+      node.operation != Operation::ExistsOne)
+    context.spend(kStepsPerMap);
   Loop loop(node, range, scope, context);
   switch (node.operation) {
     case Operation::All:
     case Operation::Exists:
       return quantify(loop, node.operation == Operation::Exists);
     case Operation::ExistsOne:
-      return holdsOnce(loop);
+      return holdsOnce(loop, context);
     case Operation::TransformMap:
     case Operation::TransformMapEntry:
       return collectMap(loop, node.operation == Operation::TransformMapEntry, context);

@@ -13,7 +13,7 @@ Value Context::string(std::string text) {
 
 void Context::runOutOfSteps() {
   stepsLeft_ = 0;
-  throw Undecided("the rule takes more steps than crdsync allows");
+  throw Undecided("it takes more steps than crdsync allows, and may exceed the server's cost limit");
 }
 
 void Context::account(std::size_t bytes) {

@@ -23,7 +23,8 @@ class Context {
     if (steps > stepsLeft_) runOutOfSteps();
     stepsLeft_ -= steps;
   }
-  void spendOnBytes(std::size_t bytes) { spend(bytes / kBytesPerStep); }
+  void spendOnBytes(std::size_t bytes) { spend((bytes + kBytesPerStep - 1) / kBytesPerStep); }
+  [[nodiscard]] std::uint64_t stepsLeft() const { return stepsLeft_; }
 
   /// Call it before building something whose size the input decides.
   void requireRoom(std::size_t bytes) const;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "cel/json/plain.h"
 #include "cel/library/functions.h"
 #include "cel/runtime/arithmetic.h"
 #include "cel/runtime/collections.h"
@@ -36,8 +37,18 @@ std::optional<Value> memberOf(const Value& container, const Value& key, Context&
   return memberOf(*container.content(), key, context);
 }
 
+Value asRead(const Value& value, Context& context) {
+  return value.is(Kind::Optional) ? withPlainContent(value, context) : value;
+}
+
+/// `container` is the value of the first operand of `node`.
+Value asSelectedFrom(const Expression& node, const Value& container, Context& context) {
+  const Operation source = node.operands[0].operation;
+  return source == Operation::Select || source == Operation::Index ? container : asRead(container, context);
+}
+
 Value select(const Expression& node, const Value& container, const Value& key, Context& context) {
-  const std::optional<Value> found = memberOf(container, key, context);
+  const std::optional<Value> found = memberOf(asSelectedFrom(node, container, context), key, context);
   if (found && found->isError()) return *found;
   // Once a chain of selections is optional, the rest of it is too.
   if (node.isOptional || container.is(Kind::Optional))
@@ -135,6 +146,7 @@ std::optional<Value> evaluateItem(const Expression& node, bool isOmittedIfNone, 
 }
 
 Value evaluateList(const Expression& node, const Scope& scope, Context& context) {
+  context.spend(kStepsPerList);
   std::vector<Value> elements;
   elements.reserve(node.operands.size());
   for (const Expression& operand : node.operands) {
@@ -147,6 +159,7 @@ Value evaluateList(const Expression& node, const Scope& scope, Context& context)
 }
 
 Value evaluateMap(const Expression& node, const Scope& scope, Context& context) {
+  context.spend(kStepsPerMap);
   MapBuilder map;
   for (std::size_t index = 0; index < node.operands.size(); index += 2) {
     const Value key = evaluate(node.operands[index], scope, context);
@@ -188,14 +201,14 @@ Value evaluate(const Expression& node, const Scope& scope, Context& context) {
     case Operation::Constant:
       return node.constant;
     case Operation::Input:
-      return node.slot < scope.inputs.size() ? scope.inputs[node.slot]
+      return node.slot < scope.inputs.size() ? asRead(scope.inputs[node.slot], context)
                                              : Value::error("a variable is not set");
     case Operation::Local:
-      return localAt(scope.locals, node.slot);
+      return asRead(localAt(scope.locals, node.slot), context);
     case Operation::Select:
       return select(node, operand(0), node.constant, context);
     case Operation::Has:
-      return presence(memberOf(operand(0), node.constant, context));
+      return presence(memberOf(asSelectedFrom(node, operand(0), context), node.constant, context));
     case Operation::Call:
       return evaluateCall(node, scope, context);
     case Operation::List:

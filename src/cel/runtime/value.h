@@ -54,6 +54,8 @@ class Opaque {
   virtual ~Opaque() = default;
   /// `other` is of the same kind.
   [[nodiscard]] virtual bool equals(const Opaque& other) const = 0;
+  /// If not, `==` fails to run with this on its right.
+  [[nodiscard]] virtual bool canBeComparedTo() const { return true; }
 };
 
 /// Three words that own nothing. What they point to belongs to the input, the Program or the Context.
