@@ -1,6 +1,7 @@
 #include "kube/connection.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <chrono>
@@ -14,6 +15,15 @@ namespace crdsync::kube {
 namespace {
 
 constexpr std::size_t kRememberedWarnings = 200;
+
+/// The server turns the failure of a CEL rule that it forgives into a warning, which may quote the object.
+std::string withoutForgivenFailures(std::string header) {
+  static const RE2 failure(
+      R"re(299 - "(?:[^"\\]|\\.)*?: (?:Invalid value|Duplicate value|Required value|Forbidden)(?:[^"\\]|\\.)*"(?:, )?)re");
+  if (RE2::GlobalReplace(&header, failure, "") == 0) return header;
+  return header + (header.empty() || header.ends_with(", ") ? "" : ", ") +
+         "an object has a value that is not valid";
+}
 
 }  // namespace
 
@@ -71,7 +81,7 @@ Response Connection::send(const Request& request, const std::stop_token& stop) {
   log::debug("{} {}: {}", request.method, request.path, response.status);
   // An admission webhook's warning may quote the object.
   if (!response.warning.empty() && request.path.find("/secrets") == std::string::npos)
-    reportWarning(response.warning);
+    reportWarning(withoutForgivenFailures(response.warning));
   if (response.status / 100 == 2) return response;
 
   ApiError error(response.status, Json::parse(response.body, nullptr, false), response.retryAfter);

@@ -1,6 +1,8 @@
 #include "safety/assessment.h"
 
 #include <algorithm>
+#include <functional>
+#include <future>
 
 #include "core/log.h"
 #include "safety/accepts.h"
@@ -23,6 +25,18 @@ bool mayCallWebhook(const Policy& policy, const schema::Crd& live, const schema:
                     const Terms& terms) {
   const Json address = webhookAddressOf(proposed.json());
   return !terms.onlyPreviews || address == webhookAddressOf(live.json()) || address == policy.wiring.address;
+}
+
+/// Fetches each page while `onPage` works on the one before.
+void listOverlapping(const Context& context, const std::string& path,
+                     const std::function<void(const Json&)>& onPage) {
+  std::future<void> previous = std::async(std::launch::deferred, [] {});
+  const auto handOver = [&](Json& items) {
+    previous.get();
+    previous = std::async(std::launch::async, [&onPage, page = std::move(items)] { onPage(page); });
+  };
+  context.reader.list(path, {}, handOver, context.stop);
+  previous.get();
 }
 
 }  // namespace
@@ -67,7 +81,7 @@ void Assessor::examineAll() {
       progress.advance(items.size());
     };
     try {
-      context_.reader.list(kube::Resource::of(live_, version).path(), {}, onPage, context_.stop);
+      listOverlapping(context_, kube::Resource::of(live_, version).path(), onPage);
     } catch (const kube::ApiError& error) {
       couldNotRead(version, error);
       unlisted_.insert(version);
@@ -108,6 +122,7 @@ std::vector<Stakes> Assessor::examine(const std::string& version, const std::vec
     if (!sample_) sample_ = live_.idOf(object);
     Subject& subject = subjects.emplace_back(Subject{object});
     subject.afterCommit = [this, &subject] { return afterCommit(subject); };
+    subject.plannedRewrite = [this, &object] { return plannedRewrite(object); };
     impact_.examine(version, subject);
     if (terms_.mayReveal) hidden_.examine(version, object);
     if (version == usageVersion_ && usage_.needsObjects()) usage_.examine(object);
@@ -154,6 +169,15 @@ void Assessor::addNoBackupFinding(std::vector<Finding>& findings) const {
   findings.push_back(noBackupFinding(refusals_.empty() ? "a version that stores them is not served"
                                                        : refusals_.begin()->second.what()));
   terms_.accepts.mark(findings);
+}
+
+std::optional<Json> Assessor::plannedRewrite(const Json& object) const {
+  const Target* target =
+      terms_.excuses == nullptr ? nullptr : terms_.excuses->plannedRewriteOf(live_.idOf(object));
+  if (target == nullptr) return std::nullopt;
+  Json rewritten = contentAfterApply(*target, object, context_.policy);
+  rewritten["apiVersion"] = target->manifest->apiVersion();
+  return rewritten;
 }
 
 Assessment Assessor::conclude() const {

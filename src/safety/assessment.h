@@ -71,6 +71,7 @@ class Assessor {
 
  private:
   [[nodiscard]] std::optional<Json> afterCommit(Subject& subject) const;
+  [[nodiscard]] std::optional<Json> plannedRewrite(const Json& object) const;
 
   void addNoBackupFinding(std::vector<Finding>& findings) const;
 

@@ -167,8 +167,10 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
       subject.stakes.losses.push_back(loss);
     }
     for (const schema::Harm& failure : harms.failures) {
-      harmed_[{std::string(nameOf(Rule::ValidationFailed)), route.via, pathOf(failure, via, via).text(),
-               "as the webhook converts it, it " + abbreviate(failure.message, 160)}]
+      const std::string how =
+          failure.celRule ? schema::explainCelFailure(failure) : "it " + abbreviate(failure.message, 160);
+      harmed_[{std::string(nameOf(failure.celRule ? Rule::CelRuleChanged : Rule::ValidationFailed)),
+               route.via, pathOf(failure, via, via).text(), "as the webhook converts it, " + how}]
           .add(subject.object);
     }
     if (isFirst && index == 0 && !trips[index].returned.is_null()) askServerToConvert(route, subject.object);
@@ -262,9 +264,13 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
   if (!convertTo(route.via)) return std::nullopt;
   for (std::size_t index = 0; index < objects.size(); ++index) {
     if (route.comparesReads) trips[index].read = objects[index];
-    schema::Admission::Result admitted = schemaOf(route.via).admit(std::move(objects[index]));
+    const schema::Admission& via = schemaOf(route.via);
+    schema::Admission::Result admitted = via.admit(objects[index]);
+    if (route.validates) {
+      trips[index].failures = via.checkCelRules(admitted.object, &objects[index]);
+      std::ranges::move(admitted.failures, std::back_inserter(trips[index].failures));
+    }
     objects[index] = std::move(admitted.object);
-    if (route.validates) trips[index].failures = std::move(admitted.failures);
   }
   if (!convertTo(proposed_.storageVersion())) return std::nullopt;
   for (Json& object : objects) schemaOf(proposed_.storageVersion()).coerce(object);
@@ -286,14 +292,18 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   std::erase_if(harms.losses, [&](const Loss& loss) {
     return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_);
   });
-  const std::vector<schema::Harm> known =
-      harms.failures.empty() ? std::vector<schema::Harm>() : from.admit(object).failures;
+  if (harms.failures.empty()) return harms;
+  schema::Admission::Result before = from.admit(object);
+  std::vector<schema::Harm> known = from.checkCelRules(before.object, &before.object);
+  std::erase_if(known, [](const schema::Harm& old) { return old.cause == schema::kCelUndecided; });
+  std::ranges::move(before.failures, std::back_inserter(known));
   std::erase_if(harms.failures, [&](const schema::Harm& failure) {
     const schema::Change change{
         {Rule::ValidationFailed, schema::Risk::ToObjects}, failure.location, failure.cause};
     return placedIn(*proposed_.find(route.via), change).difference.risk == schema::Risk::ToStatus ||
            std::ranges::any_of(known, [&](const schema::Harm& old) {
-             return old.location == failure.location && old.cause == failure.cause;
+             return old.location == failure.location && old.cause == failure.cause &&
+                    old.celText() == failure.celText();
            });
   });
   return harms;

@@ -97,12 +97,15 @@ DryRunner::Answer DryRunner::ask(const Context& context, const Step& step, const
   if (!crd) return answer;
 
   const std::string which = crdChanges ? "the proposed CRD" : "its CRD";
-  if (const auto problems = schema::problemsUnder(*crd, after); !problems.empty()) {
+  const auto [problems, undecided] = schema::objectionsUnder(*crd, after, live, patterns_);
+  if (!problems.empty()) {
     answer.refusal =
         Outcome::failed("invalid under " + which + ": " + listSome(problems, kProblemsShown), Retry::Never);
     return answer;
   }
-  return {answer.unchecked + "; validated against " + which, schema::storedUnder(*crd, after)};
+  const std::string exceptions =
+      undecided.empty() ? "" : ", except for " + listSome(undecided, kProblemsShown);
+  return {answer.unchecked + "; validated against " + which + exceptions, schema::storedUnder(*crd, after)};
 }
 
 DryRunner::Answer DryRunner::askServer(const Context& context, const Step& step, const Json& live,

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "schema/validate/pattern.h"
 #include "set/step.h"
 
 namespace crdsync::safety {
@@ -39,6 +40,7 @@ class DryRunner {
   std::string commit_;
   std::set<std::string> created_;
   std::set<ObjectId> changingCrds_;
+  schema::Patterns patterns_;
   std::mutex mutex_;
   std::map<std::string, std::optional<schema::Crd>> crds_;
 };

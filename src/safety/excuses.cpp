@@ -23,7 +23,7 @@ void tryRewrite(const Context& context, const Step& step, const schema::Crd& liv
   Json patched = contentOf(live, step.id());
   patched.merge_patch(patch);
   // Such as a field that changes its type. Then only the right to write can be tried.
-  if (!schema::problemsUnder(liveCrd, patched).empty()) patch = Json::object();
+  if (!schema::problemsUnder(liveCrd, patched, live).empty()) patch = Json::object();
   kube::Resource resource = step.target.resource;
   resource.api = GroupVersion::parse(stringAt(live, "apiVersion"));
   context.reader.dryMergePatch(resource.path(step.id()), patch, context.stop);

@@ -25,6 +25,10 @@ class Excuses {
 
   /// The target that will be applied over the object, or null.
   const Target* rewriteOf(const ObjectId& id, const schema::Crd& live, const schema::Crd& proposed);
+  /// The same, without asking whether that will succeed.
+  [[nodiscard]] const Target* plannedRewriteOf(const ObjectId& id) const {
+    return writes_.contains(id) ? &writes_.at(id)->target : nullptr;
+  }
   bool isPruned(const ObjectId& id);
 
  private:

@@ -27,7 +27,10 @@ ImpactCheck::ImpactCheck(schema::Crd live, schema::Crd proposed, const std::stri
     }
     if (listings[index].version.empty()) continue;
     for (const std::size_t risk : passage.risks) evidence_[risk].judged = true;
-    examinations_[listings[index].version].push_back({&passage, PassageJudge(passage, live_, patterns)});
+    std::vector<Examination>& together = examinations_[listings[index].version];
+    together.push_back({&passage, PassageJudge(passage, live_, patterns)});
+    together.back().agreesWithFirst =
+        together.size() > 1 && together.back().judge.agreesWith(together.front().judge);
   }
 }
 
@@ -40,13 +43,24 @@ std::vector<std::string> ImpactCheck::versionsToList() const {
 void ImpactCheck::examine(const std::string& version, Subject& subject) {
   const auto found = examinations_.find(version);
   if (found == examinations_.end()) return;
-  for (const Examination& examination : found->second) examine(examination, subject);
+  bool passesFirst = false;
+  for (const Examination& examination : found->second) {
+    const PassageJudge& judge = examination.judge;
+    noteValues(examination, subject.object);
+    PassageJudge::Harms harms =
+        passesFirst && examination.agreesWithFirst ? PassageJudge::Harms() : judge.harmsTo(subject.object);
+    if (&examination == &found->second.front()) passesFirst = harms.size() == 0;
+    record(examination, std::move(harms), subject);
+    if (auto rewritten = judge.judgesRewrites() ? subject.plannedRewrite() : std::nullopt) {
+      for (const schema::Harm& refusal : judge.refusalsOf(std::move(*rewritten), subject.object))
+        recordCelFailure(examination, refusal, subject.object);
+    }
+  }
 }
 
-void ImpactCheck::examine(const Examination& examination, Subject& subject) {
-  const auto& [passage, judge] = examination;
-  noteValues(examination, subject.object);
-  PassageJudge::Harms harms = judge.harmsTo(subject.object);
+void ImpactCheck::record(const Examination& examination, PassageJudge::Harms harms, Subject& subject) {
+  const schema::Passage* passage = examination.passage;
+  const PassageJudge& judge = examination.judge;
   const std::size_t unexcused = harms.size();
   if (const auto after = unexcused > 0 ? subject.afterCommit() : std::nullopt) {
     if (after->is_null()) harms = {};
@@ -62,6 +76,10 @@ void ImpactCheck::examine(const Examination& examination, Subject& subject) {
     subject.stakes.losses.push_back({loss.location});
   }
   for (const schema::Harm& failure : harms.failures) {
+    if (failure.celRule) {
+      recordCelFailure(examination, failure, subject.object);
+      continue;
+    }
     const schema::Difference failed{Rule::ValidationFailed, Risk::ToObjects,
                                     "other changes break a rule: " + abbreviate(failure.message, 160)};
     const std::size_t culprit = blame(*passage, {failed, judge.path(failure), failure.cause});
@@ -70,6 +88,24 @@ void ImpactCheck::examine(const Examination& examination, Subject& subject) {
     std::string& message = diff_.changes[culprit].change.difference.message;
     constexpr std::string_view kRemark = "; a pattern can't be evaluated";
     if (failure.cause == schema::kUndecided && !message.ends_with(kRemark)) message += kRemark;
+  }
+}
+
+void ImpactCheck::recordCelFailure(const Examination& examination, const schema::Harm& failure,
+                                   const Json& object) {
+  const schema::Passage& passage = *examination.passage;
+  const FieldPath path = examination.judge.path(failure);
+  const std::string message = schema::explainCelFailure(failure);
+  const auto [entry, isNew] = celFailures_.try_emplace({passage.to.name, path, message}, evidence_.size());
+  if (isNew) {
+    const schema::Change change{{Rule::CelRuleChanged, Risk::ToObjects, message}, path, failure.cause};
+    diff_.changes.push_back({passage.to.name, placedIn(passage.to, change)});
+    evidence_.emplace_back();
+  }
+  evidence_[entry->second].affected.add(object);
+  for (const std::size_t index : passage.risks) {
+    const schema::Change& change = diff_.changes[index].change;
+    evidence_[index].isSpelledOut |= change.cause == schema::kCelKeyword && change.path == path;
   }
 }
 
@@ -99,6 +135,7 @@ std::size_t ImpactCheck::blame(const schema::Passage& passage, schema::Change ha
   for (const std::size_t index : passage.risks) {
     const schema::Change& change = diff_.changes[index].change;
     if (!change.path && change.cause == harm.cause) return index;
+    if (change.cause == schema::kCelKeyword) continue;
     if (!change.path || change.difference.risk != harm.difference.risk || !harm.path->isWithin(*change.path))
       continue;
     if (const std::pair fit(change.path->steps().size() + 1, change.cause == harm.cause); fit > bestFit) {
@@ -132,7 +169,7 @@ std::optional<Finding> ImpactCheck::findingOf(std::size_t index) const {
     whyUnlistable = fmt::format("version {} is not served", evidence.unseenIn);
 
   Finding finding = change.finding();
-  if (change.risk() == Risk::ToStatus || change.risk() == Risk::ByCel || change.risk() == Risk::ToClients) {
+  if (change.risk() == Risk::ToStatus || change.risk() == Risk::ToClients) {
     finding.impact = Impact::Advisory;
   } else {
     finding.impact = !evidence.affected.empty() ? Impact::Harmful
@@ -142,7 +179,7 @@ std::optional<Finding> ImpactCheck::findingOf(std::size_t index) const {
   }
   if (change.risk() == Risk::ToClients || !evidence.affected.empty() || (evidence.judged && !whyUnlistable))
     finding.affected = evidence.affected.summary();
-  if (change.latent && !finding.holds()) return std::nullopt;
+  if ((change.latent || evidence.isSpelledOut) && !finding.holds()) return std::nullopt;
   return finding;
 }
 

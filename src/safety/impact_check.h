@@ -49,7 +49,8 @@ class ImpactCheck {
   /// What the objects have shown about one change.
   struct Evidence {
     bool judged = false;
-    bool hasValues = false;  ///< Be they only defaults.
+    bool hasValues = false;     ///< Be they only defaults.
+    bool isSpelledOut = false;  ///< Other findings name the CEL rules that fail.
     std::string unseenIn;
     std::optional<std::string> whyUnlistable;
     AffectedObjects affected;
@@ -57,9 +58,11 @@ class ImpactCheck {
   struct Examination {
     const schema::Passage* passage;
     PassageJudge judge;
+    bool agreesWithFirst = false;  ///< Of those that are listed in the same version.
   };
 
-  void examine(const Examination& examination, Subject& subject);
+  void record(const Examination& examination, PassageJudge::Harms harms, Subject& subject);
+  void recordCelFailure(const Examination& examination, const schema::Harm& failure, const Json& object);
   void noteValues(const Examination& examination, const Json& object);
   std::size_t blame(const schema::Passage& passage, schema::Change harm);
   [[nodiscard]] std::optional<Finding> findingOf(std::size_t index) const;
@@ -70,6 +73,8 @@ class ImpactCheck {
   std::vector<Evidence> evidence_;                                ///< One for each change of diff_.
   std::map<std::string, std::vector<Examination>> examinations_;  ///< By the version to list.
   std::map<std::tuple<std::string, FieldPath, std::string_view>, std::size_t> sideEffects_;
+  /// The changes that stand for one way of failing one CEL rule, by version, path and message.
+  std::map<std::tuple<std::string, FieldPath, std::string>, std::size_t> celFailures_;
   std::set<std::string> unseenVersions_;
   bool unseenSetAside_ = false;
   bool readsChangingDefault_ = false;

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "safety/authorship.h"
@@ -24,11 +25,45 @@ void dropKnown(std::vector<Harm>& harms, const std::vector<Harm>& known) {
   std::erase_if(harms, [&](const Harm& harm) { return keys.contains(keyOf(harm)); });
 }
 
+void append(std::vector<Harm>& harms, std::vector<Harm> more) {
+  std::ranges::move(more, std::back_inserter(harms));
+}
+
+bool mayMention(const std::set<std::string>& expressions, std::string_view word) {
+  return std::ranges::any_of(expressions,
+                             [&](const std::string& text) { return text.find(word) != std::string::npos; });
+}
+
+/// A rule at the root can read the version.
+void relabel(Json& object, const schema::Version& version) {
+  const std::string& apiVersion = stringAt(object, "apiVersion");
+  if (object.is_object())
+    object["apiVersion"] = apiVersion.substr(0, apiVersion.rfind('/') + 1) + version.name;
+}
+
+/// A manifest has no status, and not all of the metadata.
+Json withUnwrittenParts(Json rewritten, const Json& object) {
+  for (const char* key : {"metadata", "status"}) {
+    if (object.contains(key)) rewritten[key] = object[key];
+  }
+  return rewritten;
+}
+
+bool treatsObjectsAlike(const schema::Version& one, const schema::Version& other) {
+  return at(one.json(), "subresources") == at(other.json(), "subresources") && one.schema() == other.schema();
+}
+
 }  // namespace
 
 PassageJudge::PassageJudge(const schema::Passage& passage, const schema::Crd& live,
                            schema::Patterns& patterns)
-    : passage_(passage), from_(passage.from, patterns), to_(passage.to, patterns), live_(live) {
+    : passage_(passage),
+      from_(passage.from, patterns),
+      to_(passage.to, patterns),
+      live_(live),
+      judgesRewrites_(mayMention(passage.celRules, "oldSelf")) {
+  if (!passage.celRules.empty() && passage.storedAs && passage.storedAs->schema() != passage.to.schema())
+    storedAs_.emplace(*passage.storedAs, patterns);
   if (passage.today) today_.emplace(*passage.today, patterns);
   for (const schema::Version& version : live.versions) {
     if (!live.convertsByWebhook && version.name != passage.from.name && live.mayHaveStored(version))
@@ -55,6 +90,75 @@ std::vector<Harm> PassageJudge::sharingHarms(const Json& object) const {
   return harms;
 }
 
+Json PassageJudge::asReadThroughTarget(Json object) const {
+  (storedAs_ ? *storedAs_ : to_).coerce(object);
+  to_.prune(object);
+  relabel(object, passage_.to);
+  return object;
+}
+
+/// Of a write that changes nothing. `admitted` is what `to_` makes of `object`.
+std::vector<Harm> PassageJudge::celFailures(Json& admitted, const Json& object) const {
+  if (passage_.celRules.empty()) return {};
+  if (!storedAs_) {
+    relabel(admitted, passage_.to);
+    return to_.checkCelRules(admitted, &admitted);
+  }
+  const Json old = asReadThroughTarget(object);
+  admitted = old;
+  to_.coerce(admitted);
+  return to_.checkCelRules(admitted, &old);
+}
+
+void PassageJudge::dropKnownCelFailures(std::vector<Harm>& failures, const Json& object,
+                                        const Json* rewritten) const {
+  if (failures.empty()) return;
+  std::set<std::tuple<FieldPath, std::string, std::string_view>> known;
+  const auto learnFrom = [&](const schema::Admission& live, const schema::Version& version) {
+    Json old = object;
+    live.prune(old);
+    relabel(old, version);
+    Json written = rewritten != nullptr ? *rewritten : object;
+    live.coerce(written);
+    relabel(written, version);
+    for (const Harm& harm : live.checkCelRules(written, &old)) {
+      const std::string text(harm.celText());
+      // That a rule was undecided before settles nothing, unless the change leaves it alone.
+      if (harm.cause == schema::kCelUndecided && (text.empty() || passage_.celRules.contains(text))) continue;
+      known.emplace(harm.location, text, harm.cause);
+      if (harm.cause == schema::kCelRefused) known.emplace(harm.location, text, schema::kCelForgiven);
+    }
+  };
+  learnFrom(from_, passage_.from);
+  if (today_) learnFrom(*today_, *passage_.today);
+  std::erase_if(failures, [&](const Harm& harm) {
+    return known.contains({harm.location, std::string(harm.celText()), harm.cause});
+  });
+}
+
+std::vector<Harm> PassageJudge::refusalsOf(Json rewritten, const Json& object) const {
+  if (schema::versionOfObject(rewritten) != passage_.to.name) return {};
+  rewritten = withUnwrittenParts(std::move(rewritten), object);
+  const Json old = asReadThroughTarget(object);
+  Json written = rewritten;
+  to_.coerce(written);
+  std::vector<Harm> failures = to_.checkCelRules(written, &old);
+  // The other rules concern the manifest alone, and its own check reports them.
+  std::erase_if(failures, [](const Harm& harm) { return !harm.celRule->mentionsOldSelf(); });
+  dropKnownCelFailures(failures, object, &rewritten);
+  for (Harm& harm : failures) harm.cause = schema::kCelRewrite;
+  return failures;
+}
+
+bool PassageJudge::agreesWith(const PassageJudge& other) const {
+  const schema::Passage& theirs = other.passage_;
+  return !storedAs_ && !other.storedAs_ && passage_.mustBeValid == theirs.mustBeValid &&
+         passage_.celRules == theirs.celRules && !mayMention(passage_.celRules, "apiVersion") &&
+         treatsObjectsAlike(passage_.to, theirs.to) && treatsObjectsAlike(passage_.from, theirs.from) &&
+         treatsObjectsAlike(passage_.today.value_or(passage_.from), passage_.from) &&
+         treatsObjectsAlike(theirs.today.value_or(theirs.from), theirs.from);
+}
+
 PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
   auto [stored, losses, failures] = to_.admit(object);
   if (!losses.empty() || !failures.empty()) {
@@ -75,7 +179,10 @@ PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
       if (!passage_.mustBeValid) dropKnown(failures, today.failures);
     }
   }
-  std::ranges::move(sharingHarms(object), std::back_inserter(failures));
+  std::vector<Harm> byRules = celFailures(stored, object);
+  if (!passage_.mustBeValid) dropKnownCelFailures(byRules, object, nullptr);
+  append(failures, std::move(byRules));
+  append(failures, sharingHarms(object));
   return {std::move(losses), std::move(failures)};
 }
 
@@ -89,15 +196,19 @@ bool PassageJudge::readsChangingDefault(const Json& object) const {
 
 void PassageJudge::dropCured(Harms& harms, const Json& rewritten) const {
   // By the place in the schema, since a rewrite may move the items of a list.
+  const auto keyOf = [&](const Harm& harm) {
+    return std::pair(path(harm), std::string(harm.celRule ? harm.celText() : harm.cause));
+  };
   const auto keepOnly = [&](std::vector<Harm>& these, const std::vector<Harm>& remaining) {
-    std::set<std::pair<FieldPath, std::string_view>> keys;
-    for (const Harm& harm : remaining) keys.emplace(path(harm), harm.cause);
-    std::erase_if(these, [&](const Harm& harm) { return !keys.contains({path(harm), harm.cause}); });
+    std::set<std::pair<FieldPath, std::string>> keys;
+    for (const Harm& harm : remaining) keys.insert(keyOf(harm));
+    std::erase_if(these, [&](const Harm& harm) { return !keys.contains(keyOf(harm)); });
   };
   keepOnly(harms.losses, harmsTo(rewritten).losses);
   // A replacement that fails the same rule never arrives, so it cures nothing.
-  std::vector<Harm> failures = to_.admit(rewritten).failures;
-  std::ranges::move(sharingHarms(rewritten), std::back_inserter(failures));
+  auto [stored, losses, failures] = to_.admit(rewritten);
+  append(failures, celFailures(stored, rewritten));
+  append(failures, sharingHarms(rewritten));
   keepOnly(harms.failures, failures);
 }
 

@@ -28,6 +28,15 @@ class PassageJudge {
   /// Takes from `harms` those that the object no longer meets once it is `rewritten`.
   void dropCured(Harms& harms, const Json& rewritten) const;
 
+  /// Whether a transition rule is at risk, so that it matters how the commit rewrites an object.
+  [[nodiscard]] bool judgesRewrites() const { return judgesRewrites_; }
+  /// The transition rules that newly refuse `rewritten` in the place of `object`.
+  [[nodiscard]] std::vector<schema::Harm> refusalsOf(Json rewritten, const Json& object) const;
+
+  /// Whether an object that is unharmed by `other` is unharmed by this one too. Versions often have one
+  /// schema.
+  [[nodiscard]] bool agreesWith(const PassageJudge& other) const;
+
   [[nodiscard]] FieldPath path(const schema::Harm& harm) const {
     return pathOf(harm, from_.root(), to_.root());
   }
@@ -35,6 +44,10 @@ class PassageJudge {
  private:
   [[nodiscard]] bool nobodyChose(const Json& object, const FieldPath& location) const;
   [[nodiscard]] std::vector<schema::Harm> sharingHarms(const Json& object) const;
+  [[nodiscard]] std::vector<schema::Harm> celFailures(Json& admitted, const Json& object) const;
+  [[nodiscard]] Json asReadThroughTarget(Json object) const;
+  void dropKnownCelFailures(std::vector<schema::Harm>& failures, const Json& object,
+                            const Json* rewritten) const;
 
   const schema::Passage& passage_;
   schema::Admission from_;
@@ -42,7 +55,9 @@ class PassageJudge {
   std::optional<schema::Admission> today_;
   /// The other versions whose defaults may show in an object, since it may be stored in them.
   std::vector<schema::Admission> otherStores_;
+  std::optional<schema::Admission> storedAs_;  ///< Only if its defaults may differ from those of `to_`.
   const schema::Crd& live_;
+  bool judgesRewrites_;
 };
 
 }  // namespace crdsync::safety

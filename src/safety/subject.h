@@ -41,6 +41,9 @@ struct Subject {
   // What the checks have found.
   Stakes stakes;
   bool excused = false;  ///< Some harm is averted only by the commit.
+
+  /// What the commit means to write over the object, in the manifest's version, whether or not it can.
+  std::function<std::optional<Json>()> plannedRewrite = [] { return std::nullopt; };
 };
 
 /// The objects that one finding concerns.

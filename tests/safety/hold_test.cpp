@@ -104,15 +104,6 @@ TEST_F(Hold, HoldsWhatWouldNewlyFailValidation) {
   EXPECT_THAT(apply(), exitsWith(0));
 }
 
-TEST_F(Hold, ReportsButDoesNotHoldACelRule) {
-  create(blue);
-  setSource({withProperty(
-      "size", R"({"type": "integer", "x-kubernetes-validations": [{"rule": "self > 10"}]})"_json)});
-  const Result result = apply();
-  EXPECT_THAT(result, exitsWith(0));
-  EXPECT_EQ(findingAt(result, ".spec.size")["severity"], "breaking");
-}
-
 TEST_F(Hold, HoldsANewStorageVersionThatLacksAUsedField) {
   create(blue);
   Json crd = widgetCrd();
@@ -196,7 +187,6 @@ TEST_F(Hold, KeepsAnObjectWhoseSuccessorIsHeld) {
 }
 
 TEST_F(Hold, KeepsAValueWhoseRewriteANewRuleRefuses) {
-  // No dry run can show what a rule that is new will say.
   const Json frozen =
       R"({"type": "integer", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]})"_json;
   install({widgetCrd(), blue});

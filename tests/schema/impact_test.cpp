@@ -113,21 +113,17 @@ TEST(ImpactCheck, HoldsARiskyChangeWhoseObjectsCannotBeListed) {
   EXPECT_THAT(check.findings().at(0).message, HasSubstr("forbidden"));
 }
 
-TEST(ImpactCheck, ListsNothingForNotesStatusLimitsOrCelRules) {
+TEST(ImpactCheck, ListsNothingForNotesOrStatusLimits) {
   const Json live = withStatus(stored(crdWithFields(json("{'a': {}}"))), "{'properties': {'phase': {}}}");
   const Json proposed =
-      withStatus(crdWithFields(json("{'a': {'x-kubernetes-validations': [{'rule': 'false'}]}, 'b': {}}")),
-                 "{'properties': {'phase': {'maxLength': 1}}}");
+      withStatus(crdWithFields(json("{'a': {}, 'b': {}}")), "{'properties': {'phase': {'maxLength': 1}}}");
   const ImpactCheck check(live, proposed);
   EXPECT_THAT(check.versionsToList(), IsEmpty());
   const auto findings = check.findings();
   ASSERT_THAT(summaries(findings),
-              ElementsAre("breaking cel-rule-changed .spec.a", "note field-added .spec.b",
-                          "breaking limit-tightened .status.phase"));
-  EXPECT_EQ(findings[0].impact, Impact::Advisory);
-  EXPECT_THAT(findings[0].message, HasSubstr("not evaluated"));
-  EXPECT_EQ(findings[2].impact, Impact::Advisory);
-  EXPECT_THAT(findings[2].message, HasSubstr("status subresource"));
+              ElementsAre("note field-added .spec.b", "breaking limit-tightened .status.phase"));
+  EXPECT_EQ(findings[1].impact, Impact::Advisory);
+  EXPECT_THAT(findings[1].message, HasSubstr("status subresource"));
 }
 
 TEST(ImpactCheck, CountsObjectsForStatusWhenItListsAnyway) {

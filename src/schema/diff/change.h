@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -17,7 +18,6 @@ enum class Risk {
   ToStatus,   ///< The same under a status subresource, where the server's ratcheting keeps objects writable.
   ToConversion,  ///< Breaking, and only the conversion webhook can show for which objects.
   Unevaluated,   ///< Breaking, and taken to harm every object that has a value there.
-  ByCel,         ///< Breaking, and not examined.
 };
 
 /// One difference, as its rule names and rates it.
@@ -30,8 +30,9 @@ struct Difference {
 /// A difference, and where it applies.
 struct Change {
   Difference difference;
-  std::optional<FieldPath> path;  ///< Nothing if it concerns no field.
-  std::string_view cause;         ///< That of the harms which this change explains best.
+  std::optional<FieldPath> path;   ///< Nothing if it concerns no field.
+  std::string_view cause;          ///< That of the harms which this change explains best.
+  std::set<std::string> celRules;  ///< The expressions whose outcome it may change.
 };
 
 /// A schema value, short enough for a message.

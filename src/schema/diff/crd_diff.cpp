@@ -8,6 +8,7 @@
 #include <map>
 #include <string_view>
 
+#include "schema/diff/cel_rules.h"
 #include "schema/diff/schema_diff.h"
 #include "schema/diff/spec_rules.h"
 #include "schema/validate/harm.h"
@@ -132,22 +133,20 @@ class CrdComparison {
       const std::vector<Change> known = diffVersions(from, *old);
       std::erase_if(changes, [&](const Change& change) {
         return std::ranges::any_of(known, [&](const Change& other) {
-          return other.path == change.path && other.difference.message == change.difference.message;
+          return other.path == change.path && other.difference.message == change.difference.message &&
+                 other.celRules == change.celRules;
         });
       });
     }
-    if (takenToday) {
-      // A rule that is new in `to` has a finding already.
-      std::erase_if(changes, [](const Change& change) { return change.difference.risk == Risk::ByCel; });
-    }
     for (Change& change : changes) change.difference.message += fmt::format(" (compared with {})", from.name);
     // Offline, nothing can show that objects are at risk, so the storage version's lacks are always named.
-    const bool latent = takenToday && !(to.storage && after_.find(from.name) == nullptr);
+    const bool latent = takenToday && (!to.storage || after_.find(from.name) != nullptr);
     addPassage({.from = from,
                 .to = to,
                 .today = takenToday ? std::optional(*old) : std::nullopt,
                 .unavoidable = unavoidable,
-                .mustBeValid = mustBeValid(to)},
+                .mustBeValid = mustBeValid(to),
+                .storedAs = after_.find(from.name) != nullptr ? *after_.find(from.name) : from},
                std::move(changes), latent);
   }
 
@@ -156,8 +155,10 @@ class CrdComparison {
       const std::string why = "this server rewrites an object only if it is valid";
       passage.risks.push_back(
           record(passage.to, {{Rule::ValidationFailed, Risk::ToObjects, why}, FieldPath()}, true));
+      passage.celRules = celRulesWithin(passage.to.schema());
     }
     for (Change& change : changes) {
+      passage.celRules.insert(change.celRules.begin(), change.celRules.end());
       const std::size_t index = record(passage.to, placedIn(passage.to, std::move(change)), latent);
       const Risk risk = diff_.changes[index].risk();
       if (risk == Risk::ToObjects || risk == Risk::ToStatus || risk == Risk::Unevaluated)
@@ -176,6 +177,7 @@ class CrdComparison {
       const auto [known, isNew] = recorded_.try_emplace({version.name, change.path, rule, subject}, next);
       if (!isNew) {
         diff_.changes[known->second].latent &= latent;
+        if (!change.celRules.empty()) diff_.changes[known->second].change.difference.risk = Risk::ToObjects;
         return known->second;
       }
     }
@@ -193,10 +195,9 @@ class CrdComparison {
 }  // namespace
 
 Finding VersionChange::finding() const {
-  const char* remark = risk() == Risk::ByCel         ? "; advisory: not evaluated"
-                       : risk() == Risk::Unevaluated ? "; its effect can't be evaluated"
-                       : risk() == Risk::ToStatus    ? "; advisory: under the status subresource"
-                                                     : "";
+  const char* remark = risk() == Risk::Unevaluated ? "; its effect can't be evaluated"
+                       : risk() == Risk::ToStatus  ? "; advisory: under the status subresource"
+                                                   : "";
   return {.rule = std::string(nameOf(change.difference.rule)),
           .severity = risk() == Risk::None ? Severity::Note : Severity::Breaking,
           .version = version,
@@ -210,14 +211,14 @@ CrdDiff diffCrds(const Crd& before, const Crd& after, const std::string& rewrite
 
 Change placedIn(const Version& version, Change change) {
   // These lose or change a value, or keep server-side apply from reading the object. Ratcheting spares the
-  // rest.
-  constexpr auto kUnratcheted =
-      std::to_array<std::string_view>({kPruned, "type", "nullable", "default", kListType, kMapType, kScale,
-                                       "x-kubernetes-embedded-resource"});
+  // rest. Only the objects can show whether it spares a CEL rule.
+  constexpr auto kUnratcheted = std::to_array<std::string_view>(
+      {kPruned, "type", "nullable", "default", kListType, kMapType, kScale, kCelRefused, kCelUndecided,
+       kCelRewrite, "x-kubernetes-embedded-resource"});
   const FieldPath status{"status"};
   if (change.difference.risk != Risk::ToObjects || !version.hasStatusSubresource ||
       !version.server.ratchets() || !change.path || !change.path->isWithin(status) ||
-      contains(kUnratcheted, change.cause))
+      contains(kUnratcheted, change.cause) || !change.celRules.empty())
     return change;
   // That the status itself is required is a rule of the root, which every write changes.
   if (*change.path != status || change.cause != "required") change.difference.risk = Risk::ToStatus;

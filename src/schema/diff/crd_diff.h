@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,10 @@ struct Passage {
   bool unavoidable = false;
   /// Every object is rewritten through `to`, by a server that wants each write valid as a whole.
   bool mustBeValid = false;
+  /// The proposed form of `from`, where that is another version than `to`. A read fills in its defaults
+  /// alone.
+  std::optional<Version> storedAs;
+  std::set<std::string> celRules;  ///< The expressions whose outcome may change.
 };
 
 struct CrdDiff {

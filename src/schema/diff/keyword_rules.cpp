@@ -141,29 +141,6 @@ MaybeDifference mapTypeRule(const KeywordEdit& edit) {
                     describeEdit("map type", edit.before, edit.after)};
 }
 
-MaybeDifference celRule(const KeywordEdit& edit) {
-  const auto expressionsOf = [](const Json& rules) {
-    std::set<std::string> expressions;
-    for (const Json& rule : elementsOf(rules)) {
-      expressions.insert(trim(stringAt(rule, "rule")) +
-                         (isTrueAt(rule, "optionalOldSelf") ? " on create" : ""));
-    }
-    return expressions;
-  };
-  const auto before = expressionsOf(edit.before);
-  const auto after = expressionsOf(edit.after);
-  const std::size_t added = onlyIn(after, before).size();
-  const std::size_t removed = onlyIn(before, after).size();
-  if (added > 0) {
-    return Difference{Rule::CelRuleChanged, Risk::ByCel,
-                      countOf(added, "CEL rule") + (removed > 0 ? " added or changed" : " added")};
-  }
-  if (removed > 0)
-    return Difference{Rule::CelRuleRemoved, Risk::None, countOf(removed, "CEL rule") + " removed"};
-  if (textsOf(edit.before) == textsOf(edit.after)) return std::nullopt;
-  return Difference{Rule::CelMessageChanged, Risk::None, "what a CEL rule reports changed"};
-}
-
 struct KeywordRule {
   std::string_view keyword;
   MaybeDifference (*compare)(const KeywordEdit&);
@@ -187,7 +164,6 @@ constexpr auto kKeywordRules = std::to_array<KeywordRule>({
     {"default", defaultRule},
     {"x-kubernetes-list-type", listTypeRule, "x-kubernetes-list-map-keys"},
     {"x-kubernetes-map-type", mapTypeRule},
-    {"x-kubernetes-validations", celRule},
 });
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "schema/validate/cel_shapes.h"
+#include "schema/validate/cel_validation.h"
 #include "schema/validate/validate.h"
 
 namespace crdsync::schema {
@@ -73,9 +75,12 @@ bool Place::defaultCouldFail() const {
   if (isInspected_) return true;
   // The server checks a default as it is written, without the defaults of its own fields.
   Patterns patterns;
-  const Node node(*schema_, patterns);
+  Node node(*schema_, patterns);
+  prepareCelRules(node);
   coerce(value, node, unknown_);
-  return !validate(value, node).empty();
+  // An object that is stored in another version gets the default only when it is written.
+  return !validate(value, node).empty() || !validateCelRules(value, &value, node, {}).empty() ||
+         !validateCelRules(value, nullptr, node, {}).empty();
 }
 
 Place Place::child(const Json& schema, Unknown inherited) const {

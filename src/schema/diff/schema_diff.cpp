@@ -9,6 +9,7 @@
 
 #include "core/text.h"
 #include "schema/diff/branch_rules.h"
+#include "schema/diff/cel_rules.h"
 #include "schema/diff/keyword_rules.h"
 #include "schema/diff/place.h"
 
@@ -20,31 +21,26 @@ constexpr auto kDocumentationKeywords =
     std::to_array<std::string_view>({"description", "title", "example", "externalDocs"});
 constexpr auto kStructureKeywords = std::to_array<std::string_view>(
     {"type", "properties", "additionalProperties", "items", "required", "allOf", "anyOf", "oneOf", "not",
-     "x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields", kEmbeddedKeyword});
+     "x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields", kEmbeddedKeyword, kCelKeyword});
 
 class SchemaDiff {
  public:
   void compare(const Place& before, const Place& after, const FieldPath& path) {
-    if (before.behavesLike(after)) return;
-    const Types typesBefore = Types::admittedBy(before.schema());
-    const Types typesAfter = Types::admittedBy(after.schema());
-    if (typesBefore != typesAfter) {
-      add(Rule::TypeChanged, !typesAfter.includes(typesBefore),
-          fmt::format("type changed from {} to {}", typesBefore.name(), typesAfter.name()), path, "type");
-      if (!typesBefore.overlaps(typesAfter)) return;  // No old value gets as far as the other keywords.
+    const bool readsOtherVersion = path.isRoot() && !reshaped.empty() && after.schema().contains(kCelKeyword);
+    if (!readsOtherVersion && before.behavesLike(after)) return;
+    const std::size_t first = changes.size();
+    const auto firstReshaped = std::ssize(reshaped);
+    const bool overlaps = compareAllButCel(before, after, path);
+    for (std::size_t index = first; index < changes.size(); ++index) {
+      if (changes[index].path == path) noteEffectOnCel(changes[index], before.schema(), after.schema());
     }
-    compareKeywords(before.schema(), after.schema(), path, server, changes);
-    compareBranches(before.schema(), after.schema(), path, changes);
-    compareRemainingKeywords(before.schema(), after.schema(), path);
-    if (typesBefore.admitsObjects() && typesAfter.admitsObjects()) {
-      compareEmbedding(before, after, path);
-      compareRequired(before.schema(), after.schema(), path);
-      compareFields(before, after, path);
-      compareOtherKeys(before, after, path);
-    }
-    if (typesBefore.admitsArrays() && typesAfter.admitsArrays() &&
-        (before.schema().contains("items") || after.schema().contains("items"))) {
-      compare(before.items(), after.items(), path / FieldPath::Any::Item);
+    if (!overlaps) {
+      changes.back().celRules = celRulesWithin(after.schema());
+    } else if (before.schema().contains(kCelKeyword) || after.schema().contains(kCelKeyword)) {
+      const std::vector<FieldPath> within(reshaped.begin() + (path.isRoot() ? 0 : firstReshaped),
+                                          reshaped.end());
+      if (auto change = compareCelRules(before.schema(), after.schema(), path, within))
+        changes.push_back(std::move(*change));
     }
   }
 
@@ -64,9 +60,63 @@ class SchemaDiff {
 
   ServerVersion server;
   std::vector<Change> changes;
+  std::vector<FieldPath> reshaped;  ///< Where a CEL rule would see a value otherwise than before.
   std::size_t descriptionEdits = 0;
 
  private:
+  /// False if no old value has the new type.
+  bool compareAllButCel(const Place& before, const Place& after, const FieldPath& path) {
+    const Types typesBefore = Types::admittedBy(before.schema());
+    const Types typesAfter = Types::admittedBy(after.schema());
+    if (typesBefore != typesAfter) {
+      add(Rule::TypeChanged, !typesAfter.includes(typesBefore),
+          fmt::format("type changed from {} to {}", typesBefore.name(), typesAfter.name()), path, "type");
+      if (!typesBefore.overlaps(typesAfter)) return false;  // No old value gets as far as the other keywords.
+    }
+    compareKeywords(before.schema(), after.schema(), path, server, changes);
+    compareBranches(before.schema(), after.schema(), path, changes);
+    compareRemainingKeywords(before.schema(), after.schema(), path);
+    if (typesBefore.admitsObjects() && typesAfter.admitsObjects()) {
+      compareEmbedding(before, after, path);
+      compareRequired(before.schema(), after.schema(), path);
+      compareFields(before, after, path);
+      compareOtherKeys(before, after, path);
+    }
+    if (typesBefore.admitsArrays() && typesAfter.admitsArrays() &&
+        (before.schema().contains("items") || after.schema().contains("items"))) {
+      compare(before.items(), after.items(), path / FieldPath::Any::Item);
+    }
+    return true;
+  }
+
+  void noteEffectOnCel(Change& change, const Json& before, const Json& after) {
+    switch (change.difference.rule) {
+      case Rule::DefaultChanged:
+      case Rule::AllOfChanged:
+        // A default brings values to the rules below it, and allOf may have rules of its own.
+        if (change.difference.risk != Risk::None) change.celRules = celRulesWithin(after);
+        if (change.difference.rule == Rule::AllOfChanged) return;
+        break;
+      case Rule::FormatChanged:
+        if (!changesCelType(stringAt(before, "format")) && !changesCelType(stringAt(after, "format"))) return;
+        break;
+      case Rule::TypeChanged:
+        // No rule runs below a value that has no type.
+        if (Types::admittedBy(before).isAny()) change.celRules = celRulesWithin(after);
+        break;
+      case Rule::NullableRemoved:
+      case Rule::ListTypeChanged:
+      case Rule::ListKeysChanged:
+      case Rule::EmbeddedResourceChanged:
+      case Rule::UnknownFieldsPruned:
+      case Rule::UnknownFieldsPreserved:
+        break;
+      default:
+        return;
+    }
+    reshaped.push_back(*change.path);
+  }
+
   void compareRemainingKeywords(const Json& before, const Json& after, const FieldPath& path) {
     bool isRedescribed = false;
     forEachChangedKey(before, after, [&](const std::string& keyword) {
@@ -149,19 +199,23 @@ class SchemaDiff {
     const char* outcome = !heir       ? ""
                           : couldHarm ? "; its value now falls under the parent's rules"
                                       : "; its value is kept";
+    reshaped.push_back(path);
     add(Rule::FieldRemoved, couldHarm, what + outcome, std::move(path));
+    if (heir && couldHarm) changes.back().celRules = celRulesWithin(heir->schema());
   }
 
   /// `predecessor` is what took the value before the field was declared, if anything did.
   void addAddition(const std::string& what, const std::optional<Place>& predecessor, const Place& field,
                    FieldPath path) {
+    if (predecessor || field.schema().contains("default")) reshaped.push_back(path);
     if (predecessor && couldBreak(*predecessor, field)) {
       add(Rule::FieldAdded, true, what + " where other values were allowed", std::move(path));
     } else if (!predecessor && field.defaultCouldFail()) {
       add(Rule::FieldAdded, true, what + " with a default that validation may refuse", std::move(path));
     } else {
-      add(Rule::FieldAdded, false, what, std::move(path));
+      return add(Rule::FieldAdded, false, what, std::move(path));
     }
+    changes.back().celRules = celRulesWithin(field.schema());
   }
 };
 
@@ -175,8 +229,10 @@ std::vector<Change> diffSchemas(const Version& before, const Version& after) {
     const bool prunes = after.unknownFields == Unknown::Pruned;
     diff.add(prunes ? Rule::UnknownFieldsPruned : Rule::UnknownFieldsPreserved, prunes,
              prunes ? "preserveUnknownFields turned off" : "preserveUnknownFields turned on", FieldPath());
+    if (prunes) diff.changes.back().celRules = celRulesWithin(after.schema());
     unknownBefore = after.unknownFields;
   }
+  if (before.name != after.name) diff.reshaped.push_back({"apiVersion"});
   diff.compare(Place::root(before.schema(), unknownBefore), Place::root(after.schema(), after.unknownFields),
                {});
   if (diff.descriptionEdits > 0) {

@@ -79,7 +79,6 @@ class Widening {
       makeAnything(schema);
       return true;
     }
-    const bool differsOnlyInRules = isLeaf(schema) && withoutRules(schema) == withoutRules(other);
     bool retyped = tookType;
     retyped |= widenFields(schema, other, isResource || isTrueAt(schema, kEmbedded));
     if (Json* values = childOf(schema, FieldPath::Any::Key);
@@ -101,22 +100,13 @@ class Widening {
     if (loosens_) {
       retyped |= member(schema, "format") != member(other, "format") && schema.contains("format");
       loosenKeywords(schema, other, listKeys);
-      keepCommonRules(schema, other, differsOnlyInRules);
+      keepCommonRules(schema, other);
     }
     if (retyped) schema.erase(kCelRules);
     return retyped;
   }
 
  private:
-  static bool isLeaf(const Json& schema) {
-    return !schema.contains("properties") && !schema.contains("items");
-  }
-
-  static Json withoutRules(Json schema) {
-    eraseAt(schema, kCelRules);
-    return schema;
-  }
-
   bool widenFields(Json& schema, const Json& other, bool isResource) const {
     bool retyped = false;
     const bool keptUnknown = isTrueAt(schema, kPreserves);
@@ -167,14 +157,11 @@ class Widening {
     });
   }
 
-  static void keepCommonRules(Json& schema, const Json& other, bool sameValues) {
+  static void keepCommonRules(Json& schema, const Json& other) {
     Json rules = Json::array();
     for (const Json& rule : elementsOf(member(other, kCelRules))) {
-      const auto isSame = [&](const Json& ours) { return at(ours, "rule") == at(rule, "rule"); };
-      // A new transition rule is about edits, such as the rewrites that this schema is to allow.
-      const bool guardsEdits = sameValues && stringAt(rule, "rule").find("oldSelf") != std::string::npos;
-      if (guardsEdits || std::ranges::any_of(elementsOf(member(schema, kCelRules)), isSame))
-        rules.push_back(rule);
+      const auto isSame = [&](const Json& ours) { return expressionOf(ours) == expressionOf(rule); };
+      if (std::ranges::any_of(elementsOf(member(schema, kCelRules)), isSame)) rules.push_back(rule);
     }
     schema.erase(kCelRules);
     if (!rules.empty()) schema[kCelRules] = std::move(rules);

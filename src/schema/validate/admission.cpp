@@ -2,16 +2,51 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <set>
 
 #include "core/text.h"
+#include "schema/validate/cel_shapes.h"
 #include "schema/validate/validate.h"
 
 namespace crdsync::schema {
+namespace {
+
+bool stopsCelRules(const Harm& failure) {
+  constexpr auto kCauses = std::to_array<std::string_view>(
+      {"type", "nullable", "enum", "required", "maxLength", "maxItems", "maxProperties"});
+  return contains(kCauses, failure.cause);
+}
+
+/// What CEL rules hold against applying `object`, which has been coerced, over `live`.
+std::vector<Harm> celRefusals(const Crd& crd, const Admission& admission, Json object, Json live) {
+  if (!admission.root().leadsToCelRules) return {};
+  const bool isComparable =
+      !live.is_null() && (!crd.convertsByWebhook || at(live, "apiVersion") == at(object, "apiVersion"));
+  if (isComparable) {
+    live["apiVersion"] = at(object, "apiVersion");
+    admission.coerce(live);
+  }
+  // The status is not the manifest's to set, but rules see it.
+  if (crd.find(versionOfObject(object))->hasStatusSubresource) eraseAt(object, "status");
+  if (isComparable && live.contains("status")) object["status"] = live["status"];
+  std::vector<Harm> failures = admission.checkCelRules(object, isComparable ? &live : nullptr);
+  std::erase_if(failures, [&](const Harm& failure) {
+    return failure.cause == kCelForgiven ||
+           (!live.is_null() && !isComparable && failure.celRule->mentionsOldSelf());
+  });
+  return failures;
+}
+
+}  // namespace
 
 Admission::Admission(const Version& version, Patterns& patterns)
-    : root_(version.schema(), patterns, version.server), unknown_(version.unknownFields) {
+    : root_(version.schema(), patterns, version.server),
+      unknown_(version.unknownFields),
+      server_(version.server) {
   root_.isResource = true;
+  prepareCelRules(root_);
   for (const auto& [setting, text] : membersOf(at(version.json(), "subresources", "scale"))) {
     FieldPath path = FieldPath::ofKeys(asString(text));
     if (!path.isRoot()) scaled_.emplace_back(std::move(path), setting != "labelSelectorPath");
@@ -34,29 +69,41 @@ Admission::Result Admission::admit(Json object) const {
   return {std::move(object), std::move(losses), std::move(failures)};
 }
 
-std::vector<std::string> problemsUnder(const Crd& crd, const Json& object) {
+Objections objectionsUnder(const Crd& crd, const Json& object, const Json& live, Patterns& patterns) {
   const std::string name = versionOfObject(object);
-  if (!crd.serves(name)) return {fmt::format(".apiVersion: version {} is not served", abbreviate(name, 63))};
+  if (!crd.serves(name))
+    return {{fmt::format(".apiVersion: version {} is not served", abbreviate(name, 63))}};
   const Version& version = *crd.find(name);
-  Patterns patterns;
   const Admission admission(version, patterns);
   const Node& root = admission.root();
-  const Admission::Result result = admission.admit(object);
+  Admission::Result result = admission.admit(object);
+  const auto isIgnored = [&](const Harm& harm) {
+    return version.hasStatusSubresource && harm.location.isWithin({"status"});
+  };
+  std::erase_if(result.losses, isIgnored);
+  std::erase_if(result.failures, isIgnored);
+  if (std::ranges::none_of(result.failures, stopsCelRules))
+    std::ranges::move(celRefusals(crd, admission, std::move(result.object), live),
+                      std::back_inserter(result.failures));
 
   std::set<std::string> problems;
+  std::set<std::string> undecided;
   const auto report = [&](const FieldPath& path, const Harm& harm) {
-    if (!version.hasStatusSubresource || !path.isWithin({"status"}))
-      problems.insert(path.text() + ": " + harm.message);
+    const bool isUndecided = harm.cause == kUndecided || harm.cause == kCelUndecided;
+    (isUndecided ? undecided : problems).insert(path.text() + ": " + harm.message);
   };
-  for (const Harm& failure : result.failures) {
-    if (failure.cause != kUndecided) report(pathOf(failure, root, root), failure);
-  }
+  for (const Harm& failure : result.failures) report(pathOf(failure, root, root), failure);
   for (const Harm& loss : result.losses) {
     if (loss.cause != kPruned) continue;  // A null is dropped without complaint.
     // The key is spelled out, since it is most likely a mistyped field name.
     report(pathOf(loss, root, root).parent() / abbreviate(loss.location.lastKey(), 63), loss);
   }
-  return {problems.begin(), problems.end()};
+  return {{problems.begin(), problems.end()}, {undecided.begin(), undecided.end()}};
+}
+
+std::vector<std::string> problemsUnder(const Crd& crd, const Json& object, const Json& live) {
+  Patterns patterns;
+  return objectionsUnder(crd, object, live, patterns).problems;
 }
 
 Json storedUnder(const Crd& crd, Json object) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "schema/validate/cel_validation.h"
 #include "schema/validate/coerce.h"
 
 namespace crdsync::schema {
@@ -17,7 +18,12 @@ class Admission {
     std::vector<Harm> losses;
     std::vector<Harm> failures;
   };
+  /// All but the CEL rules, which depend on what the object was before.
   [[nodiscard]] Result admit(Json object) const;
+  /// The CEL rules that a coerced object fails when it is written over `old`, or created if that is null.
+  [[nodiscard]] std::vector<Harm> checkCelRules(const Json& object, const Json* old) const {
+    return validateCelRules(object, old, root_, server_);
+  }
   /// Prunes and defaults it, and returns what was dropped.
   std::vector<Harm> coerce(Json& object) const { return schema::coerce(object, root_, unknown_); }
   /// The same without defaults, as after a conversion.
@@ -28,13 +34,21 @@ class Admission {
  private:
   Node root_;
   Unknown unknown_;
+  ServerVersion server_;
   std::vector<std::pair<FieldPath, bool>>
       scaled_;  ///< What the scale subresource reads, and whether it is a count.
 };
 
-/// Why the API server would refuse to apply `object` if `crd` were installed: unknown fields and failed
-/// validation, as "path: cause", without the object's values. Empty if it would accept it, CEL rules aside.
-std::vector<std::string> problemsUnder(const Crd& crd, const Json& object);
+/// Each is "path: cause", without the object's values.
+struct Objections {
+  std::vector<std::string> problems;   ///< Unknown fields, failed validation and failed CEL rules.
+  std::vector<std::string> undecided;  ///< The patterns and CEL rules that can't be evaluated.
+};
+
+/// Why the API server would refuse to apply `object` over `live`, which may be null, if `crd` were installed.
+Objections objectionsUnder(const Crd& crd, const Json& object, const Json& live, Patterns& patterns);
+/// The problems alone.
+std::vector<std::string> problemsUnder(const Crd& crd, const Json& object, const Json& live = nullptr);
 
 /// `object` as the API server would store it under `crd`: pruned, and with its defaults.
 Json storedUnder(const Crd& crd, Json object);

@@ -29,11 +29,22 @@ constexpr std::string_view kScale = "scale";
 constexpr std::string_view kListType = "x-kubernetes-list-type";
 constexpr std::string_view kMapType = "x-kubernetes-map-type";
 
+// The causes of failing a CEL rule.
+/// The server forgives it while the value stays as it is.
+constexpr std::string_view kCelForgiven = "cel-forgiven";
+constexpr std::string_view kCelRefused = "cel-refused";
+constexpr std::string_view kCelUndecided = "cel-undecided";
+/// The object passes as it is, but may not be changed in the way that the commit changes it.
+constexpr std::string_view kCelRewrite = "cel-rewrite";
+
 /// A value that the server drops or refuses.
 struct Harm {
   FieldPath location;
   std::string_view cause;
-  std::string message;  ///< Drawn from the schema alone.
+  std::string message;                           ///< Drawn from the schema alone.
+  std::shared_ptr<const CelExpression> celRule;  ///< Null unless a CEL rule is the cause.
+
+  [[nodiscard]] std::string_view celText() const { return celRule ? celRule->text() : std::string_view(); }
 };
 
 /// The harm's place as findings write it. Keys that neither schema names become `*`: they are user data.

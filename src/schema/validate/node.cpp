@@ -90,6 +90,16 @@ Node::Node(const Json& schema, Patterns& patterns, ServerVersion server)
     properties.emplace(key, std::make_unique<Node>(child, patterns, server));
     if (!member(child, "default").is_null()) defaulted.push_back(key);
   }
+  for (const Json& rule : elementsOf(member(schema, kCelKeyword))) {
+    if (const std::string text = expressionOf(rule); !text.empty())
+      celRules.push_back(
+          {patterns.findExpression(text, isTrueAt(rule, "optionalOldSelf")), stringAt(rule, "message")});
+  }
+  const auto leadsThere = [](const std::unique_ptr<Node>& child) { return child && child->leadsToCelRules; };
+  leadsToCelRules =
+      !celRules.empty() || leadsThere(items) || leadsThere(mapValues) ||
+      std::ranges::any_of(properties, [&](const auto& field) { return leadsThere(field.second); }) ||
+      std::ranges::any_of(allOf, &Node::leadsToCelRules);
 }
 
 const Node& Node::objectMeta() {

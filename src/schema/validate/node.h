@@ -20,6 +20,11 @@ struct Limits {
   std::optional<double> most;
 };
 
+struct CelRule {
+  std::shared_ptr<const CelExpression> expression;
+  std::string message;  ///< The static one, since a messageExpression may show values. May be empty.
+};
+
 /// A schema read once, to be applied to many objects. A keyword of the wrong JSON type counts as absent.
 struct Node {
   Node(const Json& schema, Patterns& patterns, ServerVersion server = {});
@@ -75,6 +80,10 @@ struct Node {
   std::vector<Node> anyOf;
   std::vector<Node> oneOf;
   std::unique_ptr<Node> negated;
+
+  std::vector<CelRule> celRules;
+  bool leadsToCelRules = false;             ///< It has some, or a schema below it has.
+  std::shared_ptr<const cel::Shape> shape;  ///< How rules see its values. prepareCelRules sets it.
 };
 
 inline bool isResourceField(std::string_view key) {

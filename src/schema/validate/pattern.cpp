@@ -26,9 +26,18 @@ std::optional<bool> Pattern::matches(const std::string& value) const {
 
 std::shared_ptr<const Pattern> Patterns::find(const std::string& text) {
   if (text.empty()) return nullptr;
+  const std::scoped_lock lock(mutex_);
   auto& pattern = known_[text];
   if (!pattern) pattern = std::make_shared<const Pattern>(text);
   return pattern;
+}
+
+std::shared_ptr<const CelExpression> Patterns::findExpression(const std::string& text,
+                                                              bool hasOptionalOldSelf) {
+  const std::scoped_lock lock(mutex_);
+  auto& expression = expressions_[{text, hasOptionalOldSelf}];
+  if (!expression) expression = std::make_shared<const CelExpression>(text, hasOptionalOldSelf);
+  return expression;
 }
 
 }  // namespace crdsync::schema

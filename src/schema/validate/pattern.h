@@ -5,6 +5,9 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
+
+#include "schema/validate/cel_expression.h"
 
 namespace crdsync::schema {
 
@@ -26,13 +29,16 @@ class Pattern {
   mutable std::unique_ptr<Compiled> compiled_;
 };
 
-/// Shares each distinct pattern among the places that have it.
+/// Shares each distinct pattern and CEL expression among the places that have it. Safe from any thread.
 class Patterns {
  public:
   /// Null if `text` is empty.
   std::shared_ptr<const Pattern> find(const std::string& text);
+  std::shared_ptr<const CelExpression> findExpression(const std::string& text, bool hasOptionalOldSelf);
 
  private:
+  std::mutex mutex_;
+  std::map<std::pair<std::string, bool>, std::shared_ptr<const CelExpression>> expressions_;
   std::map<std::string, std::shared_ptr<const Pattern>> known_;
 };
 

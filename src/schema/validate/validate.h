@@ -7,7 +7,7 @@
 
 namespace crdsync::schema {
 
-/// Why the server would refuse `value`, which has been coerced. CEL rules are not evaluated.
+/// Why the server would refuse `value`, which has been coerced. validateCelRules has the rest.
 std::vector<Harm> validate(const Json& value, const Node& schema);
 
 }  // namespace crdsync::schema
