@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from control_plane import Json
-from field_model import Field, Values
+from field_model import LIMITS, Field, Values
 
 # Every revision has these. Writers keep changing the beats, and the scale subresource reads the replicas.
 SPEC_BEAT, STATUS_BEAT, LABEL_BEAT, REPLICAS = "spec.beat", "status.beat", "labels.beat", "spec.replicas"
@@ -69,6 +69,8 @@ class Version:
             sections[section]["properties"][name] = definition.schema()
             if definition.required:
                 sections[section].setdefault("required", []).append(name)
+            if definition.limit and (rule := LIMITS[definition.limit].parents_rule):
+                sections[section].setdefault("x-kubernetes-validations", []).append({"rule": rule.format(name)})
         return {"type": "object", "properties": sections}
 
 
@@ -109,7 +111,7 @@ class Revision:
         return not (self.scale and field_id == REPLICAS and value < 0)
 
     def requires(self, field_id: str) -> bool:
-        return any(each.required and each.default is None for each in self.definitions(field_id))
+        return any(each.must_be_given() for each in self.definitions(field_id))
 
     def with_field(self, field_id: str, definition: Field | None) -> "Revision":
         return replace(self, versions=tuple(version.with_field(field_id, definition) for version in self.versions))

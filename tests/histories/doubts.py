@@ -115,7 +115,7 @@ def threat_to_value(world: World, new: Revision, widget: Widget, field_id: str, 
     if not new.admits(field_id, value):
         if field_id == REPLICAS:
             return "scale"
-        only_a_limit = all(definition.has_shape_of(value) for definition in definitions)
+        only_a_limit = all(definition.forgives(value) for definition in definitions)
         if not (in_status(field_id) and only_a_limit):
             return "invalid"
         if not (old.status_subresource and new.status_subresource and same_versions(old, new)):

@@ -37,7 +37,7 @@ SAMPLES: dict[str, list[Any]] = {
     "ports": [[], [{"name": "web", "port": 80}], [{"name": "web", "port": 0}, {"name": "dns"}], [{"name": "x"}] * 2],
     "table": [{}, {"a": "1"}, {"a": "", "b": "2", "c": "3"}],
 }
-# These pass every limit, so that a CRD with both is valid.
+# These pass every limit of the field itself, so that a CRD with both is valid.
 DEFAULTS: dict[str, list[Any]] = {"text": ["red", "blue"], "number": [0, 2], "flag": [False, True]}
 # What a second manager adds to a collection.
 GUEST_PARTS: dict[str, Any] = {"tags": ["guest"], "ports": [{"name": "guest", "port": 9}], "table": {"guest": "9"}}
@@ -48,9 +48,17 @@ class Limit:
     kind: str
     keywords: Json
     allows: Callable[[Any], object]
+    # A CEL rule of the field's parent, where {0} stands for the field.
+    parents_rule: str = ""
+    # Ratcheting does not forgive a value that fails it.
+    blocks_writes: bool = False
 
 
-LIMITS = {
+def rule(expression: str) -> Json:
+    return {"x-kubernetes-validations": [{"rule": expression}]}
+
+
+KEYWORD_LIMITS = {
     "short": Limit("text", {"maxLength": 8}, lambda text: len(text) <= 8),
     "word": Limit("text", {"pattern": "^[a-z]*$"}, lambda text: re.fullmatch("[a-z]*", text)),
     "choice": Limit("text", {"enum": ["red", "blue"]}, lambda text: text in ("red", "blue")),
@@ -59,6 +67,21 @@ LIMITS = {
     "few-tags": Limit("tags", {"maxItems": 2}, lambda tags: len(tags) <= 2),
     "few-rows": Limit("table", {"maxProperties": 2}, lambda table: len(table) <= 2),
 }
+RULES = {
+    "short-rule": Limit("text", rule("size(self) <= 8"), lambda text: len(text) <= 8),
+    "lower-rule": Limit("text", rule("self.lowerAscii() == self"), lambda text: text.lower() == text),
+    "small-rule": Limit("number", rule("self <= 10"), lambda number: number <= 10),
+    "few-tags-rule": Limit("tags", rule("size(self) <= 2"), lambda tags: len(tags) <= 2),
+    "no-c-rule": Limit("table", rule("!('c' in self)"), lambda table: "c" not in table),
+    "dividing-rule": Limit("number", rule("1000 / (self + 1) > 0"), lambda number: number != -1, blocks_writes=True),
+    "shrinking-rule": Limit("number", rule("self <= 10 || self < oldSelf"), lambda number: number <= 10, blocks_writes=True),
+}
+# Each refuses one of the defaults, which the server does not notice when it is given the CRD.
+PARENTS_RULES = {
+    "not-blue-rule": Limit("text", {}, lambda text: text != "blue", "!has(self.{0}) || self.{0} != 'blue'"),
+    "not-two-rule": Limit("number", {}, lambda number: number != 2, "self.?{0}.orValue(0) != 2"),
+}
+LIMITS = KEYWORD_LIMITS | RULES | PARENTS_RULES
 
 
 def same(one: Any, other: Any) -> bool:
@@ -86,6 +109,13 @@ class Field:
         if self.default is not None:
             schema["default"] = self.default
         return schema
+
+    def must_be_given(self) -> bool:
+        return self.required if self.default is None else not self.admits(self.default)
+
+    def forgives(self, value: Any) -> bool:
+        """Whether the server lets an object keep this value, valid or not."""
+        return self.admits(value) or (self.has_shape_of(value) and not LIMITS[self.limit or ""].blocks_writes)
 
     def has_shape_of(self, value: Any) -> bool:
         if type(value) is not type(SAMPLES[self.kind][0]):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crd_model import FIXED_FIELDS, in_status
-from field_model import COLLECTIONS, DEFAULTS, LIMITS, SAMPLES, SCALARS, Field
+from field_model import COLLECTIONS, DEFAULTS, KEYWORD_LIMITS, PARENTS_RULES, RULES, SAMPLES, SCALARS, Field, Limit
 from object_model import Declaration
 from world import Commit, World
 
@@ -74,13 +74,13 @@ def return_with_another_type(world: World) -> Iterator[Commit]:
             yield world.commit(world.revision.with_field(field_id, another_type(world, fields[field_id])))
 
 
-def tighten(world: World, status: bool = False) -> Iterator[Commit]:
-    fields = world.editable_fields(tuple(limit.kind for limit in LIMITS.values()), status)
+def tighten(world: World, status: bool = False, limits: dict[str, Limit] = KEYWORD_LIMITS) -> Iterator[Commit]:
+    fields = world.editable_fields(tuple(limit.kind for limit in limits.values()), status)
     if not fields:
         return
     field_id = world.pick(list(fields), 0.7)
     old = fields[field_id]
-    new = replace(old, limit=world.dice.choice([name for name, limit in LIMITS.items() if limit.kind == old.kind]))
+    new = replace(old, limit=world.dice.choice([name for name, limit in limits.items() if limit.kind == old.kind]))
     revision = world.revision.with_field(field_id, new)
     if world.chance(0.25):
         version = world.revision.version(world.dice.choice(world.revision.served()))
@@ -92,6 +92,28 @@ def tighten(world: World, status: bool = False) -> Iterator[Commit]:
 
 def tighten_status(world: World) -> Iterator[Commit]:
     return tighten(world, status=True)
+
+
+def add_rule(world: World) -> Iterator[Commit]:
+    return tighten(world, limits=RULES | PARENTS_RULES)
+
+
+def add_status_rule(world: World) -> Iterator[Commit]:
+    return tighten(world, status=True, limits=RULES)
+
+
+def default_against_rule(world: World) -> Iterator[Commit]:
+    """The second commit leaves the rule as it is, and gives its field a default that the rule refuses."""
+    name, limit = world.dice.choice(list(PARENTS_RULES.items()))
+    fields = {key: each for key, each in world.editable_fields((limit.kind,)).items() if each.default is None}
+    if not fields:
+        return
+    field_id = world.pick(list(fields))
+    ruled = replace(fields[field_id], limit=name)
+    yield world.commit(world.revision.with_field(field_id, ruled))
+    if world.revision.definitions(field_id)[0] == ruled:
+        default = next(value for value in DEFAULTS[limit.kind] if not limit.allows(value))
+        yield world.commit(world.revision.with_field(field_id, replace(ruled, default=default)))
 
 
 def relax(world: World) -> Iterator[Commit]:

@@ -9,7 +9,6 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +17,12 @@ from program import HELD, Program, Result
 
 NAMED_AT_MOST = 20
 
-
-@dataclass(frozen=True)
-class Truth:
-    """The objects of one CRD that crdsync must find, and those that it may."""
-
-    required: frozenset[str]
-    allowed: frozenset[str]
+# The names of the objects of one CRD that the upgrade harms.
+Truth = frozenset[str]
 
 
-def read_truth(pair: Path, with_cel: bool) -> dict[str, Truth]:
-    def counts(entry: Json) -> bool:
-        return with_cel or any(harm["why"] != "CEL" for harm in entry["harms"])
-
-    harmed = {crd: entry["harmed"] for crd, entry in json.loads((pair / "truth.json").read_text()).items()}
-    return {
-        crd: Truth(frozenset(name for name, entry in objects.items() if counts(entry)), frozenset(objects))
-        for crd, objects in harmed.items()
-    }
+def read_truth(pair: Path) -> dict[str, Truth]:
+    return {crd: frozenset(entry["harmed"]) for crd, entry in json.loads((pair / "truth.json").read_text()).items()}
 
 
 def entries_by_name(result: Result) -> Json:
@@ -44,19 +31,19 @@ def entries_by_name(result: Result) -> Json:
 
 def crd_disagreements(entry: Json, truth: Truth) -> Iterator[str]:
     held = entry["action"] == "held"
-    if entry["action"] == "failed" or (held and not truth.allowed) or (truth.required and not held):
-        yield f"is {entry['action']}, and {len(truth.required)} objects are harmed: {entry.get('message', '')}"
+    if entry["action"] == "failed" or held != bool(truth):
+        yield f"is {entry['action']}, and {len(truth)} objects are harmed: {entry.get('message', '')}"
     affected = [each["affected"] for each in entry.get("findings", []) if each["holds"] and "affected" in each]
     named = {name.rpartition("/")[2] for each in affected for name in each["objects"]}
     unnamed = sum(each["count"] - len(each["objects"]) for each in affected)
-    if wronged := named - truth.allowed:
+    if wronged := named - truth:
         yield f"names objects that are not harmed: {sorted(wronged)}"
     # An object beyond those that a finding names shows only in its count.
-    if len(missed := truth.required - named) > unnamed:
+    if len(missed := truth - named) > unnamed:
         yield f"misses harmed objects: {sorted(missed)}"
     for each in affected:
-        if each["count"] > len(truth.allowed) or len(each["objects"]) != min(each["count"], NAMED_AT_MOST):
-            yield f"counts {each['count']} objects and names {len(each['objects'])}, of {len(truth.allowed)} harmed"
+        if each["count"] > len(truth) or len(each["objects"]) != min(each["count"], NAMED_AT_MOST):
+            yield f"counts {each['count']} objects and names {len(each['objects'])}, of {len(truth)} harmed"
 
 
 def disagreements(result: Result, truths: dict[str, Truth], code_if_safe: int) -> Iterator[str]:
@@ -114,9 +101,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the crdsync to test")
     parser.add_argument("pairs", nargs="*", help="only the folders of these names")
-    parser.add_argument(
-        "--cel", action=argparse.BooleanOptionalAction, default=False, help="also demand what only a CEL rule harms"
-    )
     arguments = parser.parse_args()
     if not os.environ.get("CRDSYNC_CORPUS"):
         sys.exit("CRDSYNC_CORPUS is not set")
@@ -126,10 +110,10 @@ def main() -> int:
         sys.exit(f"{folder} has no pairs")
     failed = 0
     for pair in pairs:
-        truths = read_truth(pair, arguments.cel)
+        truths = read_truth(pair)
         problems = list(replay(arguments.program, pair, truths))
         failed += bool(problems)
-        harmed = [len(truth.required) for truth in truths.values() if truth.required]
+        harmed = [len(truth) for truth in truths.values() if truth]
         summary = f"{len(truths)} CRDs, of which {len(harmed)} harm {sum(harmed)} objects"
         print("\n  ".join([f"{'FAILED' if problems else 'ok'} {pair.name}: {summary}", *problems]), flush=True)
     print(f"{len(pairs) - failed} passed, {failed} failed")
