@@ -2,9 +2,11 @@
 """The command line of scripts/bench."""
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 
+import cel_rules
 import manifests
 import scale
 import side_by_side
@@ -15,8 +17,19 @@ def main() -> None:
     parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, help="CRDs (default: 34 generated ones)")
     parser.add_argument("--runs", type=int, default=3, help="control planes for each tool (default: 3)")
     parser.add_argument("--scale", action="store_true", help="instead, measure large sets beside a tenth of them")
+    parser.add_argument(
+        "--cel", type=int, nargs="?", const=10_000, metavar="ROUTES",
+        help="instead, check so many HTTPRoutes (default: 10000) by the rules of Gateway API's CRDs in DIR or CRDSYNC_CORPUS",
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        if arguments.cel:
+            corpus = os.environ.get("CRDSYNC_CORPUS")
+            if not arguments.folder and not corpus:
+                parser.error("--cel needs DIR or CRDSYNC_CORPUS")
+            gateway_api = arguments.folder or Path(f"{corpus}/current/gateway-api")
+            cel_rules.report(gateway_api, arguments.cel, arguments.runs, Path(scratch))
+            return
         if arguments.scale:
             scale.report(Path(scratch))
             return
