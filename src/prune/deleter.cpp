@@ -37,7 +37,30 @@ void patchMetadata(const Context& context, kube::Writer& writer, const Removal& 
   writer.mergePatch(removal.path(), {{"metadata", std::move(metadata)}}, keys::kStatusManager, context.stop);
 }
 
+/// A write through any other version erases the values that this version lacks. False if it is not served.
+bool useStorageVersion(const Context& context, Removal& removal) {
+  const GroupVersion api = removal.resource.api;
+  const auto isStoredElsewhere = [&](const kube::ServedKind& served) {
+    return served.kind == removal.id.kind && !served.storageVersionHash.empty() &&
+           served.storageVersionHash != kube::storageVersionHash(api, served.kind);
+  };
+  if (isBuiltInGroup(api.group) ||
+      std::ranges::none_of(context.discovery.load(api, context.stop), isStoredElsewhere))
+    return true;
+  const std::optional<Json> definition = context.reader.get(
+      kube::Resource::crds().path("", removal.resource.plural + "." + api.group), context.stop);
+  if (!definition) return true;
+  const schema::Crd crd = schema::Crd::outline(*definition);
+  if (!crd.serves(crd.storageVersion())) return false;
+  removal.resource.api.version = crd.storageVersion();
+  return true;
+}
+
 void release(const Context& context, kube::Writer& writer, Removal& removal) {
+  if (!useStorageVersion(context, removal)) {
+    removal.keep(Outcome::skipped("keeps its labels, because its storage version is not served"));
+    return;
+  }
   Json metadata;
   for (const char* key : keys::kOwnLabels) metadata["labels"][key] = nullptr;
   for (const char* key : keys::kOwnAnnotations) metadata["annotations"][key] = nullptr;

@@ -97,6 +97,16 @@ TEST_F(Versions, OurOwnWriteNeverGoesThroughAVersionThatLacksAValue) {
   EXPECT_EQ(stored()["spec"], json("{'color': 'navy', 'size': 2}"));
 }
 
+TEST_F(Versions, AnObjectIsReleasedThroughTheStorageVersion) {
+  const Json crd = both(sizeOnly(), defaultProperties());
+  install({crd, annotated(widget("blue", {{"size", 1}}), "crdsync.io/prune", "never")});
+  patch(widget("blue", {}, "v2"), {{"spec", {{"color", "navy"}}}});
+  setSource({crd});
+  ASSERT_THAT(apply({"--prune"}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"]["color"], "navy");
+  EXPECT_FALSE(stored()["metadata"].contains("labels"));
+}
+
 TEST_F(Versions, AFieldThatIsRenamedInOnlyOneVersionHolds) {
   install({both(defaultProperties(), defaultProperties()), blue});
   const Json renamed = json("{'colour': {'type': 'string'}, 'size': {'type': 'integer'}}");
