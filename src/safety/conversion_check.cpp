@@ -298,8 +298,8 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   std::erase_if(known, [](const schema::Harm& old) { return old.cause == schema::kCelUndecided; });
   std::ranges::move(before.failures, std::back_inserter(known));
   std::erase_if(harms.failures, [&](const schema::Harm& failure) {
-    const schema::Change change{
-        {Rule::ValidationFailed, schema::Risk::ToObjects}, failure.location, failure.cause};
+    const schema::Difference difference{Rule::ValidationFailed, schema::Risk::ToObjects};
+const schema::Change change{difference, failure.location, failure.cause};
     return placedIn(*proposed_.find(route.via), change).difference.risk == schema::Risk::ToStatus ||
            std::ranges::any_of(known, [&](const schema::Harm& old) {
              return old.location == failure.location && old.cause == failure.cause &&

@@ -98,7 +98,8 @@ void ImpactCheck::recordCelFailure(const Examination& examination, const schema:
   const std::string message = schema::explainCelFailure(failure);
   const auto [entry, isNew] = celFailures_.try_emplace({passage.to.name, path, message}, evidence_.size());
   if (isNew) {
-    const schema::Change change{{Rule::CelRuleChanged, Risk::ToObjects, message}, path, failure.cause};
+    const schema::Difference difference{Rule::CelRuleChanged, Risk::ToObjects, message};
+const schema::Change change{difference, path, failure.cause};
     diff_.changes.push_back({passage.to.name, placedIn(passage.to, change)});
     evidence_.emplace_back();
   }
