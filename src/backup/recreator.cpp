@@ -72,6 +72,9 @@ void restoreStatus(const Destination& destination, const Json& saved, Json& curr
 
 void recreateCrd(const Context& context, kube::Writer& writer, const Json& saved) {
   Json crd = asNew(saved);
+  // The notes say which accepts are spent.
+  if (const Json& notes = at(saved, "metadata", "annotations", keys::kUpgrade); !notes.is_null())
+    crd["metadata"]["annotations"][keys::kUpgrade] = notes;
   writer.create(strictly(kube::Resource::crds().path()), crd, context.stop);
   if (const Json& managers = at(saved, "metadata", "managedFields"); !managers.empty()) {
     writer.mergePatch(kube::Resource::crds().path("", stringAt(saved, "metadata", "name")),

@@ -26,19 +26,21 @@ void collectDifferences(const Json& saved, const Json* current, const FieldPath&
   }
 }
 
-std::set<std::string> managersOf(const Json& object, const schema::Node& root, const FieldPath& location) {
-  std::set<std::string> managers;
+/// An apply renews only the claims on what it sends, so each apply counts as another claim.
+std::set<std::string> claimsOn(const Json& object, const schema::Node& root, const FieldPath& location) {
+  std::set<std::string> claims;
   Json one = object;
   for (const Json& entry : elementsOf(at(object, "metadata", "managedFields"))) {
     one["metadata"]["managedFields"] = Json::array({entry});
-    if (safety::strongestClaim(one, root, location) == safety::Claim::Exact)
-      managers.insert(stringAt(entry, "manager"));
+    if (safety::strongestClaim(one, root, location) != safety::Claim::Exact) continue;
+    const bool applies = stringAt(entry, "operation") == "Apply";
+    claims.insert(stringAt(entry, "manager") + (applies ? " " + stringAt(entry, "time") : ""));
   }
-  return managers;
+  return claims;
 }
 
 /// A field that comes back with a default reads as that default once its value is lost. Its old managers
-/// still claim it, so only a new one shows that somebody chose the default.
+/// still claim it, so only a new claim shows that somebody chose the default.
 bool onlyReadsDefault(const Json& current, const Json& saved, const schema::Admission& schema,
                       const FieldPath& location) {
   const Json* value = valueAt(current, location);
@@ -49,8 +51,8 @@ bool onlyReadsDefault(const Json& current, const Json& saved, const schema::Admi
   schema.coerce(without);
   const Json* byDefault = valueAt(without, location);
   return byDefault != nullptr && *byDefault == *value &&
-         std::ranges::includes(managersOf(saved, schema.root(), location),
-                               managersOf(current, schema.root(), location));
+         std::ranges::includes(claimsOn(saved, schema.root(), location),
+                               claimsOn(current, schema.root(), location));
 }
 
 std::vector<Loss> placesAtStake(const Destination& destination, const safety::Stakes& stakes,
@@ -74,6 +76,7 @@ std::vector<Loss> placesAtStake(const Destination& destination, const safety::St
 /// The change that one live object needs.
 struct Repair {
   Json saved;
+  const schema::Node* root = nullptr;
   Json current;
   Json wanted;
   std::vector<Loss> places;  ///< Those that are put back, or are as saved.
@@ -86,12 +89,13 @@ struct Repair {
       return ofStatus && place.location.isWithin({"status"}) != *ofStatus;
     });
     Json again = reply;
-    return safety::restoreValues(again, saved, sent).empty() && again == reply;
+    return safety::restoreValues(again, saved, sent, *root).empty() && again == reply;
   }
 };
 
 Repair planRepair(const Destination& destination, const Entry& entry) {
   Repair repair{destination.inItsVersion(entry.object)};
+  repair.root = &destination.schemaOf(repair.saved).root();
   const Context& context = destination.context;
   repair.current = context.reader.get(destination.pathOf(repair.saved), context.stop).value_or(nullptr);
   const bool isAnother = at(repair.current, "metadata", "uid") != at(repair.saved, "metadata", "uid");
@@ -101,8 +105,8 @@ Repair planRepair(const Destination& destination, const Entry& entry) {
   }
   repair.wanted = repair.current;
   repair.places = placesAtStake(destination, entry.stakes, repair.saved, repair.current);
-  for (const FieldPath& edited :
-       safety::restoreValues(repair.wanted, repair.saved, repair.places, destination.overwrite)) {
+  for (const FieldPath& edited : safety::restoreValues(repair.wanted, repair.saved, repair.places,
+                                                       *repair.root, destination.overwrite)) {
     std::erase_if(repair.places, [&](const Loss& place) { return place.location == edited; });
     const std::string conflict = destination.describe(repair.saved, edited) + " was edited since";
     if (!contains(repair.result.conflicts, conflict)) repair.result.conflicts.push_back(conflict);
@@ -147,7 +151,7 @@ bool serverWouldKeep(const Destination& destination, const Entry& entry) {
       const Json* value = valueAt(repair.saved, place.location);
       return value == nullptr || !value->is_null();
     });
-    safety::restoreValues(reply, repair.saved, nulls);
+    safety::restoreValues(reply, repair.saved, nulls, *repair.root);
     return repair.isKeptIn(reply, ofStatus);
   };
   if (!destination.hasStatusApart(repair.saved)) return keeps(path, std::nullopt);

@@ -49,6 +49,16 @@ ApiError::ApiError(int code, const Json& status, std::chrono::milliseconds retry
     : RemoteError(describeRefusal(code, status), retryFor(code, status), retryAfter),
       code_(code),
       objectNotFound_(saysObjectNotFound(code, status)),
-      continuation_(stringAt(status, "metadata", "continue")) {}
+      continuation_(stringAt(status, "metadata", "continue")) {
+  for (const Json& cause : elementsOf(at(status, "details", "causes"))) {
+    const std::string& field = stringAt(cause, "field");
+    if (!field.empty()) invalidFields_.push_back(field == "<nil>" ? "its root" : field);
+  }
+}
+
+RemoteError ApiError::withoutValues() const {
+  if (code_ != 422 || invalidFields_.empty()) return {what(), retry(), retryAfter()};
+  return {"the API server finds it invalid at " + listSome(invalidFields_, 5), retry(), retryAfter()};
+}
 
 }  // namespace crdsync::kube

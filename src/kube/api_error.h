@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/errors.h"
 #include "core/json.h"
@@ -28,6 +29,8 @@ class ApiError : public RemoteError {
     return code_ == 429 && mentions("storage is (re)initializing");
   }
   [[nodiscard]] bool conversionFailed() const { return mentions("conversion webhook"); }
+  /// The same refusal with only the paths of an invalid object, since the server's reasons quote values.
+  [[nodiscard]] RemoteError withoutValues() const;
   /// Where to go on with a list whose own token has expired, or "".
   [[nodiscard]] const std::string& continuation() const { return continuation_; }
 
@@ -35,6 +38,7 @@ class ApiError : public RemoteError {
   int code_;
   bool objectNotFound_;
   std::string continuation_;
+  std::vector<std::string> invalidFields_;
 };
 
 }  // namespace crdsync::kube

@@ -102,7 +102,8 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
         unseenVersions_.insert(from.name);
         continue;
       }
-      routes_.push_back({from.name, via.name, isNew && via.name != from.name, comparesReads});
+      routes_.push_back({from.name, via.name, (isNew || (isMainWay && versionGoes)) && via.name != from.name,
+                         comparesReads});
       for (const std::string& name : {from.name, via.name, storage})
         schemas_.try_emplace(name, proposed.find(name) != nullptr ? *proposed.find(name) : from, patterns);
     }
@@ -190,8 +191,9 @@ std::vector<Json> ConversionCheck::readsToday(const Route& route, std::span<Subj
           liveWebhook_.convert({object}, apiVersion, context_.stop).value_or(std::vector<Json>(1)).front();
     return objects;
   } catch (const RemoteError&) {
-    // If the API server can't call it either, there are no reads to keep.
+    // A new address may replace one that the API server can't call either. No webhook at all may not.
     liveWebhookIsDown_ =
+        proposed_.convertsByWebhook &&
         !serverConverts(context_, live_, live_.idOf(subjects.front().object), {route.from, route.via});
     if (!liveWebhookIsDown_) throw;
     return std::vector<Json>(subjects.size());
@@ -299,7 +301,7 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   std::ranges::move(before.failures, std::back_inserter(known));
   std::erase_if(harms.failures, [&](const schema::Harm& failure) {
     const schema::Difference difference{Rule::ValidationFailed, schema::Risk::ToObjects};
-const schema::Change change{difference, failure.location, failure.cause};
+    const schema::Change change{difference, failure.location, failure.cause};
     return placedIn(*proposed_.find(route.via), change).difference.risk == schema::Risk::ToStatus ||
            std::ranges::any_of(known, [&](const schema::Harm& old) {
              return old.location == failure.location && old.cause == failure.cause &&

@@ -76,6 +76,7 @@ void ImpactCheck::record(const Examination& examination, PassageJudge::Harms har
     subject.stakes.losses.push_back({loss.location});
   }
   for (const schema::Harm& failure : harms.failures) {
+    subject.stakes.refused.push_back(failure.location);
     if (failure.celRule) {
       recordCelFailure(examination, failure, subject.object);
       continue;
@@ -84,7 +85,6 @@ void ImpactCheck::record(const Examination& examination, PassageJudge::Harms har
                                     "other changes break a rule: " + abbreviate(failure.message, 160)};
     const std::size_t culprit = blame(*passage, {failed, judge.path(failure), failure.cause});
     evidence_[culprit].affected.add(subject.object);
-    subject.stakes.refused.push_back(failure.location);
     std::string& message = diff_.changes[culprit].change.difference.message;
     constexpr std::string_view kRemark = "; a pattern can't be evaluated";
     if (failure.cause == schema::kUndecided && !message.ends_with(kRemark)) message += kRemark;
@@ -99,7 +99,7 @@ void ImpactCheck::recordCelFailure(const Examination& examination, const schema:
   const auto [entry, isNew] = celFailures_.try_emplace({passage.to.name, path, message}, evidence_.size());
   if (isNew) {
     const schema::Difference difference{Rule::CelRuleChanged, Risk::ToObjects, message};
-const schema::Change change{difference, path, failure.cause};
+    const schema::Change change{difference, path, failure.cause};
     diff_.changes.push_back({passage.to.name, placedIn(passage.to, change)});
     evidence_.emplace_back();
   }

@@ -130,7 +130,8 @@ void PassageJudge::dropKnownCelFailures(std::vector<Harm>& failures, const Json&
     }
   };
   learnFrom(from_, passage_.from);
-  if (today_) learnFrom(*today_, *passage_.today);
+  // What that version refuses today does not count once it is the only way left.
+  if (today_ && !passage_.unavoidable) learnFrom(*today_, *passage_.today);
   std::erase_if(failures, [&](const Harm& harm) {
     return known.contains({harm.location, std::string(harm.celText()), harm.cause});
   });

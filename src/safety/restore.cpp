@@ -12,44 +12,80 @@ namespace {
 
 constexpr int kAttempts = 20;
 
-/// The item of `list` that was once `saved[index]`. Items may have been added or moved since.
-Json* successorOf(Json& list, const Json& saved, std::size_t index) {
+struct Restoration {
+  const Json& saved;
+  const std::vector<Loss>& losses;
+  const schema::Node& root;
+  bool overwrite;
+};
+
+/// The item of `list` that was once at `place`. Items may have been added, moved or edited since.
+Json* successorOf(Json& list, const FieldPath& place, const schema::Node* listSchema,
+                  const Restoration& restoration) {
   if (!list.is_array()) return nullptr;
-  const auto isWhatIsLeft = [&](const Json& item) { return ssa::holdsAll(saved[index], item); };
+  const std::size_t index = std::get<std::size_t>(place.steps().back());
+  const Json& item = *valueAt(restoration.saved, place);
+  const auto isAtStake = [&](const std::string& key) {
+    return std::ranges::any_of(restoration.losses,
+                               [&](const Loss& loss) { return loss.location.isWithin(place / key); });
+  };
+  if (listSchema != nullptr && !listSchema->listKeys.empty() &&
+      std::ranges::none_of(listSchema->listKeys, isAtStake)) {
+    const auto found = std::find_if(list.begin(), list.end(), [&](const Json& other) {
+      return std::ranges::all_of(listSchema->listKeys,
+                                 [&](const auto& key) { return at(other, key) == at(item, key); });
+    });
+    return found == list.end() ? nullptr : &*found;
+  }
+  const auto isWhatIsLeft = [&](const Json& other) {
+    if (!other.is_object()) return ssa::holdsAll(item, other);
+    Json untouched = Json::object();
+    for (const auto& [key, value] : membersOf(other)) {
+      if (!isAtStake(key)) untouched[key] = value;
+    }
+    return ssa::holdsAll(item, untouched);
+  };
   if (index < list.size() && isWhatIsLeft(list[index])) return &list[index];
   if (std::count_if(list.begin(), list.end(), isWhatIsLeft) == 1)
     return &*std::find_if(list.begin(), list.end(), isWhatIsLeft);
-  return list.size() == saved.size() ? &list[index] : nullptr;
+  // Its position alone does not show whose values these are, unless the whole item is what was lost.
+  const bool trustsIndex = restoration.overwrite || contains(restoration.losses, place, &Loss::location);
+  return trustsIndex && list.size() == valueAt(restoration.saved, place.parent())->size() ? &list[index]
+                                                                                          : nullptr;
 }
 
 /// False if the place has been edited.
-bool restoreValue(Json& current, const Json& saved, const Loss& loss, bool overwrite) {
+bool restoreValue(Json& current, const Loss& loss, const Restoration& restoration) {
+  const Json& saved = restoration.saved;
+  const schema::Node* node = &restoration.root;
   Json* parent = &current;
   FieldPath here;
   for (const FieldPath::Step& step : loss.location.steps()) {
     const auto* key = std::get_if<std::string>(&step);
-    const Json& savedParent = *valueAt(saved, here);
+
     here = std::move(here) / step;
     if (here == loss.location && key != nullptr && parent->is_object() && !parent->contains(*key)) {
       (*parent)[*key] = *valueAt(saved, here);
       return true;
     }
-    parent = key == nullptr           ? successorOf(*parent, savedParent, std::get<std::size_t>(step))
+    parent = key == nullptr           ? successorOf(*parent, here, node, restoration)
              : parent->contains(*key) ? &(*parent)[*key]
                                       : nullptr;
     if (parent == nullptr) return false;
+    if (node != nullptr) node = node->child(step);
   }
-  if (overwrite || (loss.remnant && *parent == *loss.remnant)) *parent = *valueAt(saved, here);
+  if (restoration.overwrite || (loss.remnant && *parent == *loss.remnant)) *parent = *valueAt(saved, here);
   return *parent == *valueAt(saved, here);
 }
 
 }  // namespace
 
 std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std::vector<Loss>& losses,
-                                     bool overwrite) {
+                                     const schema::Node& root, bool overwrite) {
+  const Restoration restoration{saved, losses, root, overwrite};
   std::vector<FieldPath> edited;
   for (const Loss& loss : losses) {
-    if (valueAt(saved, loss.location) != nullptr && !restoreValue(current, saved, loss, overwrite))
+    if (valueAt(saved, loss.location) != nullptr && !restoreValue(current, loss, restoration))
       edited.push_back(loss.location);
   }
   return edited;
@@ -59,11 +95,13 @@ std::vector<FieldPath> restoreLive(const Context& context, kube::Writer& writer,
                                    const Json& saved, const std::vector<Loss>& losses) {
   const schema::Version& version = *crd.find(schema::versionOfObject(saved));
   const std::string path = kube::Resource::of(crd, version.name).path(crd.idOf(saved));
+  schema::Patterns patterns;
+  const schema::Admission schema(version, patterns);
   for (int attempt = 1;; ++attempt) {
     const auto current = context.reader.get(path, context.stop);
     if (!current || at(*current, "metadata", "uid") != at(saved, "metadata", "uid")) return {};
     Json restored = *current;
-    std::vector<FieldPath> edited = restoreValues(restored, saved, losses);
+    std::vector<FieldPath> edited = restoreValues(restored, saved, losses, schema.root());
     Json patch = ssa::mergePatchBetween(*current, restored);
     Json revision = at(*current, "metadata", "resourceVersion");
     // Without strictness, the server would answer 200 to a field that it then drops.

@@ -150,7 +150,7 @@ void applyOver(const Context& context, kube::Writer& writer, const Step& step, c
         result.outcome.replaceWith(outcomeWithoutEffect(step.target, reply, context.policy));
     }
   } catch (const RemoteError& error) {
-    if (!step.id().isCore("Secret")) throw;
+    if (std::string_view(masked(error, step).what()) == error.what()) throw;
     throw masked(error, step);
   }
 }
@@ -170,6 +170,11 @@ void writeState(const Context& context, kube::Writer& writer, const Step& step, 
 }
 
 RemoteError masked(const RemoteError& error, const Step& step) {
+  // A rule on a whole object or list may quote a value that only the live object has.
+  const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+  if (refusal != nullptr && step.live && !isBuiltInGroup(step.id().group) &&
+      (refusal->mentions("Invalid value: \"object\"") || refusal->mentions("Invalid value: \"array\"")))
+    return refusal->withoutValues();
   if (!step.id().isCore("Secret")) return error;
   // Both at once: masking one could split a value of the other.
   const Json values = {{"data", {at(step.target.manifest->body(), "data"), at(step.liveObject(), "data")}}};

@@ -24,7 +24,7 @@ Json patchAround(const kube::ApiError& error, const Policy& policy, const Target
 void writeState(const Context& context, kube::Writer& writer, const Step& step, State state,
                 const std::string& message, StepResult& result);
 
-/// The error without the values of the step's object, if that is a Secret.
+/// The error without a Secret's values, and without what a rule may quote from a live custom object.
 RemoteError masked(const RemoteError& error, const Step& step);
 
 }  // namespace crdsync

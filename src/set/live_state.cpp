@@ -28,7 +28,10 @@ LiveState LiveState::of(const Json& metadata) {
           .paused = stringAt(annotations, keys::kPaused) == "true",
           .terminating = terminating,
           .neverPrune = stringAt(annotations, keys::kPrune) == "never",
-          .deletionConfirmed = stringAt(annotations, keys::kConfirmDeletion) == "true",
+          // One that came with a manifest, as in an export, is nobody's word on this deletion.
+          .deletionConfirmed =
+              stringAt(annotations, keys::kConfirmDeletion) == "true" &&
+              !at(ours, "f:metadata", "f:annotations").contains(std::string("f:") + keys::kConfirmDeletion),
           .gardenerProtected = stringAt(metadata, "labels", keys::kGardenerProtected) == "true",
           .fingerprint = std::hash<std::string>{}(toJsonText(watched))};
 }

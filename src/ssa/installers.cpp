@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/keys.h"
 #include "core/object.h"
 #include "core/text.h"
 
@@ -28,6 +29,7 @@ constexpr std::array kMarks = {
     Mark{"annotations", "cli-utils.sigs.k8s.io/on-remove", "keep"},
     Mark{"annotations", "client.lifecycle.config.k8s.io/deletion", "detach"},
     Mark{"annotations", "resources.gardener.cloud/keep-object", "true"},
+    Mark{"labels", keys::kGardenerProtected, "true"},
 };
 
 // Argo CD's marks share one annotation with its other options.

@@ -182,6 +182,26 @@ void Execution::applyObject(std::size_t index) {
   write(index);
 }
 
+/// A busy object has moved on by the time that its turn comes, in every pass. So it is judged again as it is.
+void Execution::applyJudged(const Step& step, Json live, StepResult& result) {
+  constexpr int kAttempts = 10;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return applyOver(context_, writer_, step, live,
+                       bodyToApply(context_.policy, step, live, request_.commit), result);
+    } catch (const kube::ApiError& error) {
+      if (error.code() != 409 || !step.onlyAsRead || attempt == kAttempts) throw;
+      const Json now = context_.reader.get(step.target.path(), context_.stop).value_or(nullptr);
+      if (at(now, "metadata", "uid") != at(live, "metadata", "uid") ||
+          SetId::labelledOn(at(now, "metadata")) != SetId::labelledOn(at(live, "metadata")))
+        throw;
+      const auto verdict = safety::OwnWrites(context_, request_.source, plan_.steps, false).judge(step);
+      if (verdict.stop || !verdict.findings.empty()) throw;
+      live = now;
+    }
+  }
+}
+
 void Execution::write(std::size_t index) {
   const Step& step = plan_.steps[index];
   StepResult& result = results_.steps[index];
@@ -192,8 +212,7 @@ void Execution::write(std::size_t index) {
     StepResult repeated;
     const Json live =
         again ? context_.reader.get(step.target.path(), context_.stop).value_or(nullptr) : step.liveObject();
-    applyOver(context_, writer_, step, live, bodyToApply(context_.policy, step, live, request_.commit),
-              again ? repeated : result);
+    applyJudged(step, live, again ? repeated : result);
     if (again) result.live = repeated.live;
   } catch (const RemoteError& error) {
     result.outcome.replaceWith(Outcome::failed(error));

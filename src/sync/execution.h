@@ -37,6 +37,7 @@ class Execution {
   void applyCrd(std::size_t index);
   void applyObject(std::size_t index);
   void write(std::size_t index);
+  void applyJudged(const Step& step, Json live, StepResult& result);
   void awaitCrds(const Indexes& crds);
   /// Why the objects that excuse the CRD's change have not all moved yet, if they may still.
   std::optional<Outcome> moveExcusingObjects(std::size_t crd, bool mayRemove);

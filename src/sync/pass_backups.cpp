@@ -114,8 +114,8 @@ void PassBackups::afterWritingObjects(const Results& results) {
 }
 
 void PassBackups::beforeRemoving(prune::Removals& removals) {
-  const auto goesFirst = [](const prune::Removal& one) { return startsDeleting(one) && !one.id.isCrd(); };
-  if (std::ranges::none_of(removals, goesFirst)) return;
+  // Any other deletion, that of a second CRD too, may take a CRD's objects along through their owners.
+  if (std::ranges::count_if(removals, startsDeleting) < 2) return;
   for (prune::Removal& crd : removals) {
     if (!crd.id.isCrd() || !crd.confirmed || !startsDeleting(crd)) continue;
     beforeDeletingCrd(crd);

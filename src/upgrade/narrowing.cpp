@@ -12,6 +12,7 @@
 #include "core/backoff.h"
 #include "core/log.h"
 #include "safety/restore.h"
+#include "schema/validate/admission.h"
 #include "upgrade/safekeeping.h"
 #include "upgrade/schema_watch.h"
 
@@ -20,18 +21,33 @@ namespace {
 
 using Watches = std::map<std::string, SchemaWatch>;
 
+/// Whether each value at stake is what the version would fill in anyway.
+bool readsOnlyDefaults(const Json& object, const safety::Stakes& stakes, const schema::Node& root) {
+  const auto isDefault = [&](const safety::Loss& loss) {
+    const schema::Node* node = &root;
+    for (const FieldPath::Step& step : loss.location.steps())
+      node = node == nullptr ? nullptr : node->child(step);
+    const Json* value = valueAt(object, loss.location);
+    return node != nullptr && value != nullptr && !value->is_null() && *value == node->defaultValue;
+  };
+  return !stakes.whole && stakes.refused.empty() && std::ranges::all_of(stakes.losses, isDefault);
+}
+
 /// Examines what the watches have seen since the last call. The latest write comes first, so that its value
 /// is the one that is put back.
 std::vector<backup::Entry> examineLateWrites(safety::Assessor& assessor, Watches& watches,
-                                             const std::string& crdRevision) {
+                                             const schema::Crd& live, const std::string& crdRevision) {
   std::vector<backup::Entry> writes;
   for (auto& [version, watch] : watches) {
     std::vector<Json> objects = watch.takeObjects(crdRevision);
     std::vector<safety::Stakes> stakes = assessor.examine(version, objects);
+    schema::Patterns patterns;
+    const schema::Admission schema(*live.find(version), patterns);
     for (std::size_t index = objects.size(); index-- > 0;) {
-      // A write under the new schema lacks the values, though nobody gave them up.
+      // A write under the new schema lacks the values, or reads as their defaults, though nobody gave them
+      // up.
       const bool tellsNothing =
-          stakes[index].empty() && !crdRevision.empty() &&
+          !crdRevision.empty() && readsOnlyDefaults(objects[index], stakes[index], schema.root()) &&
           !isEarlier(stringAt(objects[index], "metadata", "resourceVersion"), crdRevision);
       if (!tellsNothing) writes.push_back({std::move(objects[index]), std::move(stakes[index])});
     }
@@ -90,7 +106,7 @@ safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, Cr
   const Context context = outer.until(stop.get_token());
 
   safety::Assessor assessor(context, live.crd, crd, std::move(narrowing.terms));
-  const schema::Crd outline = schema::Crd::outline(live.crd);
+  const schema::Crd outline = schema::Crd::parse(live.crd);
   // If not, the objects are about to be rewritten under the CRD as it is.
   const bool changesShape = !hasSameShape(editor.live(context), crd);
   Watches watches;
@@ -109,7 +125,7 @@ safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, Cr
     if (changesShape) editor.tryOut(context, crd);
     safekeeping.saveListed(assessor, assessment);
     // A long backup leaves time for many writes, and a kill right after the change would lose those.
-    const std::vector<backup::Entry> meanwhile = examineLateWrites(assessor, watches, "");
+    const std::vector<backup::Entry> meanwhile = examineLateWrites(assessor, watches, outline, "");
     assessment = assessor.conclude();
     if (mayGoOn(assessment)) safekeeping.saveWritten(meanwhile, assessment);
   }
@@ -129,7 +145,7 @@ safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, Cr
 
   bool sawEverything = true;
   for (auto& [version, watch] : watches) sawEverything &= watch.awaitEnd();
-  const std::vector<backup::Entry> late = examineLateWrites(assessor, watches, editor.revision());
+  const std::vector<backup::Entry> late = examineLateWrites(assessor, watches, outline, editor.revision());
   assessment = assessor.conclude();
   if (triedTheWebhook && assessment.whyUntried.empty() && assessment.sample &&
       at(live.crd, "spec", "conversion") != at(crd, "spec", "conversion"))

@@ -34,8 +34,9 @@ void visitPatiently(const Context& context, const kube::Resource& resource, Json
     } catch (const kube::ApiError& error) {
       if (error.objectNotFound() && !error.mentions("namespaces \"")) return;
       if (error.retry() != Retry::Soon || error.conversionFailed() || attempt == kAttemptsPerObject) {
-        throw RemoteError(fmt::format("can't rewrite {}: {}", id.qualifiedName(), error.what()),
-                          error.retry(), error.retryAfter());
+        throw RemoteError(
+            fmt::format("can't rewrite {}: {}", id.qualifiedName(), error.withoutValues().what()),
+            error.retry(), error.retryAfter());
       }
       context.clock.sleepFor(backoff.next(error.retryAfter()), context.stop);
     }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/encoding.h"
 #include "schema/edit/versions.h"
 #include "upgrade/migration.h"
 #include "upgrade/narrowing.h"
@@ -126,7 +127,12 @@ safety::StandingAccepts Upgrade::accepts() { return acceptsOf(context_, step_, e
 
 const std::string& Upgrade::backupName() {
   if (backupName_.empty()) backupName_ = UpgradeNotes::of(editor_.live(context_)).backup;
-  if (!backup::isValidName(backupName_)) backupName_ = backup::nameFor(editor_.live(context_), "change");
+  // In a backup that two manifests shared, the later entry of an object would hide the earlier one.
+  constexpr std::size_t kDigits = 5;
+  const std::string ofManifest = sha256Hex(step_.target.manifest->digest).substr(0, kDigits);
+  if (backup::isValidName(backupName_) && backupName_.ends_with(ofManifest)) return backupName_;
+  backupName_ = backup::nameFor(editor_.live(context_), "change");
+  backupName_.replace(backupName_.size() - kDigits, kDigits, ofManifest);
   return backupName_;
 }
 

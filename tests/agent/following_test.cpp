@@ -212,7 +212,7 @@ TEST_F(Following, IsReadyWhileItsMigrationWaitsForTheControllersWebhook) {
   const Agent agent(
       following({"--webhook-url", webhook.url("/convert"), "--webhook-ca-file", plane.file("ca.crt")}));
   EXPECT_TRUE(agent.becomesReady());
-  ASSERT_TRUE(agent.logs("the migration is not finished"));
+  ASSERT_TRUE(agent.logs("Objects are still stored as v1"));
   webhook.start();
   EXPECT_TRUE(arrives(crd, revision));
   EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["colour"], "navy");
@@ -229,7 +229,7 @@ TEST_F(Following, TriesALossyWebhookAgainOnlyOnceTheObjectIsFixed) {
   const WebhookServer webhook(plane);
   const Agent agent(
       following({"--webhook-url", webhook.url("/convert"), "--webhook-ca-file", plane.file("ca.crt")}));
-  ASSERT_TRUE(agent.logs("v1 stays the storage version"));
+  ASSERT_TRUE(agent.logs("the webhook drops it on the way to v2"));
   EXPECT_TRUE(agent.becomesReady());
   const Json held = live(crd)["metadata"];
   ASSERT_TRUE(eventually([&] { return agent.metric(R"(crdsync_passes_total{result="incomplete"})") >= 3; }));

@@ -68,6 +68,23 @@ TEST_F(DeletedCrd, IsBackedUpWhenPrunedAndStaysWithEverythingIfThatFails) {
   EXPECT_EQ(backups().at(0)["objects"], 2);
 }
 
+TEST_F(DeletedCrd, WaitsForTheBackupOfAnyOtherThatGoesWithIt) {
+  Json unreadable = crdWith({unserved(versionOf("v1", true, sizeOnly()))});
+  unreadable["metadata"]["name"] = "gadgets." + group;
+  unreadable["spec"]["names"] = {{"kind", "Gadget"}, {"plural", "gadgets"}};
+  install({widgetCrd(), unreadable});
+  create(blue);
+  EXPECT_THAT(destroy({"--confirm-deletion", "gadgets." + group}), exitsWith(3));
+  EXPECT_NE(live(blue), nullptr);
+}
+
+TEST_F(DeletedCrd, IsNotConfirmedByItsOwnManifest) {
+  install({annotated(widgetCrd(), "crdsync.io/confirm-deletion", "true")});
+  create(blue);
+  EXPECT_THAT(crdsync({"delete", "--name", "default"}), exitsWith(3));
+  EXPECT_NE(live(blue), nullptr);
+}
+
 TEST_F(DeletedCrd, IsHeldIfItsBackupWouldGoWithTheNamespace) {
   const Json space = {{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", {{"name", ns}}}};
   install({widgetCrd(), space});

@@ -79,6 +79,54 @@ TEST_F(Restoring, ReplacesADefaultButNoChosenValueAndKnowsNullsAndMovedItems) {
   EXPECT_EQ(live(red)["spec"]["color"], "grey");
 }
 
+TEST_F(Restoring, GivesAListItemOnlyItsOwnValues) {
+  const auto crdOf = [&](const std::string& more) {
+    const Json plain = json(
+        "{'type': 'array', 'items': {'type': 'object', 'required': ['name'], 'properties': {'name': {'type': "
+        "'string'}, 'note': {'type': 'string'}" +
+        more + "}}}");
+    Json keyed = plain;
+    keyed.update(json("{'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name']}"));
+    return widgetCrd({{"keyed", keyed}, {"plain", plain}});
+  };
+  const Json wide = crdOf(", 'role': {'type': 'string'}");
+  const Json before = json("[{'name': 'first', 'role': 'admin'}, {'name': 'second', 'role': 'view'}]");
+  const Json object = widget("blue", {{"keyed", before}, {"plain", before}});
+  install({wide});
+  create(object);
+  const std::string name =
+      backupOf(applying({crdOf("")}, plus(accepting(".spec.keyed[].role"), accepting(".spec.plain[].role"))));
+  const Json after = json("[{'name': 'second', 'note': 'edited'}, {'name': 'third'}]");
+  patch(object, {{"spec", {{"keyed", after}, {"plain", after}}}});
+  install({wide});
+  EXPECT_THAT(restore(name).message("blue"), HasSubstr("conflict"));
+  EXPECT_EQ(live(object)["spec"]["keyed"],
+            json("[{'name': 'second', 'note': 'edited', 'role': 'view'}, {'name': 'third'}]"));
+  EXPECT_EQ(live(object)["spec"]["plain"], after);
+}
+
+TEST_F(Restoring, LeavesADefaultThatTheSameManagerHasAppliedSince) {
+  const Json wide = withProperty("color", json("{'type': 'string', 'default': 'grey'}"));
+  install({wide});
+  create(blue);
+  const std::string name = loseTheColor();
+  install({wide});
+  createWhole(widget("blue", {{"color", "grey"}, {"size", 2}}));
+  EXPECT_EQ(restore(name).message("blue"), "conflict: .spec.color was edited since");
+  EXPECT_EQ(live(blue)["spec"]["color"], "grey");
+}
+
+TEST_F(Restoring, HasTheValueThatAnAcceptedCelRuleRefused) {
+  installWithBlue();
+  const Json ruled =
+      withProperty("size", json("{'type': 'integer', 'x-kubernetes-validations': [{'rule': 'self > 5'}]}"));
+  const std::string name = backupOf(applying({ruled}, accepting(".spec.size")));
+  patch(blue, {{"spec", {{"size", 6}}}});
+  install({widgetCrd()});
+  EXPECT_THAT(restore(name, {"--overwrite"}), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"], blue["spec"]);
+}
+
 TEST_F(Restoring, OverwritesAValueThatHadToBeReplacedOnlyWhenAsked) {
   installWithBlue();
   const std::string name =

@@ -257,6 +257,16 @@ TEST_F(LossyWebhook, GoesOrIsReplacedOnlyIfObjectsReadTheSame) {
   EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["size"], 10);
 }
 
+TEST_F(LossyWebhook, StaysWhileItIsDownAndCannotShowWhatItDoes) {
+  v1["storage"] = true;
+  sameV2["storage"] = false;
+  installWithBlue();
+  install({converting({v1, sameV2}, "/scale")});
+  webhook.stop();
+  EXPECT_EQ(applying({crdWith({v1, sameV2})}).object(crdName)["state"], "Pending");
+  EXPECT_EQ(live(widgetCrd())["spec"]["conversion"]["strategy"], "Webhook");
+}
+
 TEST_F(LossyWebhook, TakesNoWriteOfOursWhileItsSuccessorIsAwaited) {
   v1["storage"] = true;
   sameV2["storage"] = false;

@@ -107,6 +107,26 @@ TEST_F(Versions, AnObjectIsReleasedThroughTheStorageVersion) {
   EXPECT_FALSE(stored()["metadata"].contains("labels"));
 }
 
+TEST_F(Versions, TheRulesOfOneSeeTheDefaultsAndTheObjectsOfAnother) {
+  const auto ruled = [](const std::string& rule) {
+    Json v2 = versionOf("v2", false, defaultProperties());
+    v2["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = Json::array({{{"rule", rule}}});
+    return v2;
+  };
+  const Json v1 = versionOf("v1", true, defaultProperties());
+  install({crdWith({v1, ruled("!has(self.spec.color)")})});
+  create(widget("plain", {{"size", 1}}));
+  Json defaulted = defaultProperties();
+  defaulted["color"]["default"] = "grey";
+  EXPECT_THAT(
+      holding(applying({crdWith({versionOf("v1", true, defaulted), ruled("!has(self.spec.color)")})})),
+      ElementsAre(testing::StartsWith("cel-rule-changed")));
+
+  create(blue);
+  EXPECT_THAT(holding(applying({crdWith({unserved(v1), ruled("!has(self.spec.color)")})})),
+              testing::Contains(testing::StartsWith("cel-rule-changed")));
+}
+
 TEST_F(Versions, AFieldThatIsRenamedInOnlyOneVersionHolds) {
   install({both(defaultProperties(), defaultProperties()), blue});
   const Json renamed = json("{'colour': {'type': 'string'}, 'size': {'type': 'integer'}}");

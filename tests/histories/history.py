@@ -59,6 +59,7 @@ class History:
         self.applier = Applier(stage.program, self.api, Path(self.folder.name), self.troubles, self.note)
         self.began = time.monotonic()
         self.step = "install"
+        self.gave_up_managers = False
         self.outcomes: list[tuple[str, str]] = []
         self.journal: list[str] = []
         self.violation: Violation | None = None
@@ -225,6 +226,7 @@ class History:
             if result.code != HELD or not more:
                 raise Violation("accept-refused", f"with {sorted(keys)}: {result}")
             keys |= more
+            self.gave_up_managers |= VERSION_IN_USE in keys
             troubles = self.applier.draw_troubles(commit, self.stage.troubles - {"role", "race"})
             if "kill" in self.stage.troubles and self.world.chance(0.5):
                 troubles = replace(troubles, kill_in_backup=self.world.dice.randint(1, 5))
@@ -260,7 +262,7 @@ class History:
                 world.bury(world.widgets[doubt.widget], doubt.field_id)
                 if commit.revision.definitions(doubt.field_id):
                     spoilt.add(doubt.widget)
-        self.settle(commit, frozenset(spoilt), may_strand=VERSION_IN_USE in keys)
+        self.settle(commit, frozenset(spoilt))
 
     def covers(self, key: str, field_id: str) -> bool:
         """Whether an accepted path lies at, above or within the field, under any of its names."""
@@ -268,7 +270,7 @@ class History:
         names = {dialect.path(field_id) for dialect in self.world.dialects.values()}
         return key.startswith(".") and any(name.split(".")[: len(parts)] == parts for name in names)
 
-    def settle(self, commit: Commit, spoilt: frozenset[str] = frozenset(), may_strand: bool = False) -> None:
+    def settle(self, commit: Commit, spoilt: frozenset[str] = frozenset()) -> None:
         """The commit is live. Objects that the user agreed to spoil keep their other values, and are then deleted."""
         world = self.world
         world.advance(commit)
@@ -280,7 +282,7 @@ class History:
             checks.delete(name)
         for widget in world.widgets.values():
             if widget.declared.version not in checks.versions:
-                if not may_strand:
+                if not self.gave_up_managers:
                     check_manager_can_follow(widget)
                 checks.move_manager(widget)
                 checks.read(learn=True)

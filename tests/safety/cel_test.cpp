@@ -24,6 +24,19 @@ class CelRules : public ClusterTest {
   }
 };
 
+TEST_F(CelRules, QuoteNoLiveValueThroughTheServersRefusal) {
+  Json crd = widgetCrd();
+  crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["x-kubernetes-validations"] =
+      Json::array({{{"rule", "self.size < 5"}, {"messageExpression", "self.color"}}});
+  install({crd, widget("blue", {{"size", 1}})});
+  patch(sized(1), {{"spec", {{"color", "navy"}}}});
+  setSource({crd, widget("blue", {{"size", 9}})});
+  for (const Result& result : {diff(), apply()}) {
+    EXPECT_THAT(result, exitsWith(2));
+    EXPECT_THAT(result.err + result.message("blue"), AllOf(HasSubstr("spec"), Not(HasSubstr("navy"))));
+  }
+}
+
 TEST_F(CelRules, HoldUntilTheObjectsAreFixedOrTheFindingIsAccepted) {
   create(sized(31337));
   setSource({crdRuledBy("self < 10")});

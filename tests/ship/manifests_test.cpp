@@ -1,5 +1,7 @@
 #include "ship/deployed.h"
 
+#include "core/text.h"
+
 namespace crdsync::test {
 namespace {
 
@@ -36,7 +38,7 @@ TEST_F(Manifests, MakePodsThatTheRestrictedLevelAdmits) {
   }
 }
 
-TEST_F(Manifests, RunAnAgentThatAppliesAndRepairsCrdsWithNoRequestRefused) {
+TEST_F(Manifests, RunAnAgentThatAppliesAndRepairsCrdsWithNoOtherRights) {
   repo.commit({{"widgets.json", widgetCrd().dump()}});
   deployOverlay("agent");
   Agent agent(command());
@@ -51,7 +53,9 @@ TEST_F(Manifests, RunAnAgentThatAppliesAndRepairsCrdsWithNoRequestRefused) {
   EXPECT_THAT(kubectl({"get", "lease", "crdsync-shop", "-n", ns}),
               HasSubstr(stringAt(pod(), "metadata", "name")));
   EXPECT_EQ(agent.terminate(), 0);
-  EXPECT_THAT(agent.log(), Not(HasSubstr("forbidden")));
+  // The default role reads no objects, so it can't look for old values in the fields that come back.
+  for (const std::string& line : split(agent.log(), '\n'))
+    EXPECT_THAT(line, testing::AnyOf(Not(HasSubstr("forbidden")), HasSubstr("not examined")));
 }
 
 TEST_F(Manifests, RunASidecarWhoseStartupProbePassesOnlyOnceTheCrdsAreServed) {

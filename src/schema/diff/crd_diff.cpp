@@ -11,6 +11,7 @@
 #include "schema/diff/cel_rules.h"
 #include "schema/diff/schema_diff.h"
 #include "schema/diff/spec_rules.h"
+#include "schema/edit/schema_edits.h"
 #include "schema/validate/harm.h"
 
 namespace crdsync::schema {
@@ -116,6 +117,19 @@ class CrdComparison {
     }
   }
 
+  /// The rules of `to`, if objects that are stored in `from` come to read with defaults that `to` lacks.
+  [[nodiscard]] std::set<std::string> rulesMeetingNewDefaults(const Version& from, const Version& to) const {
+    const Version* stored = after_.find(from.name);
+    if (stored == nullptr || stored->schema() == from.schema() || stored->schema() == to.schema()) return {};
+    const auto isNewDefault = [&](const Change& change) {
+      const Rule rule = change.difference.rule;
+      return rule == Rule::DefaultChanged ||
+             (rule == Rule::FieldAdded && schemaAt(stored->schema(), *change.path).contains("default"));
+    };
+    return std::ranges::any_of(diffVersions(from, *stored), isNewDefault) ? celRulesWithin(to.schema())
+                                                                          : std::set<std::string>();
+  }
+
   void compareAcross(const Version& from, const Version& to) {
     const Version* old = before_.convertsByWebhook ? nullptr : before_.find(to.name);
     const bool takenToday = old != nullptr && (old->storage || (old->served && !to.storage));
@@ -125,7 +139,8 @@ class CrdComparison {
     const bool unavoidable =
         (rewritten && (to.storage || to.name == rewriteVia_)) ||
         (someVersionGoes && !after_.serves(from.name) && to.name == after_.readableVersion());
-    if (takenToday && !unavoidable && old->json() == to.json()) return;
+    const std::set<std::string> rulesOverDefaults = rulesMeetingNewDefaults(from, to);
+    if (takenToday && !unavoidable && old->json() == to.json() && rulesOverDefaults.empty()) return;
 
     std::vector<Change> changes = diffVersions(from, to);
     std::erase_if(changes, [](const Change& change) { return change.difference.risk == Risk::None; });
@@ -139,6 +154,11 @@ class CrdComparison {
       });
     }
     for (Change& change : changes) change.difference.message += fmt::format(" (compared with {})", from.name);
+    if (!rulesOverDefaults.empty()) {
+      const Difference difference{Rule::CelRuleChanged, Risk::ToObjects,
+                                  "its CEL rules see a new default of " + from.name};
+      changes.push_back({difference, FieldPath(), kCelKeyword, rulesOverDefaults});
+    }
     // Offline, nothing can show that objects are at risk, so the storage version's lacks are always named.
     const bool latent = takenToday && (!to.storage || after_.find(from.name) != nullptr);
     addPassage({.from = from,
