@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "backup/archive.h"
 #include "backup/restorer.h"
@@ -114,6 +115,33 @@ void visitEntries(const Archive& archive, const std::string& activity,
   });
 }
 
+/// Finds the entries in a version that is kept but not served, whose objects were saved in a served one too.
+class UnservedTwins {
+ public:
+  UnservedTwins(const Destination& destination, const Archive& archive) : destination_(destination) {
+    if (std::ranges::all_of(destination.crd.versions, &schema::Version::served)) return;
+    archive.forEachBatch([&](const std::vector<Entry>& batch) {
+      for (const Entry& entry : batch) {
+        if (!destination.versionFor(entry.object).empty()) served_.insert(hashOf(entry));
+      }
+    });
+  }
+
+  [[nodiscard]] bool has(const Entry& entry) const {
+    return destination_.versionFor(entry.object).empty() &&
+           destination_.crd.find(schema::versionOfObject(entry.object)) != nullptr &&
+           served_.contains(hashOf(entry));
+  }
+
+ private:
+  [[nodiscard]] std::size_t hashOf(const Entry& entry) const {
+    return std::hash<std::string>()(destination_.crd.idOf(entry.object).qualifiedName());
+  }
+
+  const Destination& destination_;
+  std::unordered_set<std::size_t> served_;
+};
+
 bool webhookDropsValues(const Destination& destination, const Entry& entry) {
   bool keeps = true;
   try {
@@ -124,10 +152,11 @@ bool webhookDropsValues(const Destination& destination, const Entry& entry) {
   return !keeps;
 }
 
-void requireRoom(const Destination& destination, const Archive& archive) {
+void requireRoom(const Destination& destination, const Archive& archive, const UnservedTwins& twins) {
   const bool asksServer = destination.crd.convertsByWebhook && !archive.isOfDeletion();
   visitEntries(archive, "checking the backup", [&](const Entry& entry) {
     throwIfStopped(destination.context.stop);
+    if (twins.has(entry)) return;
     std::string why = destination.whyItCannotHold(entry);
     if (why.empty() && asksServer && webhookDropsValues(destination, entry))
       why = "its conversion webhook does not keep them";
@@ -160,7 +189,8 @@ Report restore(const Context& context, kube::Writer* writer, const std::string& 
   const bool createsCrd = crd.is_null();
   if (createsCrd) crd = archive.definition();
   const Destination destination(context, writer, crd, overwrite);
-  requireRoom(destination, archive);
+  const UnservedTwins twins(destination, archive);
+  requireRoom(destination, archive, twins);
   if (writer != nullptr) {
     if (createsCrd) recreateCrd(context, *writer, crd);
     std::vector<std::string> missing;
@@ -184,6 +214,9 @@ Report restore(const Context& context, kube::Writer* writer, const std::string& 
     if (archive.isOfDeletion() && writer != nullptr && hasOwners(entry)) ownersFollow = true;
     attempt(entry, [&] {
       if (createsCrd && writer == nullptr) return Restored{Restored::What::Written};
+      if (twins.has(entry))
+        return Restored{.conflicts = {"what only " + schema::versionOfObject(entry.object) +
+                                      " shows is restored once that version is served"}};
       return archive.isOfDeletion() ? recreateObject(destination, entry, false)
                                     : restoreValuesOf(destination, entry);
     });

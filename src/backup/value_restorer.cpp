@@ -73,6 +73,31 @@ std::vector<Loss> placesAtStake(const Destination& destination, const safety::St
   return places;
 }
 
+/// Adds the keys and items of `saved` that `value` lacks, where managers own those one by one. False if
+/// `value` has something else in the place of a saved part.
+bool addMissingParts(Json& value, const Json& saved, const schema::Node* node) {
+  if (value == saved) return true;
+  if (node == nullptr || value.type() != saved.type() || node->mergesAsAWhole(value)) return false;
+  bool hasAll = true;
+  for (const auto& [key, part] : membersOf(saved)) {
+    if (!value.contains(key)) value[key] = part;
+    hasAll &= addMissingParts(value[key], part, node->field(key));
+  }
+  for (const Json& item : elementsOf(saved)) {
+    const auto found = std::find_if(value.begin(), value.end(), [&](const Json& other) {
+      return node->isSet ? other == item : std::ranges::all_of(node->listKeys, [&](const auto& key) {
+        return at(other, key) == at(item, key);
+      });
+    });
+    if (found == value.end()) {
+      value.push_back(item);
+    } else {
+      hasAll &= addMissingParts(*found, item, node->items.get());
+    }
+  }
+  return hasAll;
+}
+
 /// The change that one live object needs.
 struct Repair {
   Json saved;
@@ -93,6 +118,29 @@ struct Repair {
   }
 };
 
+/// One manager may have put its share of a lost list or map back. The others' shares are then added to that.
+void mergeSharedValues(const Destination& destination, const Entry& entry, Repair& repair) {
+  for (Loss& place : repair.places) {
+    const auto& steps = place.location.steps();
+    const Json* saved = valueAt(repair.saved, place.location);
+    const Json* current = valueAt(repair.current, place.location);
+    const bool liesInList = std::ranges::any_of(
+        steps, [](const auto& step) { return std::holds_alternative<std::size_t>(step); });
+    if (place.remnant || liesInList || saved == nullptr || current == nullptr ||
+        !contains(entry.stakes.losses, place.location, &Loss::location))
+      continue;
+    const schema::Node* node = repair.root;
+    for (const FieldPath::Step& step : steps) node = node == nullptr ? nullptr : node->child(step);
+    Json merged = *current;
+    if (!addMissingParts(merged, *saved, node))
+      repair.result.conflicts.push_back(destination.describe(repair.saved, place.location) +
+                                        " was edited since");
+    place.remnant.emplace(*current);
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it points into our own copy.
+    *const_cast<Json*>(saved) = std::move(merged);
+  }
+}
+
 Repair planRepair(const Destination& destination, const Entry& entry) {
   Repair repair{destination.inItsVersion(entry.object)};
   repair.root = &destination.schemaOf(repair.saved).root();
@@ -105,6 +153,7 @@ Repair planRepair(const Destination& destination, const Entry& entry) {
   }
   repair.wanted = repair.current;
   repair.places = placesAtStake(destination, entry.stakes, repair.saved, repair.current);
+  if (!destination.overwrite) mergeSharedValues(destination, entry, repair);
   for (const FieldPath& edited : safety::restoreValues(repair.wanted, repair.saved, repair.places,
                                                        *repair.root, destination.overwrite)) {
     std::erase_if(repair.places, [&](const Loss& place) { return place.location == edited; });

@@ -1,6 +1,7 @@
 #include "safety/authorship.h"
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
 #include "core/keys.h"
@@ -75,23 +76,32 @@ struct Share {
   const Json* fields;
 };
 
-void collectShared(const Json& value, const Node* from, const Node* to, const std::vector<Share>& shares,
-                   const FieldPath& here, std::vector<FieldPath>& found) {
-  if (!value.is_structured() || shares.size() < 2 || mergesAsAWhole(from, value)) return;
-  if (mergesAsAWhole(to, value)) {
-    const auto ownsOtherParts = [&](const Share& share) {
-      return share.manager != shares.front().manager && *share.fields != *shares.front().fields;
-    };
-    if (std::ranges::any_of(shares, ownsOtherParts)) found.push_back(here);
-    return;
-  }
+using OnAtomic = std::function<void(const FieldPath&, const std::vector<Share>&)>;
+
+std::vector<Share> sharesOf(const Json& object) {
+  std::vector<Share> shares;
+  for (const Json& entry : at(object, "metadata", "managedFields"))
+    shares.push_back({stringAt(entry, "manager"), &at(entry, "fieldsV1")});
+  return shares;
+}
+
+bool areSplit(const std::vector<Share>& shares) {
+  return std::ranges::any_of(shares, [&](const Share& share) {
+    return share.manager != shares.front().manager && *share.fields != *shares.front().fields;
+  });
+}
+
+void findTurningAtomic(const Json& value, const Node* from, const Node* to, const std::vector<Share>& shares,
+                       const FieldPath& here, const OnAtomic& found) {
+  if (!value.is_structured() || shares.empty() || mergesAsAWhole(from, value)) return;
+  if (mergesAsAWhole(to, value)) return found(here, shares);
   const auto visit = [&](const Json& child, const FieldPath::Step& step) {
     std::vector<Share> below;
     for (const auto& [manager, fields] : shares) {
       if (const Json& part = ssa::fieldsBelow(*fields, value, step); !part.empty())
         below.push_back({manager, &part});
     }
-    collectShared(child, childOf(from, step), childOf(to, step), below, here / step, found);
+    findTurningAtomic(child, childOf(from, step), childOf(to, step), below, here / step, found);
   };
   for (const auto& [key, child] : membersOf(value)) visit(child, key);
   for (std::size_t index = 0; index < elementsOf(value).size(); ++index) visit(value[index], index);
@@ -144,11 +154,27 @@ bool readsDefaultThatChanges(const Json& object, const Json& after, const Node& 
 }
 
 std::vector<FieldPath> sharedValuesTurningAtomic(const Json& object, const Node& from, const Node& to) {
-  std::vector<Share> shares;
-  for (const Json& entry : at(object, "metadata", "managedFields"))
-    shares.push_back({stringAt(entry, "manager"), &at(entry, "fieldsV1")});
+  const std::vector<Share> all = sharesOf(object);
   std::vector<FieldPath> found;
-  collectShared(object, &from, &to, shares, {}, found);
+  if (all.size() < 2) return found;
+  findTurningAtomic(object, &from, &to, all, {},
+                    [&](const FieldPath& here, const std::vector<Share>& shares) {
+                      if (areSplit(shares)) found.push_back(here);
+                    });
+  return found;
+}
+
+std::vector<FieldPath> foreignValuesReplacedWhole(const Json& object, const Json& rewritten, const Node& from,
+                                                  const Node& to) {
+  std::vector<FieldPath> found;
+  const auto isForeign = [](const Share& share) { return share.manager != keys::kFieldManager; };
+  findTurningAtomic(object, &from, &to, sharesOf(object), {},
+                    [&](const FieldPath& here, const std::vector<Share>& shares) {
+                      const Json* ours = valueAt(rewritten, here);
+                      if (!areSplit(shares) && std::ranges::all_of(shares, isForeign) && ours != nullptr &&
+                          *ours != *valueAt(object, here))
+                        found.push_back(here);
+                    });
   return found;
 }
 

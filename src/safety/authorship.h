@@ -29,6 +29,10 @@ bool isUnchosenDefault(const Json& object, const schema::Node& root, const Field
 bool readsDefaultThatChanges(const Json& object, const Json& after, const schema::Node& from,
                              const schema::Node& to);
 
+/// The lists and maps that turn atomic while another manager alone owns them, and that `rewritten` changes.
+std::vector<FieldPath> foreignValuesReplacedWhole(const Json& object, const Json& rewritten,
+                                                  const schema::Node& from, const schema::Node& to);
+
 /// The lists and maps that `to` merges as a whole, while under `from` several managers own parts of them.
 std::vector<FieldPath> sharedValuesTurningAtomic(const Json& object, const schema::Node& from,
                                                  const schema::Node& to);

@@ -51,10 +51,13 @@ void ImpactCheck::examine(const std::string& version, Subject& subject) {
         passesFirst && examination.agreesWithFirst ? PassageJudge::Harms() : judge.harmsTo(subject.object);
     if (&examination == &found->second.front()) passesFirst = harms.size() == 0;
     record(examination, std::move(harms), subject);
-    if (auto rewritten = judge.judgesRewrites() ? subject.plannedRewrite() : std::nullopt) {
-      for (const schema::Harm& refusal : judge.refusalsOf(std::move(*rewritten), subject.object))
-        recordCelFailure(examination, refusal, subject.object);
-    }
+    auto rewritten = subject.plannedRewrite();
+    if (!rewritten) continue;
+    for (const schema::Harm& overwrite : judge.overwritesOf(*rewritten, subject.object))
+      recordFailure(examination, overwrite, subject);
+    if (!judge.judgesRewrites()) continue;
+    for (const schema::Harm& refusal : judge.refusalsOf(std::move(*rewritten), subject.object))
+      recordCelFailure(examination, refusal, subject.object);
   }
 }
 
@@ -75,20 +78,27 @@ void ImpactCheck::record(const Examination& examination, PassageJudge::Harms har
     evidence_[culprit].affected.add(subject.object);
     subject.stakes.losses.push_back({loss.location});
   }
-  for (const schema::Harm& failure : harms.failures) {
-    subject.stakes.refused.push_back(failure.location);
-    if (failure.celRule) {
-      recordCelFailure(examination, failure, subject.object);
-      continue;
-    }
-    const schema::Difference failed{Rule::ValidationFailed, Risk::ToObjects,
-                                    "other changes break a rule: " + abbreviate(failure.message, 160)};
-    const std::size_t culprit = blame(*passage, {failed, judge.path(failure), failure.cause});
-    evidence_[culprit].affected.add(subject.object);
-    std::string& message = diff_.changes[culprit].change.difference.message;
-    constexpr std::string_view kRemark = "; a pattern can't be evaluated";
-    if (failure.cause == schema::kUndecided && !message.ends_with(kRemark)) message += kRemark;
+  for (const schema::Harm& failure : harms.failures) recordFailure(examination, failure, subject);
+}
+
+void ImpactCheck::recordFailure(const Examination& examination, const schema::Harm& failure,
+                                Subject& subject) {
+  subject.stakes.refused.push_back(failure.location);
+  if (failure.celRule) return recordCelFailure(examination, failure, subject.object);
+  // Each key of a map that turns atomic may go by itself, so a restore puts each back by itself.
+  if (const Json* map =
+          failure.cause == schema::kMapType ? valueAt(subject.object, failure.location) : nullptr) {
+    for (const auto& [key, value] : membersOf(*map))
+      subject.stakes.losses.push_back({failure.location / key});
   }
+  const schema::Difference failed{Rule::ValidationFailed, Risk::ToObjects,
+                                  "other changes break a rule: " + abbreviate(failure.message, 160)};
+  const std::size_t culprit =
+      blame(*examination.passage, {failed, examination.judge.path(failure), failure.cause});
+  evidence_[culprit].affected.add(subject.object);
+  std::string& message = diff_.changes[culprit].change.difference.message;
+  constexpr std::string_view kRemark = "; a pattern can't be evaluated";
+  if (failure.cause == schema::kUndecided && !message.ends_with(kRemark)) message += kRemark;
 }
 
 void ImpactCheck::recordCelFailure(const Examination& examination, const schema::Harm& failure,

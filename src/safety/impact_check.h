@@ -62,6 +62,7 @@ class ImpactCheck {
   };
 
   void record(const Examination& examination, PassageJudge::Harms harms, Subject& subject);
+  void recordFailure(const Examination& examination, const schema::Harm& failure, Subject& subject);
   void recordCelFailure(const Examination& examination, const schema::Harm& failure, const Json& object);
   void noteValues(const Examination& examination, const Json& object);
   std::size_t blame(const schema::Passage& passage, schema::Change harm);

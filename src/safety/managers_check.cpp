@@ -21,12 +21,21 @@ std::vector<FieldPath> unfitFields(const schema::Version& from, const schema::Ve
   return paths;
 }
 
-/// Those that the storage version fills into every object.
-std::vector<FieldPath> unfitDefaults(const schema::Crd& crd, const schema::Version& version) {
-  std::vector<FieldPath> paths = unfitFields(*crd.storage(), version);
-  std::erase_if(paths, [&](const FieldPath& path) {
-    return !schema::schemaAt(crd.storage()->schema(), path).contains("default");
-  });
+bool mayStore(const schema::Version& version, const schema::Crd& live) {
+  return version.storage || contains(live.storedVersions, version.name);
+}
+
+/// Those that the other versions fill into every object that they store.
+std::vector<FieldPath> unfitDefaults(const schema::Crd& crd, const schema::Version& version,
+                                     const schema::Crd& live) {
+  std::vector<FieldPath> paths;
+  for (const schema::Version& store : crd.versions) {
+    if (store.name == version.name || !mayStore(store, live)) continue;
+    for (FieldPath& path : unfitFields(store, version)) {
+      if (schema::schemaAt(store.schema(), path).contains("default") && !contains(paths, path))
+        paths.push_back(std::move(path));
+    }
+  }
   return paths;
 }
 
@@ -48,33 +57,38 @@ ManagersCheck::ManagersCheck(const schema::Crd& live, const schema::Crd& propose
   schema::Patterns patterns;
   for (const schema::Version& now : proposed.versions) {
     const schema::Version* old = live.find(now.name);
-    if (old == nullptr || now.storage) continue;
+    if (old == nullptr) continue;
     // What a version loses that is served before and after has findings of its own.
     std::vector<FieldPath> atRisk =
-        old->served && now.served ? std::vector<FieldPath>() : unfitFields(*old, now);
+        now.storage || (old->served && now.served) ? std::vector<FieldPath>() : unfitFields(*old, now);
     if (!byWebhook_) {
-      const std::vector<FieldPath> known = unfitDefaults(live, *old);
-      std::ranges::copy_if(unfitDefaults(proposed, now), std::back_inserter(atRisk),
+      const std::vector<FieldPath> known = unfitDefaults(live, *old, live);
+      std::ranges::copy_if(unfitDefaults(proposed, now, live), std::back_inserter(atRisk),
                            [&](const FieldPath& path) { return !contains(known, path); });
     }
     if (!atRisk.empty())
       versions_.try_emplace(now.name, NamedVersion{{*old, patterns}, {now, patterns}, std::move(atRisk)});
   }
-  if (needsObjects()) storage_.emplace(*proposed.storage(), patterns);
+  for (const schema::Version& version : proposed.versions) {
+    if (needsObjects() && (version.storage || (!byWebhook_ && mayStore(version, live))))
+      stores_.emplace_back(version, patterns);
+  }
 }
 
 void ManagersCheck::examine(const Json& object) {
   for (auto& [name, version] : versions_) {
     if (!contains(elementsOf(at(object, "metadata", "managedFields")), name, schema::versionOfObject))
       continue;
-    Json stored = object;
-    storage_->coerce(stored);
+    std::vector<Json> forms(stores_.size(), object);
+    for (std::size_t index = 0; index < forms.size(); ++index) stores_[index].coerce(forms[index]);
+    const NamedVersion& named = version;
     for (const FieldPath& place : version.atRisk) {
       // Only a webhook knows what it puts into that version, so there any value in the same place counts.
-      const bool misfits = byWebhook_
-                               ? !locationsIn(stored, place).empty()
-                               : !fits(version.proposed, stored, place) && fits(version.today, object, place);
-      if (misfits) version.misfits[place].add(object);
+      const auto misfits = [&](const Json& stored) {
+        return byWebhook_ ? !locationsIn(stored, place).empty()
+                          : !fits(named.proposed, stored, place) && fits(named.today, object, place);
+      };
+      if (std::ranges::any_of(forms, misfits)) version.misfits[place].add(object);
     }
   }
 }

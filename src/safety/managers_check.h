@@ -32,7 +32,7 @@ class ManagersCheck {
   };
 
   bool byWebhook_;
-  std::optional<schema::Admission> storage_;
+  std::vector<schema::Admission> stores_;  ///< The versions that may store an object.
   std::map<std::string, NamedVersion> versions_;
 };
 

@@ -49,6 +49,17 @@ Json withUnwrittenParts(Json rewritten, const Json& object) {
   return rewritten;
 }
 
+std::vector<Harm> replacedWhole(const Json& object, std::vector<FieldPath> locations) {
+  std::vector<Harm> harms;
+  for (FieldPath& location : locations) {
+    const std::string_view cause =
+        valueAt(object, location)->is_array() ? schema::kListType : schema::kMapType;
+    harms.push_back({std::move(location), cause,
+                     "several managers own parts of it, and the next apply replaces it whole"});
+  }
+  return harms;
+}
+
 bool treatsObjectsAlike(const schema::Version& one, const schema::Version& other) {
   return at(one.json(), "subresources") == at(other.json(), "subresources") && one.schema() == other.schema();
 }
@@ -79,15 +90,14 @@ bool PassageJudge::nobodyChose(const Json& object, const FieldPath& location) co
 }
 
 std::vector<Harm> PassageJudge::sharingHarms(const Json& object) const {
-  std::vector<Harm> harms;
-  for (FieldPath& location :
-       sharedValuesTurningAtomic(object, (today_ ? *today_ : from_).root(), to_.root())) {
-    const std::string_view cause =
-        valueAt(object, location)->is_array() ? schema::kListType : schema::kMapType;
-    harms.push_back({std::move(location), cause,
-                     "several managers own parts of it, and the next apply replaces it whole"});
-  }
-  return harms;
+  return replacedWhole(object,
+                       sharedValuesTurningAtomic(object, (today_ ? *today_ : from_).root(), to_.root()));
+}
+
+std::vector<Harm> PassageJudge::overwritesOf(const Json& rewritten, const Json& object) const {
+  if (schema::versionOfObject(rewritten) != passage_.to.name) return {};
+  return replacedWhole(
+      object, foreignValuesReplacedWhole(object, rewritten, (today_ ? *today_ : from_).root(), to_.root()));
 }
 
 Json PassageJudge::asReadThroughTarget(Json object) const {

@@ -30,6 +30,8 @@ class PassageJudge {
 
   /// Whether a transition rule is at risk, so that it matters how the commit rewrites an object.
   [[nodiscard]] bool judgesRewrites() const { return judgesRewrites_; }
+  /// What `rewritten` would add to today, but replaces once it is atomic.
+  [[nodiscard]] std::vector<schema::Harm> overwritesOf(const Json& rewritten, const Json& object) const;
   /// The transition rules that newly refuse `rewritten` in the place of `object`.
   [[nodiscard]] std::vector<schema::Harm> refusalsOf(Json rewritten, const Json& object) const;
 

@@ -15,7 +15,7 @@ std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std
                                      const schema::Node& root, bool overwrite = false);
 
 /// The same for the live object, status included, through the version that `saved` is in. Nothing is written
-/// to an object that still has its values, or that is gone. Throws RemoteError.
+/// to an object that still has its values, or that is gone. `crd` is no outline. Throws RemoteError.
 std::vector<FieldPath> restoreLive(const Context& context, kube::Writer& writer, const schema::Crd& crd,
                                    const Json& saved, const std::vector<Loss>& losses);
 

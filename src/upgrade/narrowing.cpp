@@ -72,7 +72,7 @@ std::optional<Outcome> saveLateWrites(Safekeeping& safekeeping, const std::vecto
 
 void goBack(const Context& context, kube::Writer& writer, CrdEditor& editor, const Form& live,
             const std::vector<backup::Entry>& late) {
-  const schema::Crd crd = schema::Crd::outline(live.crd);
+  const schema::Crd crd = schema::Crd::parse(live.crd);
   // What the watch saw is known to this process alone, so a passing fault must not end the attempt.
   const Deadline deadline(std::chrono::minutes(1));
   retryTransient(context.clock, deadline.token(),

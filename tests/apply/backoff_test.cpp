@@ -43,7 +43,8 @@ TEST_F(Retrying, WaitsAsLongAsA429AsksWithEveryRequestAndBoundsThoseInFlight) {
   EXPECT_LT(
       std::ranges::count_if(applies, [&](const auto& request) { return request.seconds < refusedAt + 2; }),
       30);
-  EXPECT_THAT(proxy.seen(), testing::Each(testing::Field(&ApiProxy::Seen::inFlight, testing::Le(8))));
+  // The renewal of the Lease waits for no other request.
+  EXPECT_THAT(proxy.seen(), testing::Each(testing::Field(&ApiProxy::Seen::inFlight, testing::Le(8 + 1))));
 }
 
 TEST_F(Retrying, DoesNotTakeAFailedReadForAMissingObject) {

@@ -94,8 +94,8 @@ TEST_F(Restoring, GivesAListItemOnlyItsOwnValues) {
   const Json object = widget("blue", {{"keyed", before}, {"plain", before}});
   install({wide});
   create(object);
-  const std::string name =
-      backupOf(applying({crdOf("")}, plus(accepting(".spec.keyed[].role"), accepting(".spec.plain[].role"))));
+  const std::string name = backupOf(
+      applying({crdOf("")}, plus(accepting(".spec.keyed[*].role"), accepting(".spec.plain[*].role"))));
   const Json after = json("[{'name': 'second', 'note': 'edited'}, {'name': 'third'}]");
   patch(object, {{"spec", {{"keyed", after}, {"plain", after}}}});
   install({wide});
@@ -114,6 +114,37 @@ TEST_F(Restoring, LeavesADefaultThatTheSameManagerHasAppliedSince) {
   createWhole(widget("blue", {{"color", "grey"}, {"size", 2}}));
   EXPECT_EQ(restore(name).message("blue"), "conflict: .spec.color was edited since");
   EXPECT_EQ(live(blue)["spec"]["color"], "grey");
+}
+
+TEST_F(Restoring, AddsTheItemsOfOthersToAListThatGitHasPutBack) {
+  const Json wide = withProperty(
+      "tags", json("{'type': 'array', 'items': {'type': 'string'}, 'x-kubernetes-list-type': 'set'}"));
+  const Json ours = widget("blue", json("{'size': 1, 'tags': ['ours']}"));
+  install({wide, ours});
+  applyAs("other", widget("blue", json("{'tags': ['theirs']}")));
+  const std::string name =
+      backupOf(applying({widgetCrd(), widget("blue", {{"size", 1}})}, accepting(".spec.tags")));
+  ASSERT_FALSE(storedAfterAWrite(blue)["spec"].contains("tags"));
+  install({wide, ours});
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"]["tags"], json("['ours', 'theirs']"));
+}
+
+TEST_F(Restoring, PutsBackTheKeysThatAnAtomicMapLost) {
+  const auto crdOf = [&](const std::string& type) {
+    return widgetCrd(
+        {{"notes",
+          json("{'type': 'object', 'additionalProperties': {'type': 'string'}, 'x-kubernetes-map-type': '" +
+               type + "'}")}});
+  };
+  install({crdOf("granular")});
+  applyAs("one", widget("blue", json("{'notes': {'a': '1'}}")));
+  applyAs("other", widget("blue", json("{'notes': {'b': '2'}}")));
+  const std::string name = backupOf(applying({crdOf("atomic")}, accepting(".spec.notes")));
+  patch(blue, json("{'spec': {'notes': {'b': null}}}"));
+  install({crdOf("granular")});
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"]["notes"], json("{'a': '1', 'b': '2'}"));
 }
 
 TEST_F(Restoring, HasTheValueThatAnAcceptedCelRuleRefused) {

@@ -100,6 +100,19 @@ TEST_F(Values, AListOrMapTurnsAtomicOnlyWhileOneManagerOwnsIt) {
   EXPECT_THAT(apply(), exitsWith(0));
 }
 
+TEST_F(Values, AListOfAnotherManagerDoesNotTurnAtomicInTheCommitThatAddsToIt) {
+  const auto crdOf = [&](const std::string& type) {
+    return withProperty(
+        "tags",
+        json("{'type': 'array', 'items': {'type': 'string'}, 'x-kubernetes-list-type': '" + type + "'}"));
+  };
+  install({crdOf("set"), blue});
+  applyAs("other", widget("blue", json("{'tags': ['theirs']}")));
+  EXPECT_THAT(holding(applying({crdOf("atomic"), widget("blue", json("{'tags': ['ours']}"))})),
+              ElementsAre("list-type-changed .spec.tags"));
+  EXPECT_EQ(stored()["spec"]["tags"], json("['theirs']"));
+}
+
 TEST_F(Values, AFieldThatReturnsIsJudgedByTheValuesThatAreStillStored) {
   const auto listOf = [&](const std::string& fields) {
     return widgetCrd(

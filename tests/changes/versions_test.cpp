@@ -72,6 +72,16 @@ TEST_F(Versions, EachThatManagedFieldsNameMustStillFitTheObject) {
   EXPECT_EQ(applyAs("other", widget("blue", {{"size", 2}}, "v2"))["spec"]["size"], 2);
 }
 
+TEST_F(Versions, ADefaultOfOneThatStillStoresObjectsMustFitTheStorageVersion) {
+  install({crdWith({versionOf("v1", true, sizeOnly()), versionOf("v2", false, sizeOnly())})});
+  create(widget("blue", {{"size", 1}}, "v2"));
+  install({both(sizeOnly(), sizeOnly())});
+  Json defaulted = sizeOnly();
+  defaulted["shape"] = {{"type", "string"}, {"default", "round"}};
+  EXPECT_THAT(holding(applying({both(defaulted, sizeOnly())})),
+              testing::Contains("version-in-use .spec.shape"));
+}
+
 TEST_F(Versions, MigrateHoldsForAStatusValue) {
   const Json v1 = withStatus(versionOf("v1", true, defaultProperties()), json("{'id': {'type': 'string'}}"));
   install({crdWith({v1})});
@@ -99,10 +109,11 @@ TEST_F(Versions, OurOwnWriteNeverGoesThroughAVersionThatLacksAValue) {
 
 TEST_F(Versions, AnObjectIsReleasedThroughTheStorageVersion) {
   const Json crd = both(sizeOnly(), defaultProperties());
+  const std::vector<std::string> pruning = {"--name", "default", "--prune"};
   install({crd, annotated(widget("blue", {{"size", 1}}), "crdsync.io/prune", "never")});
   patch(widget("blue", {}, "v2"), {{"spec", {{"color", "navy"}}}});
   setSource({crd});
-  ASSERT_THAT(apply({"--prune"}), exitsWith(0));
+  ASSERT_THAT(apply(pruning), exitsWith(0));
   EXPECT_EQ(stored()["spec"]["color"], "navy");
   EXPECT_FALSE(stored()["metadata"].contains("labels"));
 }
