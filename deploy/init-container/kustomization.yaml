@@ -17,6 +17,10 @@ patches:
             initContainers:
               - name: crdsync
                 args: [apply]
+                # A one-shot command can't spend an accept, so one in the settings would stand for ever.
+                env:
+                  - name: CRDSYNC_ACCEPT
+                    value: ""
                 restartPolicy: null
                 ports: null
                 startupProbe: null

@@ -2,6 +2,7 @@
 
 namespace crdsync {
 
+// NOLINTNEXTLINE(readability-function-size): as a switch, the compiler checks that no rule lacks a name.
 std::string_view nameOf(Rule rule) {
   switch (rule) {
     case Rule::AliasesChanged:

@@ -258,8 +258,11 @@ Removal removalOf(const ObjectId& id, const Record::Entry& entry, std::optional<
       .id = id, .version = entry.version, .file = entry.file, .way = Way::Forget, .live = std::move(live)};
   if (!removal.live) return removal;
   const std::vector<std::string>& confirmed = policy.options.confirmDeletion;
-  removal.confirmed = removal.live->deletionConfirmed || contains(confirmed, id.name) ||
-                      contains(confirmed, id.qualifiedName()) || namesInFull(confirmed, id);
+  // An agent's settings outlive the deletion that they were for, and a short name may fit another object
+  // later.
+  const bool namesInShort =
+      !policy.isAgent && (contains(confirmed, id.name) || contains(confirmed, id.qualifiedName()));
+  removal.confirmed = removal.live->deletionConfirmed || namesInShort || namesInFull(confirmed, id);
   if (!removal.live->appliedBy(policy.set)) {
     removal.outcome = Outcome::skipped("left in place: this set did not apply it");
   } else if (removal.live->paused) {

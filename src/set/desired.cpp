@@ -35,10 +35,25 @@ Json takeRemovals(Json& object, const Json& live) {
   return patch;
 }
 
+/// Our own mark against deletion leaves with the manifest that set it. One that was there before us stays,
+/// and a second annotation remembers that.
+void keepInheritedMark(Json& body, const Json& live) {
+  constexpr const char* kInherited = "crdsync.io/prune-inherited";
+  const Json& annotations = at(live, "metadata", "annotations");
+  const bool isInherited =
+      SetId::labelledOn(at(live, "metadata")).empty() || annotations.contains(kInherited);
+  if (!isInherited || stringAt(annotations, keys::kPrune) != "never" ||
+      at(body, "metadata", "annotations").contains(keys::kPrune))
+    return;
+  body["metadata"]["annotations"][keys::kPrune] = "never";
+  body["metadata"]["annotations"][kInherited] = "true";
+}
+
 }  // namespace
 
 Desired desiredOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
   ssa::keepDeletionMarks(body, live);
+  keepInheritedMark(body, live);
   if (id.isCrd() && SetId::labelledOn(at(live, "metadata")).empty()) ssa::addDeletionMarks(body, live);
   return writtenOver(live, std::move(body), id, wiring);
 }

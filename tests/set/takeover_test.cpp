@@ -51,6 +51,23 @@ TEST_F(TakingOver, FromHelmLeavesNothingForItsNextUpgradeToDelete) {
   EXPECT_EQ(annotation(widgetCrd(), "helm.sh/resource-policy"), "");
 }
 
+TEST_F(TakingOver, KeepsOurOwnAndGardenersMarksThroughLaterCommits) {
+  Json theirs = annotated(configMap("kept"), "crdsync.io/prune", "never");
+  theirs["metadata"]["labels"]["gardener.cloud/deletion-protected"] = "true";
+  admin.call({.method = "PATCH",
+              .path = pathOf(theirs) + "?fieldManager=kustomize-controller",
+              .body = theirs.dump(),
+              .contentType = "application/apply-patch+yaml"},
+             {});
+  for (const char* value : {"first", "second"}) {
+    setSource({configMap("kept", {{"key", value}})});
+    ASSERT_THAT(apply({"--adopt"}), exitsWith(0));
+    EXPECT_EQ(live(theirs)["metadata"]["annotations"]["crdsync.io/prune"], "never");
+    EXPECT_EQ(live(theirs)["metadata"]["labels"]["gardener.cloud/deletion-protected"], "true");
+  }
+  EXPECT_EQ(apply().action("kept"), "unchanged");
+}
+
 TEST_F(TakingOver, FromFluxAndArgoCdMarksTheCrdAndThenFollowsGit) {
   struct Tool {
     const char* kind;

@@ -82,6 +82,7 @@ TEST_F(Manifests, RunAnInitContainerThatExitsOnceTheCrdsAreServed) {
   EXPECT_THAT(result, exitsWith(0));
   EXPECT_THAT(result.err, Not(HasSubstr("forbidden")));
   EXPECT_THAT(kubectl({"get", "--raw", "/apis/" + group + "/v1"}), HasSubstr("widgets"));
+  EXPECT_EQ(command().environment.at("CRDSYNC_ACCEPT"), "");
 }
 
 TEST_F(Manifests, LeaveTheNamespaceWithTheRecordAndObjectsWhenUninstalled) {

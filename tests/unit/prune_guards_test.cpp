@@ -15,6 +15,7 @@ using prune::Removal;
 /// A set that has lost some objects, in a cluster where nothing stands in the way of deleting them.
 struct Scene {
   Options options;
+  bool isAgent = false;
   std::map<ObjectId, LiveState> leaving;
   std::optional<prune::Bound> bound = prune::Bound{100, false, [](const std::string&) { return false; },
                                                    std::make_shared<const HiddenObjects>()};
@@ -44,7 +45,8 @@ struct Scene {
 
   /// What becomes of each object, in the order of their ids.
   [[nodiscard]] std::string ways() const {
-    const Policy policy = policyWith(options);
+    Policy policy = policyWith(options);
+    policy.isAgent = isAgent;
     prune::Removals removals;
     for (const auto& [id, live] : leaving) {
       removals.push_back(prune::removalOf(id, {"v1", "a.yaml"}, live, policy));
@@ -157,6 +159,13 @@ TEST(PruneGuards, AskForConfirmationWhereDataGoesAlong) {
          scene.bound.reset();
        },
        "delete hold"},
+      {"a bare name in an agent's settings",
+       {kClaim},
+       [](Scene& scene) {
+         scene.options.confirmDeletion = {"data"};
+         scene.isAgent = true;
+       },
+       "hold"},
       {"a volume", {kVolume}, [](Scene&) {}, "hold"},
       {"a volume, by its name",
        {kVolume},
