@@ -58,7 +58,7 @@ class WebhookService : public ChangeTest {
     service["spec"] = {{"clusterIP", kServiceAddress}, {"ports", Json::array({{{"port", kPort}}})}};
     create(service);
   }
-  ~WebhookService() override { remove(service); }
+  void TearDown() override { remove(service); }
 
   [[nodiscard]] Json object(const std::string& kind, const std::string& name) const {
     return {{"apiVersion", "v1"}, {"kind", kind}, {"metadata", {{"name", name}, {"namespace", ns}}}};
