@@ -58,6 +58,12 @@ std::string Destination::whyItCannotHold(const Entry& entry) const {
       if (stakes.whole || isLost(loss.location) || wasRefused(loss.location))
         return fmt::format("{} has no place for {}", version, describe(saved, loss.location));
     }
+    for (const safety::Loss& loss : stakes.losses) {
+      const Json* filled = valueAt(result.object, loss.location);
+      if (filled != nullptr && valueAt(saved, loss.location) == nullptr && loss.remnant &&
+          *filled == *loss.remnant)
+        return fmt::format("{} gives {} a default", version, describe(saved, loss.location));
+    }
     // A rule that the value broke all along concerns this object alone, and is left to the server.
     for (const schema::Harm& failure : result.failures) {
       if (version == via &&

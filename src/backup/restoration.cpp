@@ -28,6 +28,8 @@ RemoteError withoutValues(const kube::ApiError& error) {
   if (error.conversionFailed()) return {"its conversion webhook fails", Retry::Later};
   // The handlers may not have taken up the revert yet.
   const Retry retry = error.mentions("strict decoding error") ? Retry::Soon : error.retry();
+  if (const std::string where = error.withoutValues().what(); where != error.what())
+    return {where + ". Relax the CRD's rule there, and restore again", retry};
   return {
       fmt::format("the API server refuses it (HTTP {}); its reason is not shown, since it may quote values",
                   error.code()),

@@ -4,6 +4,7 @@
 #include "backup/restorer.h"
 #include "safety/authorship.h"
 #include "safety/restore.h"
+#include "ssa/field_set.h"
 #include "ssa/local_merge.h"
 
 namespace crdsync::backup {
@@ -46,8 +47,7 @@ bool onlyReadsDefault(const Json& current, const Json& saved, const schema::Admi
   const Json* value = valueAt(current, location);
   if (value == nullptr || location.lastKey().empty()) return false;
   Json without = current;
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it points into our own copy.
-  const_cast<Json*>(valueAt(without, location.parent()))->erase(std::string(location.lastKey()));
+  valueAt(without, location.parent())->erase(std::string(location.lastKey()));
   schema.coerce(without);
   const Json* byDefault = valueAt(without, location);
   return byDefault != nullptr && *byDefault == *value &&
@@ -66,8 +66,14 @@ std::vector<Loss> placesAtStake(const Destination& destination, const safety::St
     if (stakes.whole) collectDifferences(value, valueAt(current, {key}), {key}, places);
     if (contains(stakes.refused, FieldPath())) places.push_back({{key}});
   }
+  // A default that the change brought stays if somebody has chosen it since.
+  std::erase_if(places, [&](const Loss& place) {
+    return valueAt(saved, place.location) == nullptr &&
+           !claimsOn(current, destination.schemaOf(saved).root(), place.location).empty();
+  });
   for (Loss& place : places) {
-    if (onlyReadsDefault(current, saved, destination.schemaOf(saved), place.location))
+    if (valueAt(saved, place.location) != nullptr &&
+        onlyReadsDefault(current, saved, destination.schemaOf(saved), place.location))
       place.remnant.emplace(*valueAt(current, place.location));
   }
   return places;
@@ -84,15 +90,10 @@ bool addMissingParts(Json& value, const Json& saved, const schema::Node* node) {
     hasAll &= addMissingParts(value[key], part, node->field(key));
   }
   for (const Json& item : elementsOf(saved)) {
-    const auto found = std::find_if(value.begin(), value.end(), [&](const Json& other) {
-      return node->isSet ? other == item : std::ranges::all_of(node->listKeys, [&](const auto& key) {
-        return at(other, key) == at(item, key);
-      });
-    });
-    if (found == value.end()) {
-      value.push_back(item);
+    if (const auto found = node->indexOfItem(value, item)) {
+      hasAll &= addMissingParts(value[*found], item, node->items.get());
     } else {
-      hasAll &= addMissingParts(*found, item, node->items.get());
+      value.push_back(item);
     }
   }
   return hasAll;
@@ -118,26 +119,42 @@ struct Repair {
   }
 };
 
+/// Whoever has written a shared list since has chosen its own items, and only dropped those of the others.
+Json itemsOfOthers(const Repair& repair, const FieldPath& list) {
+  Json written = repair.current;
+  Json::array_t entries = elementsOf(at(written, "metadata", "managedFields"));
+  std::erase_if(entries, [&](const Json& entry) {
+    return contains(elementsOf(at(repair.saved, "metadata", "managedFields")), entry);
+  });
+  written["metadata"]["managedFields"] = std::move(entries);
+  const std::set<std::string> replacers = ssa::managersAt(written, list);
+  Json items = Json::array();
+  for (std::size_t index = 0; const Json& item : elementsOf(*valueAt(repair.saved, list))) {
+    if (!std::ranges::includes(replacers, ssa::managersAt(repair.saved, list / index++)))
+      items.push_back(item);
+  }
+  return items;
+}
+
 /// One manager may have put its share of a lost list or map back. The others' shares are then added to that.
 void mergeSharedValues(const Destination& destination, const Entry& entry, Repair& repair) {
   for (Loss& place : repair.places) {
     const auto& steps = place.location.steps();
-    const Json* saved = valueAt(repair.saved, place.location);
+    Json* saved = valueAt(repair.saved, place.location);
     const Json* current = valueAt(repair.current, place.location);
     const bool liesInList = std::ranges::any_of(
         steps, [](const auto& step) { return std::holds_alternative<std::size_t>(step); });
     if (place.remnant || liesInList || saved == nullptr || current == nullptr ||
         !contains(entry.stakes.losses, place.location, &Loss::location))
       continue;
-    const schema::Node* node = repair.root;
-    for (const FieldPath::Step& step : steps) node = node == nullptr ? nullptr : node->child(step);
+    const bool wasShared = contains(entry.stakes.refused, place.location) && saved->is_array();
     Json merged = *current;
-    if (!addMissingParts(merged, *saved, node))
+    if (!addMissingParts(merged, wasShared ? itemsOfOthers(repair, place.location) : *saved,
+                         repair.root->descendant(place.location)))
       repair.result.conflicts.push_back(destination.describe(repair.saved, place.location) +
                                         " was edited since");
     place.remnant.emplace(*current);
-    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it points into our own copy.
-    *const_cast<Json*>(saved) = std::move(merged);
+    *saved = std::move(merged);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "core/field_path.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
 
@@ -43,6 +44,11 @@ const Json* valueAt(const Json& object, const FieldPath& location) {
   return value;
 }
 
+Json* valueAt(Json& object, const FieldPath& location) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it points into `object`, which is not const.
+  return const_cast<Json*>(valueAt(std::as_const(object), location));
+}
+
 std::vector<FieldPath> locationsIn(const Json& object, const FieldPath& pattern) {
   std::vector<FieldPath> found;
   collectLocations(object, {}, pattern, found);
@@ -70,6 +76,12 @@ FieldPath FieldPath::parent() const {
 
 bool FieldPath::isWithin(const FieldPath& ancestor) const {
   return std::ranges::mismatch(ancestor.steps_, steps_).in1 == ancestor.steps_.end();
+}
+
+FieldPath FieldPath::below(const FieldPath& ancestor) const {
+  FieldPath rest;
+  rest.steps_.assign(steps_.begin() + std::ssize(ancestor.steps_), steps_.end());
+  return rest;
 }
 
 std::string FieldPath::text() const {

@@ -30,6 +30,8 @@ class FieldPath {
   [[nodiscard]] FieldPath parent() const;
   /// Whether this is `ancestor` or lies below it.
   [[nodiscard]] bool isWithin(const FieldPath& ancestor) const;
+  /// The way from `ancestor`, which this is within, to here.
+  [[nodiscard]] FieldPath below(const FieldPath& ancestor) const;
   /// Such as ".spec.ports[0].name" or ".spec.ports[*].labels.*". The root is ".".
   [[nodiscard]] std::string text() const;
 
@@ -46,6 +48,7 @@ class FieldPath {
 
 /// The value at a path of keys and indexes, or nullptr.
 const Json* valueAt(const Json& object, const FieldPath& location);
+Json* valueAt(Json& object, const FieldPath& location);
 /// The places in `object` that have a value and that `pattern` stands for.
 std::vector<FieldPath> locationsIn(const Json& object, const FieldPath& pattern);
 

@@ -68,19 +68,20 @@ void release(const Context& context, kube::Writer& writer, Removal& removal) {
   removal.way = Way::Forget;
 }
 
-void startDeleting(const Context& context, kube::Writer& writer, Removal& removal, const BackUpCrd& backUp) {
-  if (removal.live->terminating) return;
-  if (removal.id.isCrd() && !removal.confirmed) {
-    // An object may have been created since the plan was made. The set's own are gone by now.
-    requireConfirmation(removal, countBystanders(context, removal.id.name, {}));
-  } else if (removal.id.isCrd()) {
-    backUp(removal);
-  }
-  if (removal.way != Way::Delete) return;
+void sendDeletion(const Context& context, kube::Writer& writer, Removal& removal) {
   if (removal.id.isCrd() && removal.live->gardenerProtected) {
     patchMetadata(context, writer, removal, {{"annotations", {{keys::kGardenerConfirmation, "true"}}}});
   }
   if (writer.remove(removal.path(), {{"uid", removal.live->uid}}, context.stop)) removal.way = Way::Forget;
+}
+
+void startDeleting(const Context& context, kube::Writer& writer, Removal& removal, const BackUpCrd& backUp) {
+  if (removal.live->terminating) return;
+  if (removal.id.isCrd() && removal.confirmed)
+    return backUp(removal, [&] { sendDeletion(context, writer, removal); });
+  // An object may have been created since the plan was made. The set's own are gone by now.
+  if (removal.id.isCrd()) requireConfirmation(removal, countBystanders(context, removal.id.name, {}));
+  if (removal.way == Way::Delete) sendDeletion(context, writer, removal);
 }
 
 void checkGone(const Context& context, Removal& removal) {

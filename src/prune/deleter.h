@@ -8,8 +8,8 @@
 
 namespace crdsync::prune {
 
-/// Called right before a CRD whose deletion is confirmed goes. It may keep it.
-using BackUpCrd = std::function<void(Removal&)>;
+/// Backs up a CRD whose deletion is confirmed, and calls `deleteCrd`. Or it keeps the CRD.
+using BackUpCrd = std::function<void(Removal&, const std::function<void()>& deleteCrd)>;
 
 /// Deletes and releases as planned, dependents first. What is gone or released becomes Way::Forget; what is
 /// still there after a short wait is left Pending, with everything that has to follow it.

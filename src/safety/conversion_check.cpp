@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "safety/authorship.h"
+#include "schema/diff/cel_rules.h"
 #include "schema/diff/crd_diff.h"
 
 namespace crdsync::safety {
@@ -20,12 +21,8 @@ constexpr int kAttemptsPerObject = 2;
 /// place.
 const Json* counterpart(const Json& list, const Json& item, std::size_t index, const schema::Node* node) {
   if (node == nullptr || (!node->isSet && node->listKeys.empty())) return &list[index];
-  const auto found = std::find_if(list.begin(), list.end(), [&](const Json& other) {
-    return node->isSet ? other == item : std::ranges::all_of(node->listKeys, [&](const auto& key) {
-      return at(other, key) == at(item, key);
-    });
-  });
-  return found == list.end() ? nullptr : &*found;
+  const auto found = node->indexOfItem(list, item);
+  return found ? &list[*found] : nullptr;
 }
 
 /// Fields that only `after` has are no loss.
@@ -79,35 +76,55 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
       untried_(notes.untried),
       mayCall_(mayCall) {
   if ((!proposed.convertsByWebhook && !live.convertsByWebhook) || proposed.storage() == nullptr) return;
-  const std::string storage = proposed.storageVersion();
-  const bool newWebhook =
-      notes.untriedAddress || webhookAddressOf(live.json()) != webhookAddressOf(proposed.json());
-  const bool versionGoes = std::ranges::any_of(
-      live.versions, [&](const schema::Version& old) { return old.served && !proposed.serves(old.name); });
   schema::Patterns patterns;
   for (const schema::Version& from : live.versions) {
-    if (!live.mayHaveStored(from)) continue;
     for (const schema::Version& via : proposed.versions) {
-      const bool isNew = newWebhook || !live.serves(via.name) || contains(notes.untried, via.name);
-      const bool isMainWay =
-          via.name == proposed.readableVersion() &&
-          (storage != live.storageVersion() || (versionGoes && !proposed.serves(from.name)));
-      const bool staysPut = from.name == via.name && via.storage;
-      if (!via.served || staysPut || !(isNew || isMainWay || via.name == rewriteVia)) continue;
-      const bool comparesReads =
-          newWebhook && live.convertsByWebhook && live.serves(via.name) && via.name != from.name;
-      // Without a webhook, the schemas show what a write loses.
-      if (!proposed.convertsByWebhook && !comparesReads) continue;
-      if (!from.served) {
-        unseenVersions_.insert(from.name);
-        continue;
-      }
-      routes_.push_back({from.name, via.name, (isNew || (isMainWay && versionGoes)) && via.name != from.name,
-                         comparesReads});
-      for (const std::string& name : {from.name, via.name, storage})
+      std::optional<Route> route = routeToTry(from, via, notes, rewriteVia);
+      if (route && !from.served) unseenVersions_.insert(from.name);
+      if (!route || !from.served) continue;
+      for (const std::string& name : {from.name, via.name, proposed.storageVersion()})
         schemas_.try_emplace(name, proposed.find(name) != nullptr ? *proposed.find(name) : from, patterns);
+      if (route->onlyMeetsDefaults) liveSchemas_.try_emplace(via.name, *live.find(via.name), patterns);
+      routes_.push_back(std::move(*route));
     }
   }
+}
+
+std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::Version& from,
+                                                                  const schema::Version& via,
+                                                                  const UpgradeNotes& notes,
+                                                                  const std::string& rewriteVia) const {
+  const bool staysPut = from.name == via.name && via.storage;
+  if (!live_.mayHaveStored(from) || !via.served || staysPut) return std::nullopt;
+  const bool newWebhook =
+      notes.untriedAddress || webhookAddressOf(live_.json()) != webhookAddressOf(proposed_.json());
+  const bool versionGoes = std::ranges::any_of(
+      live_.versions, [&](const schema::Version& old) { return old.served && !proposed_.serves(old.name); });
+  const bool isNew = newWebhook || !live_.serves(via.name) || contains(notes.untried, via.name);
+  const bool isMainWay =
+      via.name == proposed_.readableVersion() &&
+      (proposed_.storageVersion() != live_.storageVersion() || (versionGoes && !proposed_.serves(from.name)));
+  const bool converts = via.name != from.name;
+  const bool comparesReads = newWebhook && live_.convertsByWebhook && live_.serves(via.name) && converts;
+  // Without a webhook, the schemas show what a write loses.
+  if (!proposed_.convertsByWebhook && !comparesReads) return std::nullopt;
+  const bool validates = (isNew || (isMainWay && versionGoes)) && converts;
+  const bool meetsDefaults = converts && !validates && meetsNewDefaults(from, via);
+  const bool mayLose = isNew || isMainWay || via.name == rewriteVia;
+  if (!mayLose && !meetsDefaults) return std::nullopt;
+  return Route{from.name, via.name, mayLose, validates || meetsDefaults, meetsDefaults, comparesReads};
+}
+
+/// A read fills in the defaults of the stored version alone, and a write those of `via` as well. Only the
+/// webhook knows what the former come to, and only a CEL rule can tell the latter from a stored value.
+bool ConversionCheck::meetsNewDefaults(const schema::Version& from, const schema::Version& via) const {
+  const schema::Version* stored = proposed_.find(from.name);
+  if (stored != nullptr && schema::gainsDefaults(from, *stored)) return true;
+  const schema::Version& today = *live_.find(via.name);
+  const std::set<std::string> rules = schema::celRulesWithin(via.schema());
+  const bool gainsRules = !std::ranges::includes(schema::celRulesWithin(today.schema()), rules);
+  return !rules.empty() &&
+         (schema::gainsDefaults(today, via) || (gainsRules && schema::gainsDefaults(from, via)));
 }
 
 std::vector<std::string> ConversionCheck::versionsToList() const {
@@ -144,6 +161,7 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
   for (std::size_t index = 0; index < trips.size(); ++index) {
     Subject& subject = subjects[index];
     bool refused = trips[index].returned.is_null();
+    if (refused && !route.mayLose && !failuresToday(route, subject.object)) continue;
     Harms harms = harmsOf(route, subject.object, trips[index]);
     const std::size_t unexcused = harms.losses.size() + harms.failures.size() + (refused ? 1 : 0);
     if (const auto after = unexcused > 0 && route.converted > 0 ? subject.afterCommit() : std::nullopt) {
@@ -263,6 +281,10 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
     }
     return true;
   };
+  // As they will read once the CRD has changed.
+  for (Json& object : objects) {
+    if (route.validates && !route.comparesReads) schemaOf(route.from).coerce(object);
+  }
   if (!convertTo(route.via)) return std::nullopt;
   for (std::size_t index = 0; index < objects.size(); ++index) {
     if (route.comparesReads) trips[index].read = objects[index];
@@ -282,15 +304,26 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
   return trips;
 }
 
-ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& object,
-                                                const Trip& trip) const {
+std::optional<std::vector<schema::Harm>> ConversionCheck::failuresToday(const Route& route,
+                                                                        const Json& object) {
+  auto converted = liveWebhook_.convert({object}, live_.apiVersion(route.via), context_.stop);
+  if (!converted) return std::nullopt;
+  const schema::Admission& via = liveSchemas_.at(route.via);
+  via.prune(converted->front());
+  schema::Admission::Result admitted = via.admit(converted->front());
+  std::ranges::move(via.checkCelRules(admitted.object, &converted->front()),
+                    std::back_inserter(admitted.failures));
+  return std::move(admitted.failures);
+}
+
+ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& object, const Trip& trip) {
   if (trip.returned.is_null()) return {};
   const schema::Admission& from = schemaOf(route.from);
   // What the version's own new schema does to the object has findings of its own.
   Json expected = object;
   from.prune(expected);
   Harms harms{.failures = trip.failures};
-  collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
+  if (route.mayLose) collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
   std::erase_if(harms.losses, [&](const Loss& loss) {
     return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_);
   });
@@ -299,6 +332,7 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   std::vector<schema::Harm> known = from.checkCelRules(before.object, &before.object);
   std::erase_if(known, [](const schema::Harm& old) { return old.cause == schema::kCelUndecided; });
   std::ranges::move(before.failures, std::back_inserter(known));
+  if (route.onlyMeetsDefaults) known = failuresToday(route, object).value_or(std::vector<schema::Harm>());
   std::erase_if(harms.failures, [&](const schema::Harm& failure) {
     const schema::Difference difference{Rule::ValidationFailed, schema::Risk::ToObjects};
     const schema::Change change{difference, failure.location, failure.cause};

@@ -41,7 +41,9 @@ class ConversionCheck {
   struct Route {
     std::string from;
     std::string via;
+    bool mayLose = false;  ///< The change alters how objects convert on this way, or sends them along it.
     bool validates = false;
+    bool onlyMeetsDefaults = false;  ///< Clients write through `via` today, so only new failures count.
     bool comparesReads = false;  ///< Clients read through `via` today, by a webhook that goes or is replaced.
     std::size_t converted = 0;
     AffectedObjects refused;
@@ -56,10 +58,16 @@ class ConversionCheck {
     std::vector<schema::Harm> failures;
   };
 
+  [[nodiscard]] std::optional<Route> routeToTry(const schema::Version& from, const schema::Version& via,
+                                                const UpgradeNotes& notes,
+                                                const std::string& rewriteVia) const;
+  [[nodiscard]] bool meetsNewDefaults(const schema::Version& from, const schema::Version& via) const;
+  /// Of a write through `via` under the live CRD. Nothing if the webhook refuses the object.
+  std::optional<std::vector<schema::Harm>> failuresToday(const Route& route, const Json& object);
   void tryRoute(Route& route, std::span<Subject> subjects);
   std::vector<Trip> travel(Route& route, const std::vector<Json>& objects);
   std::optional<std::vector<Trip>> travelTogether(const Route& route, std::vector<Json> objects);
-  [[nodiscard]] Harms harmsOf(const Route& route, const Json& object, const Trip& trip) const;
+  [[nodiscard]] Harms harmsOf(const Route& route, const Json& object, const Trip& trip);
   void compareReads(const Route& route, std::span<Subject> subjects, const std::vector<Trip>& trips);
   /// As today's webhook shows them through `via`. Null for each that nobody can read that way.
   std::vector<Json> readsToday(const Route& route, std::span<Subject> subjects);
@@ -76,6 +84,7 @@ class ConversionCheck {
   bool liveWebhookIsDown_ = false;
   std::vector<Route> routes_;
   std::map<std::string, schema::Admission> schemas_;
+  std::map<std::string, schema::Admission> liveSchemas_;
   std::set<std::string> unseenVersions_;
   std::vector<std::string> untried_;
   bool mayCall_;

@@ -43,6 +43,7 @@ std::vector<std::string> ImpactCheck::versionsToList() const {
 void ImpactCheck::examine(const std::string& version, Subject& subject) {
   const auto found = examinations_.find(version);
   if (found == examinations_.end()) return;
+  const std::optional<Json> rewritten = subject.plannedRewrite();
   bool passesFirst = false;
   for (const Examination& examination : found->second) {
     const PassageJudge& judge = examination.judge;
@@ -51,12 +52,11 @@ void ImpactCheck::examine(const std::string& version, Subject& subject) {
         passesFirst && examination.agreesWithFirst ? PassageJudge::Harms() : judge.harmsTo(subject.object);
     if (&examination == &found->second.front()) passesFirst = harms.size() == 0;
     record(examination, std::move(harms), subject);
-    auto rewritten = subject.plannedRewrite();
     if (!rewritten) continue;
     for (const schema::Harm& overwrite : judge.overwritesOf(*rewritten, subject.object))
       recordFailure(examination, overwrite, subject);
     if (!judge.judgesRewrites()) continue;
-    for (const schema::Harm& refusal : judge.refusalsOf(std::move(*rewritten), subject.object))
+    for (const schema::Harm& refusal : judge.refusalsOf(*rewritten, subject.object))
       recordCelFailure(examination, refusal, subject.object);
   }
 }
@@ -79,6 +79,9 @@ void ImpactCheck::record(const Examination& examination, PassageJudge::Harms har
     subject.stakes.losses.push_back({loss.location});
   }
   for (const schema::Harm& failure : harms.failures) recordFailure(examination, failure, subject);
+  // The next write stores them, and then no revert of the CRD makes the object valid again.
+  if (!harms.failures.empty())
+    std::ranges::move(judge.newDefaultsOf(subject.object), std::back_inserter(subject.stakes.losses));
 }
 
 void ImpactCheck::recordFailure(const Examination& examination, const schema::Harm& failure,
@@ -91,6 +94,7 @@ void ImpactCheck::recordFailure(const Examination& examination, const schema::Ha
     for (const auto& [key, value] : membersOf(*map))
       subject.stakes.losses.push_back({failure.location / key});
   }
+  if (failure.cause == schema::kListType) subject.stakes.losses.push_back({failure.location});
   const schema::Difference failed{Rule::ValidationFailed, Risk::ToObjects,
                                   "other changes break a rule: " + abbreviate(failure.message, 160)};
   const std::size_t culprit =

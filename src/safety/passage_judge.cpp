@@ -60,6 +60,19 @@ std::vector<Harm> replacedWhole(const Json& object, std::vector<FieldPath> locat
   return harms;
 }
 
+void collectAdditions(const Json& before, const Json& after, const FieldPath& here,
+                      std::vector<Loss>& added) {
+  for (const auto& [key, value] : membersOf(after)) {
+    if (before.contains(key)) {
+      collectAdditions(before[key], value, here / key, added);
+    } else {
+      added.push_back({here / key, std::make_optional<Json>(value)});
+    }
+  }
+  for (std::size_t index = 0; index < std::min(elementsOf(before).size(), elementsOf(after).size()); ++index)
+    collectAdditions(before[index], after[index], here / index, added);
+}
+
 bool treatsObjectsAlike(const schema::Version& one, const schema::Version& other) {
   return at(one.json(), "subresources") == at(other.json(), "subresources") && one.schema() == other.schema();
 }
@@ -195,6 +208,17 @@ PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
   append(failures, std::move(byRules));
   append(failures, sharingHarms(object));
   return {std::move(losses), std::move(failures)};
+}
+
+std::vector<Loss> PassageJudge::newDefaultsOf(const Json& object) const {
+  Json before = object;
+  (today_ ? *today_ : from_).coerce(before);
+  Json after = object;
+  to_.coerce(after);
+  std::vector<Loss> added;
+  collectAdditions(before, after, {}, added);
+  std::erase_if(added, [&](const Loss& one) { return valueAt(object, one.location) != nullptr; });
+  return added;
 }
 
 bool PassageJudge::readsChangingDefault(const Json& object) const {

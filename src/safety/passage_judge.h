@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "safety/subject.h"
 #include "schema/diff/crd_diff.h"
 #include "schema/validate/admission.h"
 
@@ -23,6 +24,8 @@ class PassageJudge {
 
   /// What `object` would lose, and how it would fail where it does not fail today.
   [[nodiscard]] Harms harmsTo(const Json& object) const;
+  /// The defaults that `object` would be given, and is not given today.
+  [[nodiscard]] std::vector<Loss> newDefaultsOf(const Json& object) const;
   /// Whether the object would read otherwise, unless a default that it reads is stored first.
   [[nodiscard]] bool readsChangingDefault(const Json& object) const;
   /// Takes from `harms` those that the object no longer meets once it is `rewritten`.

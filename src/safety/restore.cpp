@@ -31,11 +31,8 @@ Json* successorOf(Json& list, const FieldPath& place, const schema::Node* listSc
   };
   if (listSchema != nullptr && !listSchema->listKeys.empty() &&
       std::ranges::none_of(listSchema->listKeys, isAtStake)) {
-    const auto found = std::find_if(list.begin(), list.end(), [&](const Json& other) {
-      return std::ranges::all_of(listSchema->listKeys,
-                                 [&](const auto& key) { return at(other, key) == at(item, key); });
-    });
-    return found == list.end() ? nullptr : &*found;
+    const auto found = listSchema->indexOfItem(list, item);
+    return found ? &list[*found] : nullptr;
   }
   const auto isWhatIsLeft = [&](const Json& other) {
     if (!other.is_object()) return ssa::holdsAll(item, other);
@@ -54,28 +51,40 @@ Json* successorOf(Json& list, const FieldPath& place, const schema::Node* listSc
                                                                                           : nullptr;
 }
 
+/// What has become of the value that was saved at `location`, or null.
+Json* successorAt(Json& current, const FieldPath& location, const Restoration& restoration) {
+  Json* value = &current;
+  FieldPath here;
+  for (const FieldPath::Step& step : location.steps()) {
+    value = std::holds_alternative<std::string>(step)
+                ? valueAt(*value, {step})
+                : successorOf(*value, here / step, restoration.root.descendant(here), restoration);
+    if (value == nullptr) return nullptr;
+    here = std::move(here) / step;
+  }
+  return value;
+}
+
 /// False if the place has been edited.
 bool restoreValue(Json& current, const Loss& loss, const Restoration& restoration) {
-  const Json& saved = restoration.saved;
-  const schema::Node* node = &restoration.root;
-  Json* parent = &current;
-  FieldPath here;
-  for (const FieldPath::Step& step : loss.location.steps()) {
-    const auto* key = std::get_if<std::string>(&step);
-
-    here = std::move(here) / step;
-    if (here == loss.location && key != nullptr && parent->is_object() && !parent->contains(*key)) {
-      (*parent)[*key] = *valueAt(saved, here);
-      return true;
-    }
-    parent = key == nullptr           ? successorOf(*parent, here, node, restoration)
-             : parent->contains(*key) ? &(*parent)[*key]
-                                      : nullptr;
-    if (parent == nullptr) return false;
-    if (node != nullptr) node = node->child(step);
+  const Json& saved = *valueAt(restoration.saved, loss.location);
+  Json* value = successorAt(current, loss.location, restoration);
+  if (value != nullptr) {
+    if (restoration.overwrite || (loss.remnant && *value == *loss.remnant)) *value = saved;
+    return *value == saved;
   }
-  if (restoration.overwrite || (loss.remnant && *parent == *loss.remnant)) *parent = *valueAt(saved, here);
-  return *parent == *valueAt(saved, here);
+  const auto* key = std::get_if<std::string>(&loss.location.steps().back());
+  Json* parent = successorAt(current, loss.location.parent(), restoration);
+  if (key == nullptr || parent == nullptr || !parent->is_object()) return false;
+  (*parent)[*key] = saved;
+  return true;
+}
+
+void takeOutDefault(Json& current, const Loss& loss, const Restoration& restoration) {
+  if (!loss.remnant || valueAt(restoration.saved, loss.location.parent()) == nullptr) return;
+  Json* parent = successorAt(current, loss.location.parent(), restoration);
+  if (parent != nullptr && member(*parent, loss.location.lastKey()) == *loss.remnant)
+    eraseAt(*parent, loss.location.lastKey());
 }
 
 }  // namespace
@@ -85,8 +94,11 @@ std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std
   const Restoration restoration{saved, losses, root, overwrite};
   std::vector<FieldPath> edited;
   for (const Loss& loss : losses) {
-    if (valueAt(saved, loss.location) != nullptr && !restoreValue(current, loss, restoration))
+    if (valueAt(saved, loss.location) == nullptr) {
+      takeOutDefault(current, loss, restoration);
+    } else if (!restoreValue(current, loss, restoration)) {
       edited.push_back(loss.location);
+    }
   }
   return edited;
 }

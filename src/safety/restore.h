@@ -9,7 +9,7 @@
 
 namespace crdsync::safety {
 
-/// Puts into `current` the values that `saved` had at the places of `losses`. Returns the places that someone
+/// Makes `current` as `saved` was at the places of `losses`. Returns the places that someone
 /// has edited since, which it leaves as they are. With `overwrite`, only those whose surroundings are gone.
 std::vector<FieldPath> restoreValues(Json& current, const Json& saved, const std::vector<Loss>& losses,
                                      const schema::Node& root, bool overwrite = false);

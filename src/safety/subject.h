@@ -11,7 +11,7 @@
 
 namespace crdsync::safety {
 
-/// A value that an object would not keep.
+/// A value that an object would not keep. Where the object has no value, it is a default that would harm it.
 struct Loss {
   FieldPath location;
   std::optional<Json> remnant;  ///< What stands in its place then, if anything.

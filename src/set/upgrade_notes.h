@@ -13,7 +13,7 @@ struct UpgradeNotes {
   /// Versions that are served, though their webhook has not been shown to keep every value.
   std::vector<std::string> untried;
   bool untriedAddress = false;  ///< The same for every version: the webhook itself is new.
-  bool fenced = false;          ///< The schemas' `not: {}` are ours.
+  bool fenced = false;          ///< The schemas have fences.
   /// Versions that are served, and fields of each version that are declared, only to see what objects store
   /// there.
   std::vector<std::string> revealedVersions;

@@ -84,6 +84,22 @@ const Json& fieldsBelow(const Json& fields, const Json& parent, const FieldPath:
   return member(fields, keyOfItem(fields, parent[std::get<std::size_t>(step)]));
 }
 
+std::set<std::string> managersAt(const Json& object, const FieldPath& location) {
+  std::set<std::string> managers;
+  for (const Json& entry : elementsOf(at(object, "metadata", "managedFields"))) {
+    const Json* fields = &at(entry, "fieldsV1");
+    const Json* value = &object;
+    for (const FieldPath::Step& step : location.steps()) {
+      const Json* below = valueAt(*value, {step});
+      if (below == nullptr || fields->empty()) break;
+      fields = &fieldsBelow(*fields, *value, step);
+      value = below;
+    }
+    if (!fields->is_null()) managers.insert(stringAt(entry, "manager"));
+  }
+  return managers;
+}
+
 bool tracksItems(const Json& fields) {
   return fields.is_object() && std::ranges::any_of(fields.get_ref<const Json::object_t&>(),
                                                    [](const auto& child) { return isItemKey(child.first); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "core/field_path.h"
@@ -33,6 +34,9 @@ std::string keyOfItem(const Json& fields, const Json& item);
 
 /// The part of `fields` for the value one step below `parent`, or null.
 const Json& fieldsBelow(const Json& fields, const Json& parent, const FieldPath::Step& step);
+
+/// The field managers that own the value at `location`, or a part of it. The object has managedFields.
+std::set<std::string> managersAt(const Json& object, const FieldPath& location);
 
 /// Whether the field set tracks the items of this list one by one.
 bool tracksItems(const Json& fields);

@@ -148,7 +148,7 @@ void Execution::removeLeavers() {
 void Execution::carryOut(prune::Removals& removals) {
   backups_.beforeRemoving(removals);
   prune::carryOutRemovals(context_, writer_, removals,
-                          [&](prune::Removal& crd) { backups_.beforeDeletingCrd(crd); });
+                          std::bind_front(&PassBackups::aroundDeletingCrd, &backups_));
 }
 
 void Execution::applyAll(const Indexes& chosen, std::size_t width) {

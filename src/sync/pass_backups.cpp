@@ -10,7 +10,6 @@
 #include "safety/accepts.h"
 #include "safety/spending.h"
 #include "sync/events.h"
-#include "upgrade/schema_watch.h"
 
 namespace crdsync::sync {
 namespace {
@@ -118,7 +117,7 @@ void PassBackups::beforeRemoving(prune::Removals& removals) {
   if (std::ranges::count_if(removals, startsDeleting) < 2) return;
   for (prune::Removal& crd : removals) {
     if (!crd.id.isCrd() || !crd.confirmed || !startsDeleting(crd)) continue;
-    beforeDeletingCrd(crd);
+    aroundDeletingCrd(crd, nullptr);
     if (crd.way == Way::Delete) continue;
     Outcome waits = Outcome::held("not deleted until the objects of " + crd.id.name + " are backed up");
     waits.retry = crd.outcome.retry;
@@ -128,37 +127,24 @@ void PassBackups::beforeRemoving(prune::Removals& removals) {
   }
 }
 
-void PassBackups::saveObjectsOf(const Json& crd) {
-  const schema::Crd outline = schema::Crd::outline(crd);
-  if (outline.readableVersion().empty()) throw RemoteError("it serves no version", Retry::Later);
-  const kube::Resource resource = kube::Resource::of(outline, outline.readableVersion());
-  std::optional<upgrade::SchemaWatch> watch;
+void PassBackups::aroundDeletingCrd(prune::Removal& removal, const std::function<void()>& deleteCrd) {
+  std::optional<upgrade::DeletionBackup> saved;
+  saveObjectsOf(removal, saved);
+  if (removal.way != Way::Delete || !deleteCrd) return;
+  if (!saved) return deleteCrd();
   try {
-    watch.emplace(context_, resource, kube::View::Full);
-  } catch (const kube::ApiError& error) {
-    if (!error.lacksPermission()) throw;
-    log::debug("{}: what is written during its backup is not saved: {}", outline.name, error.what());
+    saved->follow(deleteCrd);
+  } catch (const backup::Failure& failure) {
+    log::error("{}: what was written while it was deleted is not in its backup: {}", removal.id.text(),
+               failure.what());
   }
-  backup::Recorder recorder(context_, keeper_, backup::nameFor(crd, "deletion"), crd,
-                            {.reason = "confirmed deletion of the CRD", .ofDeletion = true});
-  log::Progress progress("backing up " + outline.name);
-  const auto save = [&](const Json& objects) {
-    for (const Json& object : objects) {
-      if (!at(object, "metadata").contains("deletionTimestamp")) recorder.add({object, {.whole = true}});
-    }
-    progress.advance(objects.size());
-  };
-  context_.reader.list(resource.path(), {}, save, context_.stop);
-  recorder.seal();
-  if (watch) save(watch->takeObjects(""));
-  recorder.seal();
 }
 
-void PassBackups::beforeDeletingCrd(prune::Removal& removal) {
+void PassBackups::saveObjectsOf(prune::Removal& removal, std::optional<upgrade::DeletionBackup>& saved) {
   Json crd;
   try {
     crd = context_.reader.get(removal.path(), context_.stop).value_or(nullptr);
-    if (!crd.is_null()) saveObjectsOf(crd);
+    if (!crd.is_null()) saved.emplace(context_, keeper_, crd);
   } catch (const backup::Failure& failure) {
     removal.keep(failure.hold());
   } catch (const RemoteError& error) {

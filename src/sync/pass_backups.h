@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "backup/keeper.h"
 #include "sync/plan.h"
+#include "upgrade/deletion_backup.h"
 
 namespace crdsync::sync {
 
@@ -26,8 +29,8 @@ class PassBackups {
   /// Saves the objects of each CRD whose deletion is confirmed, before the set's own among them go. If that
   /// fails, nothing is deleted.
   void beforeRemoving(prune::Removals& removals);
-  /// Saves the objects as they are now, or holds the deletion.
-  void beforeDeletingCrd(prune::Removal& removal);
+  /// Saves the objects, or holds the deletion. Then it runs `deleteCrd`, if given, and adds the last writes.
+  void aroundDeletingCrd(prune::Removal& removal, const std::function<void()>& deleteCrd);
 
   /// Gives the results the restore commands.
   void annotate(Results& results) const;
@@ -35,7 +38,7 @@ class PassBackups {
  private:
   void announce(const backup::Notice& notice);
   void publish(const backup::Notice& notice) const;
-  void saveObjectsOf(const Json& crd);
+  void saveObjectsOf(prune::Removal& removal, std::optional<upgrade::DeletionBackup>& saved);
 
   const Context& context_;
   const Plan& plan_;

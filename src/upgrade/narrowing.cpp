@@ -11,6 +11,7 @@
 
 #include "core/backoff.h"
 #include "core/log.h"
+#include "safety/authorship.h"
 #include "safety/restore.h"
 #include "schema/validate/admission.h"
 #include "upgrade/safekeeping.h"
@@ -24,11 +25,7 @@ using Watches = std::map<std::string, SchemaWatch>;
 /// Whether each value at stake is what the version would fill in anyway.
 bool readsOnlyDefaults(const Json& object, const safety::Stakes& stakes, const schema::Node& root) {
   const auto isDefault = [&](const safety::Loss& loss) {
-    const schema::Node* node = &root;
-    for (const FieldPath::Step& step : loss.location.steps())
-      node = node == nullptr ? nullptr : node->child(step);
-    const Json* value = valueAt(object, loss.location);
-    return node != nullptr && value != nullptr && !value->is_null() && *value == node->defaultValue;
+    return safety::equalsDefault(object, root, loss.location);
   };
   return !stakes.whole && stakes.refused.empty() && std::ranges::all_of(stakes.losses, isDefault);
 }
@@ -124,10 +121,12 @@ safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, Cr
   if (mayGoOn(assessment) && letsGo(assessment)) {
     if (changesShape) editor.tryOut(context, crd);
     safekeeping.saveListed(assessor, assessment);
-    // A long backup leaves time for many writes, and a kill right after the change would lose those.
+  }
+  if (mayGoOn(assessment)) {
+    // A long list leaves time for many writes, and a kill right after the change would lose those.
     const std::vector<backup::Entry> meanwhile = examineLateWrites(assessor, watches, outline, "");
     assessment = assessor.conclude();
-    if (mayGoOn(assessment)) safekeeping.saveWritten(meanwhile, assessment);
+    if (mayGoOn(assessment) && letsGo(assessment)) safekeeping.saveWritten(meanwhile, assessment);
   }
   if (!mayGoOn(assessment)) return assessment;
 

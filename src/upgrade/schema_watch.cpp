@@ -84,9 +84,30 @@ SchemaWatch::SchemaWatch(const Context& context, const kube::Resource& resource,
 
 void SchemaWatch::note(kube::WatchEvent event) {
   const std::scoped_lock lock(mutex_);
-  std::vector<Json>& history = written_[stringAt(event.object, "metadata", "uid")];
-  if (event.deleted || !changeBegan_) history.clear();
-  if (!event.deleted) history.push_back(std::move(event.object));
+  ++events_;
+  const std::string uid = stringAt(event.object, "metadata", "uid");
+  if (deleting_ && (event.deleted || at(event.object, "metadata").contains("deletionTimestamp"))) return;
+  if (event.deleted || !changeBegan_) written_.erase(uid);
+  if (!event.deleted) written_[uid].push_back(std::move(event.object));
+}
+
+void SchemaWatch::expectDeletion() {
+  const std::scoped_lock lock(mutex_);
+  deleting_ = true;
+}
+
+void SchemaWatch::awaitEndOrSilence() {
+  const std::stop_callback cancel(context_.stop, [&] { thread_.request_stop(); });
+  std::unique_lock lock(mutex_);
+  for (std::size_t seen = events_;
+       !changed_.wait_for(lock, 2 * kTeardownDelay, [&] { return ended_.has_value(); });) {
+    if (std::exchange(seen, events_) == events_) return;
+  }
+}
+
+bool SchemaWatch::hasLostTrack(std::size_t most) {
+  const std::scoped_lock lock(mutex_);
+  return ended_ || written_.size() > most;
 }
 
 void SchemaWatch::expectEnd() {

@@ -25,6 +25,14 @@ class SchemaWatch {
   /// Waits for the end. False if the watch broke off, and so may have missed a write.
   bool awaitEnd();
 
+  /// To be called just before the CRD is deleted. From now on an object's deletion does not cancel its
+  /// writes.
+  void expectDeletion();
+  /// Waits for the end, but only while events keep coming, since a finalizer may keep the CRD for ever.
+  void awaitEndOrSilence();
+  /// Whether it has ended, or has more objects waiting to be taken than `most`.
+  bool hasLostTrack(std::size_t most);
+
   /// The objects as they were written, and that still exist. Of those before `crdRevision`, only the last of
   /// each.
   std::vector<Json> takeObjects(const std::string& crdRevision);
@@ -38,6 +46,8 @@ class SchemaWatch {
   bool open_ = false;
   std::optional<TimePoint> changeBegan_;
   std::optional<TimePoint> ended_;
+  bool deleting_ = false;
+  std::size_t events_ = 0;
   std::exception_ptr failure_;
   std::map<std::string, std::vector<Json>> written_;  ///< By UID.
   std::jthread thread_;

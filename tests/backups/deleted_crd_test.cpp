@@ -1,5 +1,7 @@
 #include "backups/backup_test.h"
 
+#include "support/api_proxy.h"
+
 namespace crdsync::test {
 namespace {
 
@@ -76,6 +78,23 @@ TEST_F(DeletedCrd, WaitsForTheBackupOfAnyOtherThatGoesWithIt) {
   create(blue);
   EXPECT_THAT(destroy({"--confirm-deletion", "gadgets." + group}), exitsWith(3));
   EXPECT_NE(live(blue), nullptr);
+}
+
+TEST_F(DeletedCrd, ComesBackWithWhatWasWrittenAfterItsBackup) {
+  installWithBlue();
+  ApiProxy proxy(plane);
+  proxy.setFaults(R"([{"match": "^DELETE .*/customresourcedefinitions/", "fault": "gate"}])"_json);
+  Process deleting(program({"delete", "--name", "default", "--confirm-deletion", crdName, "--kubeconfig",
+                            kubeconfigWith(nullptr, {{"server", proxy.url()}})}));
+  ASSERT_TRUE(eventually([&] { return contains(proxy.seen(), "gate", &ApiProxy::Seen::fault); }));
+  const Json late = widget("late", {{"color", "teal"}});
+  create(late);
+  patch(blue, {{"spec", {{"color", "azure"}}}});
+  proxy.setFaults(Json::array());
+  ASSERT_EQ(deleting.wait(std::chrono::minutes(2)).exitCode, 0);
+  EXPECT_THAT(restore(stringAt(backups().at(0), "name")), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"]["color"], "azure");
+  EXPECT_EQ(live(late)["spec"], late["spec"]);
 }
 
 TEST_F(DeletedCrd, IsNotConfirmedByItsOwnManifest) {

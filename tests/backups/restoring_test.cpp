@@ -147,6 +147,55 @@ TEST_F(Restoring, PutsBackTheKeysThatAnAtomicMapLost) {
   EXPECT_EQ(live(blue)["spec"]["notes"], json("{'a': '1', 'b': '2'}"));
 }
 
+TEST_F(Restoring, PutsBackTheItemsOfOthersThatAnAtomicListLost) {
+  const auto crdOf = [&](const std::string& type) {
+    return widgetCrd(
+        {{"tags",
+          json("{'type': 'array', 'items': {'type': 'string'}, 'x-kubernetes-list-type': '" + type + "'}")}});
+  };
+  install({crdOf("set")});
+  applyAs("one", widget("blue", json("{'tags': ['given-up']}")));
+  applyAs("other", widget("blue", json("{'tags': ['theirs']}")));
+  const std::string name = backupOf(applying({crdOf("atomic")}, accepting(".spec.tags")));
+  ASSERT_EQ(applyAs("one", widget("blue", json("{'tags': ['new']}")))["spec"]["tags"], json("['new']"));
+  install({crdOf("set")});
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"]["tags"], json("['new', 'theirs']"));
+}
+
+TEST_F(Restoring, TakesOutAnAcceptedDefaultUnlessSomebodyHasChosenIt) {
+  const auto crdOf = [&](const Json& size) {
+    Json crd = withProperty("size", size);
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+       ["x-kubernetes-validations"] = json("[{'rule': '!has(self.size) || self.size > 0'}]");
+    return crd;
+  };
+  const Json plain = widget("blue", {{"color", "navy"}});
+  const Json chosen = widget("chosen", {{"color", "teal"}});
+  const Json before = crdOf({{"type", "integer"}});
+  install({before});
+  for (const Json& object : {plain, chosen}) create(object);
+  const std::string name =
+      backupOf(applying({crdOf({{"type", "integer"}, {"default", 0}})}, accepting(".spec")));
+  ASSERT_EQ(storedAfterAWrite(plain)["spec"]["size"], 0);
+  applyAs("owner", widget("chosen", {{"size", 0}}));
+  EXPECT_THAT(restore(name).err, HasSubstr("gives .spec.size a default"));
+  install({before}, accepting(".spec"));
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(live(plain)["spec"], plain["spec"]);
+  EXPECT_EQ(live(chosen)["spec"]["size"], 0);
+}
+
+TEST_F(Restoring, NamesTheRuleThatKeepsASavedValueOut) {
+  installWithBlue();
+  const std::string name = loseTheColor();
+  install({withProperty("color", json("{'type': 'string', 'maxLength': 3}"))});
+  const Result refused = restore(name);
+  EXPECT_THAT(refused, exitsWith(2));
+  EXPECT_THAT(refused.message("blue"), HasSubstr("invalid at spec.color. Relax"));
+  EXPECT_THAT(refused.everything(), testing::Not(HasSubstr("navy")));
+}
+
 TEST_F(Restoring, HasTheValueThatAnAcceptedCelRuleRefused) {
   installWithBlue();
   const Json ruled =

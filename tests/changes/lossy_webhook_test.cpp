@@ -330,5 +330,33 @@ TEST_F(LossyWebhook, ATrialThatTheFirstReleaseLeftIsUndone) {
   EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1"}));
 }
 
+TEST_F(LossyWebhook, CarriesNoNewDefaultIntoARuleThatRefusesIt) {
+  const auto specOf = [](Json& version) -> Json& {
+    return version["schema"]["openAPIV3Schema"]["properties"]["spec"];
+  };
+  const Json shape = json("{'type': 'string', 'default': 'round'}");
+  v1["storage"] = true;
+  sameV2["storage"] = false;
+  for (Json* version : {&v1, &sameV2}) specOf(*version)["properties"]["shape"] = {{"type", "string"}};
+  specOf(sameV2)["x-kubernetes-validations"] =
+      json("[{'rule': 'self == oldSelf'}, {'rule': 'self.size > 5'}]");
+  install({converting({v1, sameV2}, "/same")});
+  create(blue);
+
+  // A write through v2 would add it, where a read does not.
+  Json inV2 = sameV2;
+  specOf(inV2)["properties"]["shape"] = shape;
+  EXPECT_THAT(holding(applying({converting({v1, inV2}, "/same")})),
+              testing::Contains("cel-rule-changed .spec"));
+
+  specOf(v1)["properties"]["shape"] = shape;
+  Json strictV2 = sameV2;
+  specOf(strictV2)["properties"]["shape"]["maxLength"] = 3;
+  EXPECT_THAT(holding(applying({converting({v1, strictV2}, "/same")})),
+              ElementsAre("validation-failed .spec.shape"));
+  // That blue fails the second rule is not this change's doing.
+  EXPECT_THAT(applying({converting({v1, sameV2}, "/same")}), exitsWith(0));
+}
+
 }  // namespace
 }  // namespace crdsync::test

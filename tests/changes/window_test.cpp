@@ -11,11 +11,15 @@ using testing::HasSubstr;
 class Window : public ChangeTest {
  protected:
   /// Starts an apply, whose writes of the CRD each wait for pass().
-  void startApply(const std::vector<Json>& objects) {
+  void startApply(const std::vector<Json>& objects, std::vector<std::string> flags = {}) {
     setSource(objects);
     pass();
-    running.emplace(program({"apply", "-f", source, "-o", "json", "--kubeconfig",
-                             kubeconfigWith(nullptr, {{"server", proxy.url()}})}));
+    launch(std::move(flags));
+  }
+  void launch(std::vector<std::string> flags = {}) {
+    flags.insert(flags.begin(), {"apply", "-f", source, "-o", "json", "--kubeconfig",
+                                 kubeconfigWith(nullptr, {{"server", proxy.url()}})});
+    running.emplace(program(std::move(flags)));
   }
   void awaitWrite(std::ptrdiff_t count) {
     ASSERT_TRUE(eventually([&] {
@@ -67,7 +71,7 @@ TEST_F(Window, AFieldThatIsAboutToGoTakesNoValueEvenAfterAKill) {
   pass();
   awaitWrite(2);
   running.reset();
-  EXPECT_THAT(errorOf([&] { create(blue); }), HasSubstr("is invalid"));
+  EXPECT_THAT(errorOf([&] { create(blue); }), HasSubstr("crdsync is removing this field"));
   install({widgetCrd()});
   createWhole(blue);
   EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/upgrade"), "");
@@ -139,6 +143,56 @@ TEST_F(Window, ARiskyChangeThatCannotBeWatchedIsHeldBeforeAnyWrite) {
   EXPECT_THAT(result, exitsWith(3));
   EXPECT_THAT(result.message(crdName), HasSubstr(R"(verbs: ["watch"])"));
   EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
+}
+
+TEST_F(Window, AFieldThatIsAboutToGoTakesOnlyItsDefault) {
+  Json crd = withProperty("color", json("{'type': 'string', 'default': 'grey'}"));
+  crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["default"] = {
+      {"color", "white"}};
+  install({crd});
+  create(plain);
+  startApply({widgetCrd(sizeOnly())});
+  awaitWrite(1);
+  pass();
+  awaitWrite(2);
+  EXPECT_THAT(errorOf([&] { create(blue); }), HasSubstr("crdsync is removing this field"));
+  create(widget("other", {{"size", 2}}));
+  EXPECT_THAT(finish(), exitsWith(0));
+}
+
+TEST_F(Window, AWriteThatOnlyReadsAsTheDefaultReplacesNoSavedValue) {
+  const Json wide = withProperty("color", json("{'type': 'string', 'default': 'grey'}"));
+  install({wide});
+  create(blue);
+  startApply({widgetCrd(sizeOnly())}, {"--accept", crdName + ":.spec.color"});
+  awaitWrite(1);
+  pass();
+  ASSERT_TRUE(eventually([&] { return !storedAfterAWrite(blue)["spec"].contains("color"); }));
+  const std::string backup = stringAt(finish().object(crdName), "backup");
+  install({wide});
+  EXPECT_THAT(crdsync({"restore", backup}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+}
+
+TEST_F(Window, AnObjectThatIsWrittenBeforeEachPassStillGetsItsTurn) {
+  const Json crd = crdWith({versionOf("v1", true, defaultProperties()), versionOf("v2", false, sizeOnly())});
+  install({crd, widget("blue", {{"size", 1}}, "v2")});
+  const auto gateWrite = [&](int turn) {
+    proxy.setFaults(Json::array(
+        {{{"match", "^PATCH .*/widgets/blue\\?fieldManager"}, {"fault", "gate"}, {"turn", turn}}}));
+  };
+  setSource({crd, widget("blue", {{"size", 2}}, "v2")});
+  gateWrite(0);
+  launch();
+  for (int turn = 1; turn <= 3; ++turn) {
+    awaitWrite(turn);
+    storedAfterAWrite(blue);
+    gateWrite(turn);
+  }
+  const Result result = finish();
+  EXPECT_THAT(result, exitsWith(0));
+  EXPECT_THAT(result.err, testing::Not(HasSubstr("retrying")));
+  EXPECT_EQ(stored()["spec"]["size"], 2);
 }
 
 }  // namespace

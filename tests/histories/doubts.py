@@ -40,12 +40,6 @@ def doubts_about(world: World, commit: Commit, role: str) -> list[Doubt]:
 
 def is_acceptable(world: World, commit: Commit, doubt: Doubt) -> bool:
     """Whether an accept is sure to let the commit through, with an effect that the model knows."""
-    if doubt.field_id and doubt.widget in world.widgets:
-        value = world.widgets[doubt.widget].values.get(doubt.field_id)
-        if value is None and any(each.default is not None for each in commit.revision.definitions(doubt.field_id)):
-            return False  # The next write stores the default, and no revert takes that out again.
-        if value is not None and not all(each.admits(value) for each in world.revision.definitions(doubt.field_id)):
-            return False  # Only ratcheting keeps it today, so the server would refuse to take it back.
     if doubt.reason in ("invalid", "required"):  # The server may refuse to apply or migrate such an object.
         return doubt.widget not in commit.git and same_versions(world.revision, commit.revision)
     return doubt.reason in ("dropped", "lossy", VERSION_IN_USE)

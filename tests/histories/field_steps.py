@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crd_model import FIXED_FIELDS, in_status
-from field_model import COLLECTIONS, DEFAULTS, KEYWORD_LIMITS, PARENTS_RULES, RULES, SAMPLES, SCALARS, Field, Limit
+from field_model import COLLECTIONS, DEFAULTS, KEYWORD_LIMITS, PARENTS_RULES, RULES, SAMPLES, SCALARS, Field, Limit, same
 from object_model import Declaration
 from world import Commit, World
 
@@ -37,8 +37,8 @@ def add_field(world: World) -> Iterator[Commit]:
 
 def removal(world: World, field_id: str) -> Commit:
     definition = world.revision.definitions(field_id)[0]
-    value = world.sample(world.revision, field_id) if definition.default is None else None
-    raceable = value is not None and definition.kind in SCALARS
+    value = world.sample(world.revision, field_id)
+    raceable = value is not None and definition.kind in SCALARS and not same(value, definition.default)
     return world.commit(world.revision.with_field(field_id, None), (field_id, value) if raceable else None)
 
 

@@ -248,12 +248,19 @@ class History:
         for name in world.git().keys() - commit.git.keys():
             del world.widgets[name]
 
-        result, crd = self.apply(good, Troubles())
-        if not self.completed(good, result, crd):
-            self.accept(good, result)
+        # The server takes no value back that only its ratcheting has kept, so such a limit is lifted meanwhile.
+        lenient = replace(good, revision=world.without_broken_limits(good.revision))
+        self.force(lenient)
         for name in backups:
             restore(self.applier, name, "kill" in self.stage.troubles)
+        if lenient != good:
+            self.force(good)
         self.settle(good)
+
+    def force(self, commit: Commit) -> None:
+        result, crd = self.apply(commit, Troubles())
+        if not self.completed(commit, result, crd):
+            self.accept(commit, result)
 
     def give_up_values(self, commit: Commit, keys: frozenset[str], doubts: list[Doubt]) -> None:
         world, spoilt = self.world, set()

@@ -59,6 +59,8 @@ class Program:
         # The test's settings share their prefix with the variables of the program's flags.
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("CRDSYNC_")}
         self.environment |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        # No server here needs the system's CAs, and parsing them for each connection would double the run's time.
+        self.environment["SSL_CERT_FILE"] = os.devnull
         self.kubeconfigs = {ADMIN: plane.folder / "kubeconfig"}
 
     def start(self, arguments: list[str], role: str = ADMIN) -> "subprocess.Popen[str]":

@@ -1,7 +1,7 @@
 """The test's own model of a history so far, from which the steps build commits."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
@@ -133,6 +133,15 @@ class World:
         in_use = self.chance(share_in_use)
         fitting = [key for key in field_ids if any(key in widget.values for widget in others) == in_use]
         return self.dice.choice(fitting or field_ids)
+
+    def without_broken_limits(self, revision: Revision) -> Revision:
+        for name in [version.name for version in revision.versions]:
+            for field_id, definition in revision.version(name).fields.items():
+                values = [widget.values[field_id] for widget in self.widgets.values() if field_id in widget.values]
+                if not all(definition.admits(value) for value in values):
+                    lifted = revision.version(name).with_field(field_id, replace(definition, limit=None))
+                    revision = revision.with_version(lifted)
+        return revision
 
     def advance(self, commit: Commit) -> None:
         """The commit is live."""

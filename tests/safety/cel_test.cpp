@@ -126,5 +126,30 @@ TEST_F(CelRules, JudgeObjectsAsTheWebhookConvertsThem) {
   remove(sized(1));
 }
 
+TEST_F(CelRules, ThatAnObjectFailsMustStayForgiven) {
+  Json version = versionOf("v1", true, defaultProperties());
+  const auto specOf = [](Json& entry) -> Json& {
+    return entry["schema"]["openAPIV3Schema"]["properties"]["spec"];
+  };
+  const auto applying = [&](const std::vector<Json>& versions, const std::vector<std::string>& flags = {}) {
+    Json crd = widgetCrd();
+    crd["spec"]["versions"] = versions;
+    setSource({crd});
+    return apply(flags);
+  };
+  specOf(version).update({{"x-kubernetes-preserve-unknown-fields", true},
+                          {"x-kubernetes-validations", Json::array({{{"rule", "self.size < 5"}}})}});
+  create(sized(9));
+  ASSERT_THAT(applying({version}, {"--accept", crdName + ":.spec"}), exitsWith(0));
+
+  Json undeclared = version;
+  specOf(undeclared)["properties"].erase("color");
+  EXPECT_THAT(applying({undeclared}).message(crdName), HasSubstr("can't be written at all"));
+  Json defaulting = version;
+  defaulting.update({{"name", "v2"}, {"storage", false}});
+  specOf(defaulting)["properties"]["shape"] = {{"type", "string"}, {"default", "round"}};
+  EXPECT_THAT(applying({version, defaulting}).message(crdName), HasSubstr("can't be written at all"));
+}
+
 }  // namespace
 }  // namespace crdsync::test

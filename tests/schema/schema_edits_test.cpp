@@ -65,10 +65,11 @@ TEST(SchemaEdits, AFenceRefusesOnlyItsFieldAndLeavesNoTrace) {
       {{"spec", objectWith(json("{'a': {'type': 'string'}, 'b': {'type': 'string', 'default': 'x'}}"))}});
   Json root = original;
   EXPECT_TRUE(schema::fence(root, {"spec", "a"}));
-  EXPECT_FALSE(schema::fence(root, {"spec", "b"}));
+  EXPECT_TRUE(schema::fence(root, {"spec", "b"}));
   EXPECT_FALSE(schema::fence(root, {"spec", "c"}));
   EXPECT_EQ(admittedBy(root, widget("w", {{"a", "1"}})).failures.size(), 1);
-  EXPECT_EQ(admittedBy(root, widget("w", {{"b", "1"}})).failures.size(), 0);
+  EXPECT_EQ(admittedBy(root, widget("w", {{"b", "1"}})).failures.size(), 1);
+  EXPECT_EQ(admittedBy(root, widget("w", {{"b", "x"}})).failures.size(), 0);
   EXPECT_TRUE(schema::addOpenField(root, {"spec", "c"}));
   expectAcceptedByTheServer({crdWithRoot(root)});
   schema::removeFences(root);

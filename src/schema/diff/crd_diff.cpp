@@ -117,17 +117,15 @@ class CrdComparison {
     }
   }
 
-  /// The rules of `to`, if objects that are stored in `from` come to read with defaults that `to` lacks.
-  [[nodiscard]] std::set<std::string> rulesMeetingNewDefaults(const Version& from, const Version& to) const {
+  /// The rules of `to`, if a default comes between what objects that are stored in `from` read as, and what a
+  /// write through `to` makes of them. That also ends the ratcheting of a rule which they fail.
+  [[nodiscard]] std::set<std::string> rulesMeetingNewDefaults(const Version& from, const Version& to,
+                                                              const Version* today) const {
     const Version* stored = after_.find(from.name);
-    if (stored == nullptr || stored->schema() == from.schema() || stored->schema() == to.schema()) return {};
-    const auto isNewDefault = [&](const Change& change) {
-      const Rule rule = change.difference.rule;
-      return rule == Rule::DefaultChanged ||
-             (rule == Rule::FieldAdded && schemaAt(stored->schema(), *change.path).contains("default"));
-    };
-    return std::ranges::any_of(diffVersions(from, *stored), isNewDefault) ? celRulesWithin(to.schema())
-                                                                          : std::set<std::string>();
+    if (stored == nullptr || stored->schema() == to.schema()) return {};
+    return gainsDefaults(from, *stored) || gainsDefaults(today != nullptr ? *today : from, to)
+               ? celRulesWithin(to.schema())
+               : std::set<std::string>();
   }
 
   void compareAcross(const Version& from, const Version& to) {
@@ -139,7 +137,8 @@ class CrdComparison {
     const bool unavoidable =
         (rewritten && (to.storage || to.name == rewriteVia_)) ||
         (someVersionGoes && !after_.serves(from.name) && to.name == after_.readableVersion());
-    const std::set<std::string> rulesOverDefaults = rulesMeetingNewDefaults(from, to);
+    const std::set<std::string> rulesOverDefaults =
+        rulesMeetingNewDefaults(from, to, takenToday ? old : nullptr);
     if (takenToday && !unavoidable && old->json() == to.json() && rulesOverDefaults.empty()) return;
 
     std::vector<Change> changes = diffVersions(from, to);
@@ -156,7 +155,7 @@ class CrdComparison {
     for (Change& change : changes) change.difference.message += fmt::format(" (compared with {})", from.name);
     if (!rulesOverDefaults.empty()) {
       const Difference difference{Rule::CelRuleChanged, Risk::ToObjects,
-                                  "its CEL rules see a new default of " + from.name};
+                                  "its CEL rules see a new default in objects stored as " + from.name};
       changes.push_back({difference, FieldPath(), kCelKeyword, rulesOverDefaults});
     }
     // Offline, nothing can show that objects are at risk, so the storage version's lacks are always named.
@@ -223,6 +222,15 @@ Finding VersionChange::finding() const {
           .version = version,
           .path = change.path ? change.path->text() : "",
           .message = change.difference.message + remark};
+}
+
+bool gainsDefaults(const Version& before, const Version& after) {
+  const auto isNewDefault = [&](const Change& change) {
+    const Rule rule = change.difference.rule;
+    return (rule == Rule::DefaultChanged || rule == Rule::FieldAdded) &&
+           schemaAt(after.schema(), *change.path).contains("default");
+  };
+  return before.schema() != after.schema() && std::ranges::any_of(diffSchemas(before, after), isNewDefault);
 }
 
 CrdDiff diffCrds(const Crd& before, const Crd& after, const std::string& rewriteVia) {

@@ -30,6 +30,7 @@ class SchemaDiff {
     if (!readsOtherVersion && before.behavesLike(after)) return;
     const std::size_t first = changes.size();
     const auto firstReshaped = std::ssize(reshaped);
+    const std::size_t ungovernedBefore = ungovernedFields;
     const bool overlaps = compareAllButCel(before, after, path);
     for (std::size_t index = first; index < changes.size(); ++index) {
       if (changes[index].path == path) noteEffectOnCel(changes[index], before.schema(), after.schema());
@@ -37,8 +38,9 @@ class SchemaDiff {
     if (!overlaps) {
       changes.back().celRules = celRulesWithin(after.schema());
     } else if (before.schema().contains(kCelKeyword) || after.schema().contains(kCelKeyword)) {
-      const std::vector<FieldPath> within(reshaped.begin() + (path.isRoot() ? 0 : firstReshaped),
-                                          reshaped.end());
+      std::vector<FieldPath> within(reshaped.begin() + (path.isRoot() ? 0 : firstReshaped), reshaped.end());
+      // Ratcheting forgives no rule above a key that no schema governs, whatever the rule reads.
+      if (ungovernedFields > ungovernedBefore) within.push_back(path);
       if (auto change = compareCelRules(before.schema(), after.schema(), path, within))
         changes.push_back(std::move(*change));
     }
@@ -60,7 +62,8 @@ class SchemaDiff {
 
   ServerVersion server;
   std::vector<Change> changes;
-  std::vector<FieldPath> reshaped;  ///< Where a CEL rule would see a value otherwise than before.
+  std::vector<FieldPath> reshaped;   ///< Where a CEL rule would see a value otherwise than before.
+  std::size_t ungovernedFields = 0;  ///< Those that go, while their values stay as unknown fields.
   std::size_t descriptionEdits = 0;
 
  private:
@@ -161,6 +164,7 @@ class SchemaDiff {
       if (after.properties().contains(key)) {
         compare(*before.field(key), *after.field(key), path / key);
       } else {
+        if (after.field(key) && !after.isMap()) ++ungovernedFields;
         addRemoval("field removed", *before.field(key), after.field(key), path / key);
       }
     }

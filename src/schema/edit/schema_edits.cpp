@@ -1,10 +1,12 @@
 #include "schema/edit/schema_edits.h"
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "core/object.h"
+#include "schema/validate/coerce.h"
 #include "schema/validate/node.h"
 
 namespace crdsync::schema {
@@ -13,6 +15,11 @@ namespace {
 constexpr const char* kPreserves = "x-kubernetes-preserve-unknown-fields";
 constexpr const char* kEmbedded = "x-kubernetes-embedded-resource";
 constexpr const char* kCelRules = "x-kubernetes-validations";
+
+// The server lists the allowed values in its refusal, so that is where a client reads why.
+constexpr const char* kFenceNotice = "(none: crdsync is removing this field)";
+
+bool isFence(const Json& branch) { return contains(elementsOf(member(branch, "enum")), kFenceNotice); }
 
 /// Null if the schema has no such part.
 template <class Schema>
@@ -213,20 +220,35 @@ void removeOpenFields(Json& schema, const std::vector<std::string>& paths, const
 }
 
 bool fence(Json& schema, const FieldPath& path) {
-  Json* node = &schema;
+  if (path.isRoot() || descend(schema, path) == nullptr || isResourceField(path.lastKey())) return false;
+  // A default is written into every object that lacks the field, so it must pass.
+  Json allowed = Json::array({kFenceNotice});
+  Patterns patterns;
+  FieldPath here;
   for (const FieldPath::Step& step : path.steps()) {
-    node = childOf(*node, step);
-    if (node == nullptr || !member(*node, "default").empty()) return false;
+    here = std::move(here) / step;
+    const Json& node = *descend(schema, here);
+    if (!node.contains("default")) continue;
+    Json filled = node["default"];
+    coerce(filled, Node(node, patterns), Unknown::KeptEverywhere);
+    for (const Json& value : {std::cref(node["default"]), std::cref(filled)}) {
+      for (const FieldPath& location : locationsIn(value, path.below(here))) {
+        if (!contains(allowed, *valueAt(value, location))) allowed.push_back(*valueAt(value, location));
+      }
+    }
   }
-  if (path.isRoot() || node->contains("not") || node->contains("default") || isResourceField(path.lastKey()))
-    return false;
-  (*node)["not"] = Json::object();
+  Json& branches = (*descend(schema, path))["allOf"];
+  if (std::ranges::none_of(elementsOf(branches), isFence)) branches.push_back({{"enum", std::move(allowed)}});
   return true;
 }
 
 void removeFences(Json& schema) {
   if (!schema.is_object()) return;
-  if (member(schema, "not") == Json::object()) schema.erase("not");
+  if (const auto& branches = elementsOf(member(schema, "allOf"));
+      !branches.empty() && isFence(branches.back())) {
+    schema["allOf"].erase(branches.size() - 1);
+    if (branches.empty()) schema.erase("allOf");
+  }
   for (const char* keyword : {"items", "additionalProperties"}) {
     if (schema.contains(keyword)) removeFences(schema[keyword]);
   }

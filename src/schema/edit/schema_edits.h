@@ -20,8 +20,8 @@ bool addOpenField(Json& schema, const FieldPath& path);
 void removeOpenFields(Json& schema, const std::vector<std::string>& paths, const FieldPath& here = {});
 bool admitsAnything(const Json& schema);
 
-/// Makes the server refuse every value of the field at `path`, without pruning those that it has. False if
-/// there is no such field, or if a default would fill it.
+/// Makes the server refuse every value of the field at `path` but its default, without pruning those that it
+/// has. False if there is no such field.
 bool fence(Json& schema, const FieldPath& path);
 void removeFences(Json& schema);
 

@@ -118,6 +118,21 @@ const Node* Node::child(const FieldPath::Step& step) const {
   return step == FieldPath::Step(FieldPath::Any::Key) ? mapValues.get() : items.get();
 }
 
+const Node* Node::descendant(const FieldPath& path) const {
+  const Node* node = this;
+  for (const FieldPath::Step& step : path.steps()) node = node == nullptr ? nullptr : node->child(step);
+  return node;
+}
+
+std::optional<std::size_t> Node::indexOfItem(const Json& list, const Json& item) const {
+  for (std::size_t index = 0; const Json& other : elementsOf(list)) {
+    const auto isShared = [&](const std::string& key) { return member(other, key) == member(item, key); };
+    if (isSet ? other == item : std::ranges::all_of(listKeys, isShared)) return index;
+    ++index;
+  }
+  return std::nullopt;
+}
+
 const Node* Node::field(std::string_view key) const {
   const Node* declared = property(key);
   return declared != nullptr ? declared : mapValues.get();

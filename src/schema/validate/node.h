@@ -39,6 +39,10 @@ struct Node {
 
   /// The schema one step down, or null.
   [[nodiscard]] const Node* child(const FieldPath::Step& step) const;
+  /// The schema at the end of the path, or null.
+  [[nodiscard]] const Node* descendant(const FieldPath& path) const;
+  /// Of a set or a keyed list: the index of the item in `list` that stands for `item`, if there is one.
+  [[nodiscard]] std::optional<std::size_t> indexOfItem(const Json& list, const Json& item) const;
   /// Whether server-side apply gives the value one owner, and replaces it as a whole.
   [[nodiscard]] bool mergesAsAWhole(const Json& value) const {
     return value.is_array() ? !isSet && listKeys.empty() : !value.is_object() || isAtomicMap;
