@@ -18,7 +18,7 @@ FROM ${BASE_IMAGE}
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
       ca-certificates kustomize tzdata \
-      libcivetweb1 libcpprest2.10 libfmt10 libgit2-1.9 libprometheus-cpp-core1.0 libre2-11 libspdlog1.15 \
+      libcpprest2.10 libfmt10 libgit2-1.9 libprometheus-cpp-core1.0 libre2-11 libspdlog1.15 \
       libyaml-0-2 libyaml-cpp0.8 \
  && apt-get clean \
  && rm -rf /var/lib/apt/lists/* \

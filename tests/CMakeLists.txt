@@ -53,6 +53,8 @@ crdsync_program_suite(safety)
 crdsync_program_suite(changes)
 crdsync_program_suite(set crdsync_sync)
 crdsync_program_suite(backups)
+crdsync_program_suite(guard crdsync_guard)
+crdsync_program_suite(audit)
 crdsync_program_suite(agent)
 crdsync_program_suite(faults)
 

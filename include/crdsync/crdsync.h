@@ -30,6 +30,9 @@ class CRDSYNC_API Client {
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
 
+  /// As reports name it.
+  [[nodiscard]] const std::string& cluster() const;
+
   /// Deploys the source. Returns when every CRD is served and every object is applied, held or failed.
   [[nodiscard]] Report apply(const Source& source, const Options& options = {},
                              const std::stop_token& stop = {});
@@ -39,6 +42,12 @@ class CRDSYNC_API Client {
   /// Keeps applying the source, and repairs drift. Returns once `stop` is triggered.
   void run(const Source& source, const Options& options, const AgentOptions& agent,
            const std::stop_token& stop);
+
+  /// Serves an admission webhook that judges changes and deletions of CRDs. Returns once `stop` is triggered.
+  void guard(const Options& options, const GuardOptions& guardOptions, const std::stop_token& stop);
+  /// What would break the next upgrade of these CRDs, or of all. It only gets and lists.
+  [[nodiscard]] Report audit(const std::vector<std::string>& crdNames = {}, const Options& options = {},
+                             const std::stop_token& stop = {});
 
   /// Creates the CRDs in `manifest` that are absent, changes none that exists, and waits until all are
   /// served. The set's other objects are left as they are.
@@ -50,7 +59,7 @@ class CRDSYNC_API Client {
   /// False if the kind is not served in time.
   [[nodiscard]] bool waitForKind(const std::string& apiVersion, const std::string& kind,
                                  std::chrono::milliseconds timeout, const std::stop_token& stop = {});
-  /// Waits for CRDs by name, such as "widgets.example.com".
+  /// Waits for CRDs by name, such as "widgets.example.com", and for `options.revision` if that is set.
   [[nodiscard]] Report waitForCrds(const std::vector<std::string>& names, const Options& options = {},
                                    const std::stop_token& stop = {});
 
@@ -58,6 +67,9 @@ class CRDSYNC_API Client {
   /// Rewrites the CRDs' objects in their storage version, and trims storedVersions.
   [[nodiscard]] Report migrate(const std::vector<std::string>& crdNames, const Options& options = {},
                                const std::stop_token& stop = {});
+  /// What migrate() would do.
+  [[nodiscard]] Report previewMigrate(const std::vector<std::string>& crdNames, const Options& options = {},
+                                      const std::stop_token& stop = {});
 
   /// Deletes what the set `options.name` deployed, as far as the guards allow, and waits until it is gone.
   [[nodiscard]] Report destroy(const Options& options, const std::stop_token& stop = {});
@@ -84,6 +96,13 @@ class CRDSYNC_API Client {
 /// Compares two sources with no cluster.
 CRDSYNC_API Report diffSources(const Source& base, const Source& head, const Options& options = {},
                                const std::stop_token& stop = {});
+
+// These check several clusters side by side. One that can't be used gets a report with that error.
+CRDSYNC_API FleetReport diffFleet(const std::vector<ClusterOptions>& clusters, const Source& source,
+                                  const Options& options = {}, const std::stop_token& stop = {});
+CRDSYNC_API FleetReport auditFleet(const std::vector<ClusterOptions>& clusters,
+                                   const std::vector<std::string>& crdNames = {}, const Options& options = {},
+                                   const std::stop_token& stop = {});
 
 enum class Syntax { Yaml, JsonArray };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,7 +24,9 @@ enum class Impact {
 
 struct Affected {
   std::size_t count = 0;
-  std::vector<std::string> objects;  ///< The first 20 in sorted order, as NAMESPACE/NAME or NAME.
+  std::vector<std::string> objects;  ///< The first few in sorted order, as NAMESPACE/NAME or NAME.
+  /// For each field manager, in how many of the objects it owns the value; or, if nobody does, any value.
+  std::map<std::string, std::size_t> managers;
 
   bool operator==(const Affected&) const = default;
 };
@@ -38,6 +41,7 @@ struct Finding {
   Impact impact = Impact::Unexamined;
   std::optional<Affected> affected;  ///< Present when the live objects were judged.
   bool accepted = false;
+  std::string fix;  ///< A command that mends it, if there is one.
 
   [[nodiscard]] bool holds() const {
     return !accepted && (impact == Impact::Harmful || impact == Impact::Unlistable);

@@ -35,6 +35,20 @@ struct Options {
   std::chrono::milliseconds timeout = std::chrono::minutes(5);
   std::string backupDir;  ///< Empty means Secrets in the set's namespace.
   bool overwrite = false;
+  std::size_t affected = 20;  ///< How many objects a finding names.
+  bool all = false;
+  std::string revision;
+};
+
+struct GuardOptions {
+  std::string listen = ":8443";
+  std::string tlsCertFile;
+  std::string tlsKeyFile;
+  std::string tokenFile;
+  /// A ValidatingWebhookConfiguration to keep pointed at the guard. What no file gives is then made, and kept
+  /// in the Secret of the same name.
+  std::string webhookConfiguration;
+  bool warnOnly = false;
 };
 
 struct AgentOptions {

@@ -45,28 +45,44 @@ struct ObjectReport {
 
   /// It is Pending until a conversion webhook can be called. That is no failure.
   bool awaitsWebhook = false;
-  std::string backup;  ///< The name of the backup of what was let go, or "".
+  std::string backup;        ///< The name of the backup of what was let go, or "".
+  std::string blockedSince;  ///< Of status() and waitForCrds(): the first commit that it is not Ready at.
 };
 
 struct CRDSYNC_API Report {
-  enum class Kind { Done, Diff, OfflineDiff, Status };
+  /// `Served` shows states as `Status` does, but only an error makes it fail.
+  enum class Kind { Done, Diff, OfflineDiff, Status, Served, Audit };
 
   Kind kind = Kind::Done;
   std::string revision;               ///< The commit, if the source is git.
   std::vector<ObjectReport> objects;  ///< Sorted by group, kind, namespace and name.
   std::vector<std::string> errors;    ///< Those that concern no single object.
   std::vector<std::string> warnings;
+  std::string cluster;  ///< The context, or else the server's URL. Empty if no cluster was consulted.
+  std::string attemptedRevision;  ///< Of a status: the latest commit, unless all of it is applied.
+  std::size_t examined = 0;       ///< Of an audit: how many objects.
 
-  /// 0 done or no changes, 1 a diff with safe changes, 2 something failed, 3 something is held or breaking.
+  /// 0 done or no changes, 1 a diff with safe changes or an audit with findings, 2 something failed, 3
+  /// something is held or breaking.
   [[nodiscard]] int exitCode() const;
   [[nodiscard]] Verdict verdict() const;
   /// Nothing failed and nothing is held.
   [[nodiscard]] bool ok() const { return exitCode() <= 1; }
 };
 
+/// The same command on several clusters.
+struct CRDSYNC_API FleetReport {
+  std::vector<Report> clusters;  ///< In the order in which they were given.
+
+  /// These are those of the cluster that fares worst.
+  [[nodiscard]] int exitCode() const;
+  [[nodiscard]] Verdict verdict() const;
+};
+
 enum class Format { Text, ColoredText, JsonObject, Markdown };
 
 /// As the program prints it.
 CRDSYNC_API std::string formatReport(const Report& report, Format format);
+CRDSYNC_API std::string formatFleet(const FleetReport& fleet, Format format);
 
 }  // namespace crdsync

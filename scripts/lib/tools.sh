@@ -9,16 +9,22 @@ die() {
   exit 1
 }
 
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+
+apt_update() {
+  "${as_root[@]}" apt-get update -qq
+}
+
 # apt_install PACKAGE...: installs those that are missing.
 apt_install() {
-  local missing=() package as_root=()
+  local missing=() package
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq
+  apt_update
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     "${missing[@]}" >/dev/null
 }

@@ -32,7 +32,7 @@ class Agent {
         reconciler_(executor_, traits_, sync::Mode::Agent),
         watch_(context.reader, policy_.set, inbox_, repairs_),
         poller_(source::RevisionReader(source, policy_.options), options.interval, inbox_, metrics_) {
-    if (!options.listen.empty()) server_.emplace(options, metrics_, [this] { poller_.trigger(); });
+    if (!options.listen.empty()) server_ = serveProbes(options, metrics_, [this] { poller_.trigger(); });
   }
 
   void run() {
@@ -204,9 +204,7 @@ class Agent {
 
   void publish() {
     const Report report = reconciler_.report(policy_);
-    std::map<State, std::size_t> counts;
-    for (const ObjectReport& object : report.objects) ++counts[object.state];
-    metrics_.setObjects(counts);
+    metrics_.setObjects(report.objects);
     metrics_.setRecordUsable(reconciler_.recordIsSound());
     for (const std::string& reason : reconciler_.incidents().take()) metrics_.countIncident(reason);
     for (const std::string& warning : report.warnings) {
@@ -261,7 +259,7 @@ class Agent {
   Inbox repairs_;
   DriftWatch watch_;
   Poller poller_;
-  std::optional<ProbeServer> server_;
+  std::unique_ptr<http::Server> server_;
   std::optional<Elector> elector_;
 };
 

@@ -6,6 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <set>
 #include <utility>
 
 #include "sync/incidents.h"
@@ -39,6 +40,9 @@ struct Metrics::Series {
       gauge("crdsync_record_failing", "1 while the leader can't read or write the set's record.").Add({});
   prometheus::Family<prometheus::Gauge>& objects =
       gauge("crdsync_objects", "The set's objects, by state. Only the leader counts them.");
+  prometheus::Family<prometheus::Gauge>& blocked =
+      gauge("crdsync_crd_blocked", "1 for each CRD that is held or has failed.");
+  std::set<prometheus::Gauge*> blockedNow;
   prometheus::Family<prometheus::Gauge>& revisions = gauge("crdsync_revision_info", "The commit in force.");
   prometheus::Gauge& lastSuccess =
       gauge("crdsync_last_success_timestamp_seconds", "When a pass last ended with everything Ready.")
@@ -74,10 +78,21 @@ void Metrics::setApiErrors(std::uint64_t total) {
   series_->apiErrors.Increment(static_cast<double>(total) - series_->apiErrors.Value());
 }
 
-void Metrics::setObjects(const std::map<State, std::size_t>& counts) {
+void Metrics::setObjects(const std::vector<ObjectReport>& objects) {
   for (const State state : {State::Ready, State::Pending, State::Held, State::Failed}) {
-    const std::size_t count = counts.contains(state) ? counts.at(state) : 0;
+    const auto count = std::ranges::count(objects, state, &ObjectReport::state);
     series_->objects.Add({{"state", std::string(toString(state))}}).Set(static_cast<double>(count));
+  }
+  std::set<prometheus::Gauge*> blocked;
+  for (const ObjectReport& object : objects) {
+    if (!isCrd(object) || (object.state != State::Held && object.state != State::Failed)) continue;
+    prometheus::Gauge& gauge =
+        series_->blocked.Add({{"crd", object.name}, {"state", std::string(toString(object.state))}});
+    gauge.Set(1);
+    blocked.insert(&gauge);
+  }
+  for (prometheus::Gauge* earlier : std::exchange(series_->blockedNow, blocked)) {
+    if (!blocked.contains(earlier)) series_->blocked.Remove(earlier);
   }
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/clock.h"
 #include "crdsync/report.h"
@@ -23,7 +23,7 @@ class Metrics {
   void countIncident(const std::string& reason);
   void setRecordUsable(bool usable);
   void setApiErrors(std::uint64_t total);
-  void setObjects(const std::map<State, std::size_t>& counts);
+  void setObjects(const std::vector<ObjectReport>& objects);
   void setRevision(const std::string& commit);
   void setLeading(bool leading);
   void setReady();

@@ -1,64 +1,18 @@
 #include "agent/agent.h"
-#include "api/time_limit.h"
+#include "api/session.h"
 #include "backup/archive.h"
 #include "backup/restoration.h"
 #include "commands/commands.h"
 #include "core/backoff.h"
 #include "crdsync/crdsync.h"
-#include "set/webhook_ca.h"
+#include "guard/guard.h"
 #include "source/revisions.h"
 
 namespace crdsync {
 
-class Client::Connection {
+class Client::Connection : public Session {
  public:
-  explicit Connection(const kube::Config& config) : ns_(config.ns), connection_(config) {}
-
-  kube::Writer writer() { return kube::Writer(connection_); }
-
-  /// Discovery is cached for one call, since the cluster may change between two.
-  template <class Work>
-  auto withContext(const Options& options, const std::stop_token& stop, Work&& work) {
-    Policy policy = Policy::from(options, ns_);
-    kube::Reader reader(connection_);
-    kube::Discovery discovery(reader);
-    return std::forward<Work>(work)(Context{reader, discovery, systemClock(), policy, stop}, policy);
-  }
-
-  template <class Work>
-  auto oneShot(const Options& options, const std::stop_token& stop, Work&& work) {
-    return within(options.timeout, stop, [&](const std::stop_token& limited) {
-      return withContext(options, limited, [&](const Context& context, Policy&) { return work(context); });
-    });
-  }
-
-  /// For the commands that apply manifests, which the --webhook-ca-* flags are part of.
-  Report wired(const Options& options, const std::stop_token& stop,
-               const std::function<Report(const Context&)>& work) {
-    return within(options.timeout, stop, [&](const std::stop_token& limited) {
-      return withContext(options, limited, [&](const Context& context, Policy& policy) {
-        const std::string warning = policy.wiring.setsBundle ? loadBundle(context, policy) : "";
-        Report report = work(context);
-        if (!warning.empty()) report.warnings.push_back(warning);
-        return report;
-      });
-    });
-  }
-
- private:
-  /// The Secret may be made by the very controller that waits for us, so its lack is only a warning.
-  static std::string loadBundle(const Context& context, Policy& policy) {
-    try {
-      retryTransient(context.clock, context.stop, [&] { policy.wiring.bundle = readWebhookBundle(context); });
-      return "";
-    } catch (const RemoteError& error) {
-      if (error.retry() == Retry::Soon) throw;
-      return std::string("the webhook's CA bundle stays as it is: ") + error.what();
-    }
-  }
-
-  std::string ns_;
-  kube::Connection connection_;
+  using Session::Session;
 };
 
 namespace {
@@ -82,6 +36,8 @@ Client::Client(const ClusterOptions& cluster)
 Client::~Client() = default;
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
+
+const std::string& Client::cluster() const { return connection_->name(); }
 
 Report Client::apply(const Source& source, const Options& options, const std::stop_token& stop) {
   return connection_->wired(options, stop, [&](const Context& context) {
@@ -113,6 +69,20 @@ void Client::run(const Source& source, const Options& options, const AgentOption
     policy.isAgent = true;
     agent::run(context, connection_->writer(), source, agent);
   });
+}
+
+void Client::guard(const Options& options, const GuardOptions& guardOptions, const std::stop_token& stop) {
+  connection_->withContext(options, stop, [&](const Context& context, Policy& policy) {
+    policy.set.name.clear();  // To the guard, every set is someone else's.
+    policy.options.accept.clear();
+    crdsync::guard::run(context, connection_->writer(), guardOptions);
+  });
+}
+
+Report Client::audit(const std::vector<std::string>& crdNames, const Options& options,
+                     const std::stop_token& stop) {
+  return connection_->oneShot(options, stop,
+                              [&](const Context& context) { return commands::audit(context, crdNames); });
 }
 
 Report Client::ensureCrd(std::string manifest, const Options& options, const std::stop_token& stop) {
@@ -166,6 +136,12 @@ Report Client::migrate(const std::vector<std::string>& crdNames, const Options& 
     sync::Executor executor(connection_->writer());
     return commands::migrate(context, executor, crdNames);
   });
+}
+
+Report Client::previewMigrate(const std::vector<std::string>& crdNames, const Options& options,
+                              const std::stop_token& stop) {
+  return connection_->oneShot(
+      options, stop, [&](const Context& context) { return commands::previewMigration(context, crdNames); });
 }
 
 Report Client::destroy(const Options& options, const std::stop_token& stop) {

@@ -46,6 +46,12 @@ std::string formatBackups(const BackupList& list, Format format) {
   return format == Format::JsonObject ? report::asJson(list) : report::asText(list);
 }
 
+std::string formatFleet(const FleetReport& fleet, Format format) {
+  if (format == Format::JsonObject) return report::asJson(fleet);
+  return format == Format::Markdown ? report::asMarkdown(fleet)
+                                    : report::asText(fleet, format == Format::ColoredText);
+}
+
 std::string formatReport(const Report& report, Format format) {
   if (format == Format::JsonObject) return report::asJson(report);
   return format == Format::Markdown ? report::asMarkdown(report)

@@ -60,8 +60,9 @@ std::string Destination::whyItCannotHold(const Entry& entry) const {
     }
     for (const safety::Loss& loss : stakes.losses) {
       const Json* filled = valueAt(result.object, loss.location);
-      if (filled != nullptr && valueAt(saved, loss.location) == nullptr && loss.remnant &&
-          *filled == *loss.remnant)
+      // Behind a webhook, nobody knows which of the new defaults did the harm.
+      if (!crd.convertsByWebhook && filled != nullptr && valueAt(saved, loss.location) == nullptr &&
+          loss.remnant && *filled == *loss.remnant)
         return fmt::format("{} gives {} a default", version, describe(saved, loss.location));
     }
     // A rule that the value broke all along concerns this object alone, and is left to the server.

@@ -28,12 +28,13 @@ void collectDifferences(const Json& saved, const Json* current, const FieldPath&
 }
 
 /// An apply renews only the claims on what it sends, so each apply counts as another claim.
-std::set<std::string> claimsOn(const Json& object, const schema::Node& root, const FieldPath& location) {
+std::set<std::string> claimsOn(const Json& object, const schema::Node& root, const FieldPath& location,
+                               safety::Claim least = safety::Claim::Exact) {
   std::set<std::string> claims;
   Json one = object;
   for (const Json& entry : elementsOf(at(object, "metadata", "managedFields"))) {
     one["metadata"]["managedFields"] = Json::array({entry});
-    if (safety::strongestClaim(one, root, location) != safety::Claim::Exact) continue;
+    if (safety::strongestClaim(one, root, location) < least) continue;
     const bool applies = stringAt(entry, "operation") == "Apply";
     claims.insert(stringAt(entry, "manager") + (applies ? " " + stringAt(entry, "time") : ""));
   }
@@ -66,10 +67,18 @@ std::vector<Loss> placesAtStake(const Destination& destination, const safety::St
     if (stakes.whole) collectDifferences(value, valueAt(current, {key}), {key}, places);
     if (contains(stakes.refused, FieldPath())) places.push_back({{key}});
   }
-  // A default that the change brought stays if somebody has chosen it since.
+  // A default that the change brought stays if the CRD still gives it, or if somebody may have chosen it
+  // since.
+  const schema::Admission& schema = destination.schemaOf(saved);
+  Json filled = saved;
+  schema.addDefaults(filled);
   std::erase_if(places, [&](const Loss& place) {
+    const auto claimsIn = [&](const Json& object) {
+      return claimsOn(object, schema.root(), place.location, safety::Claim::AsAWhole);
+    };
     return valueAt(saved, place.location) == nullptr &&
-           !claimsOn(current, destination.schemaOf(saved).root(), place.location).empty();
+           (valueAt(filled, place.location) != nullptr ||
+            !std::ranges::includes(claimsIn(saved), claimsIn(current)));
   });
   for (Loss& place : places) {
     if (valueAt(saved, place.location) != nullptr &&
@@ -119,19 +128,20 @@ struct Repair {
   }
 };
 
-/// Whoever has written a shared list since has chosen its own items, and only dropped those of the others.
+/// Whoever has applied a shared list since has chosen its own items, and only dropped those of the others.
 Json itemsOfOthers(const Repair& repair, const FieldPath& list) {
   Json written = repair.current;
   Json::array_t entries = elementsOf(at(written, "metadata", "managedFields"));
   std::erase_if(entries, [&](const Json& entry) {
-    return contains(elementsOf(at(repair.saved, "metadata", "managedFields")), entry);
+    return stringAt(entry, "operation") != "Apply" ||
+           contains(elementsOf(at(repair.saved, "metadata", "managedFields")), entry);
   });
   written["metadata"]["managedFields"] = std::move(entries);
   const std::set<std::string> replacers = ssa::managersAt(written, list);
   Json items = Json::array();
   for (std::size_t index = 0; const Json& item : elementsOf(*valueAt(repair.saved, list))) {
-    if (!std::ranges::includes(replacers, ssa::managersAt(repair.saved, list / index++)))
-      items.push_back(item);
+    const std::set<std::string> owners = ssa::managersAt(repair.saved, list / index++);
+    if (owners.empty() || !std::ranges::includes(replacers, owners)) items.push_back(item);
   }
   return items;
 }

@@ -14,6 +14,13 @@ std::string variableFor(const CLI::Option& option) {
   return name;
 }
 
+std::size_t parseAffected(const std::string& written) {
+  std::size_t count = std::numeric_limits<std::size_t>::max();
+  if (written != "all" && (written.starts_with('-') || !CLI::detail::lexical_cast(written, count)))
+    throw CLI::ValidationError("--affected", "give a number, or all");
+  return count;
+}
+
 /// Declares the flags of one command.
 class Flags {
  public:
@@ -46,8 +53,16 @@ class Flags {
         return agent();
       case FlagGroup::Base:
         return base();
-      case FlagGroup::Crds:
-        return crds();
+      case FlagGroup::Waiting:
+        return waiting();
+      case FlagGroup::Migrating:
+        return migrating();
+      case FlagGroup::Auditing:
+        return auditing();
+      case FlagGroup::Reporting:
+        return reporting();
+      case FlagGroup::Guard:
+        return guard();
       case FlagGroup::Accepting:
         return accepting();
       case FlagGroup::Deleting:
@@ -129,10 +144,49 @@ class Flags {
          "Tells a restart from a new pod (default: POD_NAME, or the host name)");
   }
 
-  void crds() {
-    command_.add_option("CRD", arguments_.crds, "Names such as widgets.example.com")
-        ->type_name("")
-        ->required();
+  void guard() {
+    group_ = "Guard";
+    GuardOptions& guard = arguments_.guard;
+    text("--listen", "HOST:PORT", guard.listen,
+         "Serve /validate/TOKEN, /healthz, /readyz and /metrics (default: :8443)");
+    text("--tls-cert-file", "FILE", guard.tlsCertFile, "Its certificate, read again when it changes");
+    text("--tls-key-file", "FILE", guard.tlsKeyFile, "The key of that certificate");
+    text("--token-file", "FILE", guard.tokenFile, "The secret in the webhook's path");
+    text("--webhook-configuration", "NAME", guard.webhookConfiguration,
+         "Keep this ValidatingWebhookConfiguration up to date, and make what no file gives");
+    toggle("--warn-only", guard.warnOnly, "Deny nothing, and send warnings instead");
+  }
+
+  CLI::Option* crds(const std::string& help) {
+    return command_.add_option("CRD", arguments_.crds, help)->type_name("");
+  }
+
+  void waiting() {
+    crds("Names such as widgets.example.com")->required();
+    text("--revision", "COMMIT", arguments_.options.revision,
+         "Also wait until their set has applied this commit to them");
+  }
+
+  void migrating() {
+    crds("Names such as widgets.example.com");
+    toggle("--all", arguments_.options.all, "Every CRD that needs it");
+  }
+
+  void auditing() { crds("Only these (default: all)"); }
+
+  void reporting() {
+    single(command_.add_option_function<std::string>(
+               "--affected",
+               [&options = arguments_.options](const std::string& written) {
+                 options.affected = parseAffected(written);
+               },
+               "How many objects a finding names: a number, or all (default: 20)"),
+           "N");
+    command_.add_option("--contexts", arguments_.contexts, "One report for the clusters of these contexts")
+        ->type_name("A,B")
+        ->group(group_)
+        ->delimiter(',')
+        ->allow_extra_args(false);
   }
 
   void base() {
@@ -259,6 +313,18 @@ Source Arguments::baseSource() const {
   return older;
 }
 
+std::vector<ClusterOptions> Arguments::fleet() const {
+  if (!cluster.context.empty() || !base.empty())
+    throw Error("--contexts goes with neither --context nor --base");
+  std::vector<ClusterOptions> clusters;
+  for (const std::string& context : contexts) {
+    if (context.empty()) throw Error("--contexts has an empty name");
+    if (std::ranges::find(clusters, context, &ClusterOptions::context) == clusters.end())
+      clusters.push_back({cluster.kubeconfig, context, cluster.ns});
+  }
+  return clusters;
+}
+
 std::variant<Arguments, std::string> parseArguments(int argc, const char* const* argv) {
   Arguments arguments;
   CLI::App program(
@@ -268,10 +334,11 @@ std::variant<Arguments, std::string> parseArguments(int argc, const char* const*
   program.set_version_flag("--version", std::string("crdsync ") + version());
   program.footer(
       "Examples:\n"
+      "  crdsync audit\n"
       "  crdsync diff -f crds/\n"
       "  crdsync apply -f crds/\n"
       "  crdsync run --repo https://example.com/shop.git --path crds\n\n"
-      "Exit codes: 0 done or no changes, 1 diff found safe changes, 2 error, 3 held.\n"
+      "Exit codes: 0 done or no changes, 1 safe changes or findings of an audit, 2 error, 3 held.\n"
       "Run `crdsync COMMAND --help` for a command's flags.");
   program.require_subcommand(0, 1);
   declareCommands(program, arguments);

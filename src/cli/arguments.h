@@ -21,6 +21,8 @@ struct Arguments {
   ClusterOptions cluster;
   Options options;
   AgentOptions agent;
+  GuardOptions guard;
+  std::vector<std::string> contexts;
   std::string output;
   std::string logLevel = "info";
   std::string logFormat;
@@ -31,6 +33,8 @@ struct Arguments {
   /// Throws Error unless exactly one source is given.
   [[nodiscard]] Source source() const;
   [[nodiscard]] Source baseSource() const;
+  /// One for each of --contexts.
+  [[nodiscard]] std::vector<ClusterOptions> fleet() const;
 };
 
 /// The arguments; or the text to print instead of running anything: help, the version or a completion script.

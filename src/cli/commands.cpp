@@ -17,22 +17,51 @@ Format formatOf(const Arguments& arguments) {
                                                                                 : Format::Text;
 }
 
+/// For a report that has only an error. Empty if the kubeconfig is what failed.
+std::string clusterOf(const Arguments& arguments) {
+  try {
+    return arguments.base.empty() && arguments.contexts.empty() ? Client(arguments.cluster).cluster() : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+int printReport(const Arguments& arguments, const Report& report) {
+  for (const std::string& warning : report.warnings) writeLog(LogLevel::Warning, warning);
+  if (report.kind != Report::Kind::Status) {
+    for (const std::string& error : report.errors) writeLog(LogLevel::Error, error);
+  }
+  print(formatReport(report, formatOf(arguments)));
+  return report.exitCode();
+}
+
+int printFleet(const Arguments& arguments, const FleetReport& fleet) {
+  for (const Report& report : fleet.clusters) {
+    for (const std::string& warning : report.warnings)
+      writeLog(LogLevel::Warning, report.cluster + ": " + warning);
+    for (const std::string& error : report.errors) writeLog(LogLevel::Error, report.cluster + ": " + error);
+  }
+  print(formatFleet(fleet, formatOf(arguments)));
+  return fleet.exitCode();
+}
+
 /// A command whose result is a report. A pipeline that posts or parses that gets an error in the same form.
 auto reporting(Report (*produce)(const Arguments&, const std::stop_token&),
-               Report::Kind kindOfError = Report::Kind::Done) {
+               Report::Kind kindOfError = Report::Kind::Done,
+               FleetReport (*onFleet)(const Arguments&, const std::stop_token&) = nullptr) {
   return [=](const Arguments& arguments, const std::stop_token& stop) {
     Report report;
+    std::optional<FleetReport> fleet;
     try {
-      report = produce(arguments, stop);
+      if (arguments.contexts.empty()) {
+        report = produce(arguments, stop);
+      } else {
+        fleet = onFleet(arguments, stop);
+      }
     } catch (const Error& error) {
-      report = {.kind = kindOfError, .errors = {error.what()}};
+      report = {.kind = kindOfError, .errors = {error.what()}, .cluster = clusterOf(arguments)};
     }
-    for (const std::string& warning : report.warnings) writeLog(LogLevel::Warning, warning);
-    if (report.kind != Report::Kind::Status) {
-      for (const std::string& error : report.errors) writeLog(LogLevel::Error, error);
-    }
-    print(formatReport(report, formatOf(arguments)));
-    return report.exitCode();
+    return fleet ? printFleet(arguments, *fleet) : printReport(arguments, report);
   };
 }
 
@@ -46,6 +75,23 @@ Report runDiff(const Arguments& arguments, const std::stop_token& stop) {
   const Source source = arguments.source();
   if (!arguments.base.empty()) return diffSources(arguments.baseSource(), source, arguments.options, stop);
   return Client(arguments.cluster).diff(source, arguments.options, stop);
+}
+
+FleetReport runFleetDiff(const Arguments& arguments, const std::stop_token& stop) {
+  return diffFleet(arguments.fleet(), arguments.source(), arguments.options, stop);
+}
+
+Report runAudit(const Arguments& arguments, const std::stop_token& stop) {
+  return Client(arguments.cluster).audit(arguments.crds, arguments.options, stop);
+}
+
+FleetReport runFleetAudit(const Arguments& arguments, const std::stop_token& stop) {
+  return auditFleet(arguments.fleet(), arguments.crds, arguments.options, stop);
+}
+
+int runGuard(const Arguments& arguments, const std::stop_token& stop) {
+  Client(arguments.cluster).guard(arguments.options, arguments.guard, stop);
+  return 0;
 }
 
 int runAgent(const Arguments& arguments, const std::stop_token& stop) {
@@ -69,7 +115,10 @@ Report runWait(const Arguments& arguments, const std::stop_token& stop) {
 }
 
 Report runMigrate(const Arguments& arguments, const std::stop_token& stop) {
-  return Client(arguments.cluster).migrate(arguments.crds, arguments.options, stop);
+  if (arguments.crds.empty() && !arguments.options.all) throw Error("give the names of CRDs, or --all");
+  Client client(arguments.cluster);
+  return arguments.dryRun ? client.previewMigrate(arguments.crds, arguments.options, stop)
+                          : client.migrate(arguments.crds, arguments.options, stop);
 }
 
 Report runDelete(const Arguments& arguments, const std::stop_token& stop) {
@@ -125,9 +174,25 @@ const std::vector<Command>& commandTable() {
        "Show what apply would do, and which objects a CRD change would harm",
        "  crdsync diff -f crds/ -o markdown\n"
        "  crdsync diff --repo . --path crds --base origin/main",
-       {FlagGroup::Base, FlagGroup::Source, FlagGroup::Applying},
+       {FlagGroup::Base, FlagGroup::Reporting, FlagGroup::Source, FlagGroup::Applying},
        reports,
-       reporting(runDiff, Report::Kind::Diff)},
+       reporting(runDiff, Report::Kind::Diff, runFleetDiff)},
+      {"audit",
+       "Show what would break the next upgrade of a cluster's CRDs; it only reads",
+       "  crdsync audit\n"
+       "  crdsync audit widgets.example.com --affected all\n"
+       "  crdsync audit --contexts staging,production",
+       {FlagGroup::Auditing, FlagGroup::Reporting},
+       reports,
+       reporting(runAudit, Report::Kind::Audit, runFleetAudit)},
+      {"guard",
+       "Deny harmful changes and deletions of CRDs, whoever sends them",
+       "  crdsync guard --webhook-configuration crdsync-guard\n"
+       "  crdsync guard --tls-cert-file tls.crt --tls-key-file tls.key --token-file token",
+       {FlagGroup::Guard, FlagGroup::BackupStore},
+       {"text", "json"},
+       runGuard,
+       true},
       {"render",
        "Print a source's objects as they are read",
        "  crdsync render -f crds/ -o json",
@@ -142,14 +207,16 @@ const std::vector<Command>& commandTable() {
        reporting(runStatus)},
       {"wait",
        "Return when CRDs exist and are served",
-       "  crdsync wait widgets.example.com --timeout 90s",
-       {FlagGroup::Crds},
+       "  crdsync wait widgets.example.com --timeout 90s\n"
+       "  crdsync wait widgets.example.com --revision 825e8aa",
+       {FlagGroup::Waiting},
        reports,
        reporting(runWait)},
       {"migrate",
        "Rewrite a CRD's objects in its storage version, and trim storedVersions",
-       "  crdsync migrate widgets.example.com",
-       {FlagGroup::Crds, FlagGroup::Accepting, FlagGroup::BackupStore},
+       "  crdsync migrate widgets.example.com\n"
+       "  crdsync migrate --all --dry-run",
+       {FlagGroup::Migrating, FlagGroup::Accepting, FlagGroup::BackupStore, FlagGroup::DryRun},
        reports,
        reporting(runMigrate)},
       {"delete",

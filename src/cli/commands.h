@@ -15,13 +15,17 @@ enum class FlagGroup {
   Source,
   Applying,
   Agent,
-  Crds,
+  Waiting,
   Accepting,
   Deleting,
   DryRun,
   BackupStore,
   Backups,
-  Restoring
+  Restoring,
+  Reporting,
+  Auditing,
+  Migrating,
+  Guard
 };
 
 /// One row of the table from which commands are both declared and run.

@@ -22,6 +22,9 @@ Report destroy(const Context& context, sync::Executor& executor);
 Report migrate(const Context& context, sync::Executor& executor, const std::vector<std::string>& crdNames);
 
 Report diff(const Context& context, const source::SourceTraits& traits, const Revision& revision);
+/// No name means every CRD.
+Report audit(const Context& context, const std::vector<std::string>& crdNames);
+Report previewMigration(const Context& context, const std::vector<std::string>& crdNames);
 Report previewDestroy(const Context& context);
 Report status(const Context& context);
 Report waitUntilServed(const Context& context, const std::vector<std::string>& crdNames);

@@ -1,6 +1,7 @@
 #include "commands/one_shot.h"
 
 #include <atomic>
+#include <set>
 
 #include "commands/commands.h"
 #include "core/backoff.h"
@@ -11,6 +12,22 @@ namespace crdsync::commands {
 
 std::string timedOut(const Context& context) {
   return "timed out after " + formatDuration(context.policy.options.timeout);
+}
+
+std::vector<std::string> allCrdNames(const Context& context) {
+  std::vector<std::string> names;
+  const auto onPage = [&](const Json& items) {
+    for (const Json& item : items) names.push_back(stringAt(item, "metadata", "name"));
+  };
+  retryTransient(context.clock, context.stop, [&] {
+    context.reader.list(kube::Resource::crds().path(), {.view = kube::View::Metadata}, onPage, context.stop);
+  });
+  return sortedOnce(names);
+}
+
+std::vector<std::string> sortedOnce(const std::vector<std::string>& names) {
+  const std::set<std::string> sorted(names.begin(), names.end());
+  return {sorted.begin(), sorted.end()};
 }
 
 std::string passUntilSettled(const Context& context, const std::function<TimePoint()>& pass) {

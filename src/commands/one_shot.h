@@ -9,6 +9,10 @@ namespace crdsync::commands {
 
 std::string timedOut(const Context& context);
 
+/// Sorted. Throws RemoteError.
+std::vector<std::string> allCrdNames(const Context& context);
+std::vector<std::string> sortedOnce(const std::vector<std::string>& names);
+
 /// Runs passes until none is due or the time is up. `pass` returns when the next is due. Returns what then
 /// kept a whole pass from finishing, or "".
 std::string passUntilSettled(const Context& context, const std::function<TimePoint()>& pass);

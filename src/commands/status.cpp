@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "commands/commands.h"
+#include "commands/recorded_state.h"
 #include "core/backoff.h"
-#include "core/keys.h"
 #include "set/live_reader.h"
 #include "sync/record_store.h"
 
@@ -21,9 +21,7 @@ void describeLive(ObjectReport& report, const Json& object, const SetId& set) {
                                               : "owned by the set " + live.labelledSet.text();
     return;
   }
-  report.state = stateNamed(live.state);
-  report.revision = live.revision;
-  report.message = live.paused ? fmt::format("paused by its {} annotation", keys::kPaused) : live.message;
+  describeAnnotations(report, live);
 }
 
 Report readStatus(const Context& context) {
@@ -67,14 +65,10 @@ Report readStatus(const Context& context) {
   for (const auto& [id, problem] : record.problems) {
     ObjectReport& report =
         objects.try_emplace(id, reportOn(id, problem.version, problem.file, {})).first->second;
-    // The annotation holds more of a long message.
-    if (report.state == problem.state &&
-        report.message.starts_with(problem.message.substr(0, problem.message.rfind("..."))))
-      continue;
-    report.state = problem.state;
-    report.message = problem.message;
+    describeProblem(report, problem);
   }
   Report report{.kind = Report::Kind::Status, .revision = record.appliedRevision};
+  if (record.attemptedRevision != record.appliedRevision) report.attemptedRevision = record.attemptedRevision;
   for (auto& [id, object] : objects) report.objects.push_back(std::move(object));
   if (!record.error.empty()) {
     const bool atCommit =

@@ -1,26 +1,133 @@
-#include <set>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "commands/commands.h"
 #include "commands/one_shot.h"
+#include "commands/recorded_state.h"
+#include "core/backoff.h"
+#include "core/text.h"
 #include "set/serving.h"
+#include "sync/record_store.h"
 
 namespace crdsync::commands {
+namespace {
+
+constexpr std::size_t kShortestCommit = 7;
+
+/// How one CRD stands now.
+struct Sighting {
+  ObjectReport report;
+  std::string whyWaiting;  ///< Empty once there is an answer.
+  bool isApplied = false;
+};
+
+class Watcher {
+ public:
+  explicit Watcher(const Context& context)
+      : context_(context), commit_(lowercase(context.policy.options.revision)) {}
+
+  /// Throws RemoteError.
+  Sighting look(const std::string& name) {
+    const ObjectId id = ObjectId::ofCrd(name);
+    const Json crd = context_.reader.get(kube::Resource::crds().path(id), context_.stop, kube::View::Metadata)
+                         .value_or(nullptr);
+    const LiveState live = LiveState::of(at(crd, "metadata"));
+    Sighting seen{reportOn(id, "v1", "", {})};
+    if (!live.state.empty()) describeAnnotations(seen.report, live);
+    if (commit_.empty()) return seen;
+
+    const bool isNamed = !context_.policy.options.name.empty();
+    const SetId& set = isNamed || live.labelledSet.empty() ? context_.policy.set : live.labelledSet;
+    const Record& record = recordOf(set);
+    const Record::Progress progress = record.progressOf(id, commit_);
+    if (record.problems.contains(id)) describeProblem(seen.report, record.problems.at(id));
+    if (progress == Record::Progress::Applied) {
+      seen.isApplied = !live.paused;
+      seen.whyWaiting = live.paused ? seen.report.message : "";
+    } else if (progress == Record::Progress::Blocked) {
+      seen.whyWaiting = seen.report.state == State::Held ? "" : seen.report.message;
+    } else if (record.attemptedRevision.starts_with(commit_) &&
+               !record.enforcedRevision.starts_with(commit_) && !record.error.empty()) {
+      seen.report.state = State::Failed;
+      seen.report.message = "the commit is refused: " + record.error;
+    } else {
+      seen.whyWaiting = fmt::format("the set {} has not applied {} to it", set.text(), commit_);
+    }
+    return seen;
+  }
+
+  void forgetRecords() { stores_.clear(); }
+
+ private:
+  const Record& recordOf(const SetId& set) {
+    const auto [entry, isNew] = stores_.try_emplace(set.text());
+    Policy policy = context_.policy;
+    policy.set = set;
+    if (isNew)
+      entry->second.load({context_.reader, context_.discovery, context_.clock, policy, context_.stop});
+    if (entry->second.record() == nullptr) throw Error(entry->second.problem());
+    return *entry->second.record();
+  }
+
+  const Context& context_;
+  std::string commit_;
+  std::map<std::string, sync::RecordStore> stores_;
+};
+
+/// Returns once each CRD has an answer, or one has an answer that no waiting would change.
+void lookUntilAnswered(const Context& context, std::map<std::string, Sighting>& sightings) {
+  Watcher watcher(context);
+  for (Backoff polling(Duration(50), std::chrono::seconds(1));;
+       context.clock.sleepFor(polling.next(), context.stop)) {
+    retryTransient(context.clock, context.stop, [&] {
+      watcher.forgetRecords();
+      for (auto& [name, seen] : sightings) seen = watcher.look(name);
+    });
+    const auto isAnswered = [](const auto& entry) { return entry.second.whyWaiting.empty(); };
+    const auto isRefused = [&](const auto& entry) { return isAnswered(entry) && !entry.second.isApplied; };
+    if (std::ranges::all_of(sightings, isAnswered) || std::ranges::any_of(sightings, isRefused)) return;
+  }
+}
+
+}  // namespace
 
 Report waitUntilServed(const Context& context, const std::vector<std::string>& crdNames) {
-  const std::set<std::string> sorted(crdNames.begin(), crdNames.end());
+  const std::string& commit = context.policy.options.revision;
+  if (!commit.empty() && (commit.size() < kShortestCommit ||
+                          lowercase(commit).find_first_not_of("0123456789abcdef") != std::string::npos))
+    throw Error("--revision takes the id of a commit, or at least its first 7 digits");
+  std::map<std::string, Sighting> sightings;
+  for (const std::string& name : crdNames)
+    sightings[name] = {reportOn(ObjectId::ofCrd(name), "v1", "", {}), "its state is unknown"};
+  Report report{.kind = Report::Kind::Served};
   std::vector<std::string> missing;
-  std::string why;
   try {
-    waitForCrds(context, {sorted.begin(), sorted.end()}, missing);
+    if (!commit.empty()) lookUntilAnswered(context, sightings);
+    if (!commit.empty() &&
+        !std::ranges::all_of(sightings, [](const auto& entry) { return entry.second.isApplied; })) {
+      report.kind = Report::Kind::Status;
+    } else {
+      waitForCrds(context, sortedOnce(crdNames), missing);
+      if (commit.empty()) lookUntilAnswered(context, sightings);
+    }
   } catch (const Cancelled&) {
-    why = timedOut(context) + ": it does not exist or is not served";
+    report.kind = Report::Kind::Status;
+    for (auto& [name, seen] : sightings) {
+      if (!missing.empty())
+        seen.whyWaiting = contains(missing, name) ? "it does not exist or is not served" : "";
+      if (seen.whyWaiting.empty()) continue;
+      seen.report.state = State::Failed;
+      seen.report.message = timedOut(context) + ": " + seen.whyWaiting;
+    }
   }
-  Report report{.kind = Report::Kind::Status};
-  for (const std::string& name : sorted) {
-    const Outcome outcome = contains(missing, name) ? Outcome::failed(why, Retry::Soon) : Outcome();
-    report.objects.push_back(reportOn(ObjectId::ofCrd(name), "v1", "", outcome));
+  for (auto& [name, seen] : sightings) {
+    if (seen.report.state == State::Ready && !seen.whyWaiting.empty()) seen.report.state = State::Pending;
+    report.objects.push_back(std::move(seen.report));
   }
   return report;
 }

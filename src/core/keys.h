@@ -9,6 +9,7 @@ constexpr const char* kFieldManager = "crdsync";
 // An apply that holds only annotations would give up every other field of its manager.
 constexpr const char* kStatusManager = "crdsync-status";
 constexpr const char* kMigrationManager = "crdsync-migration";
+constexpr const char* kGuardManager = "crdsync-guard";
 constexpr const char* kRestoreManager = "crdsync-restore";
 
 // Labels that crdsync writes.
@@ -26,9 +27,12 @@ constexpr const char* kRevision = "crdsync.io/revision";
 constexpr const char* kSource = "crdsync.io/source";
 constexpr const char* kDigest = "crdsync.io/digest";
 constexpr const char* kUpgrade = "crdsync.io/upgrade";
+constexpr const char* kJudged = "crdsync.io/judged";  // For the guard: the generation that a write replaces.
+constexpr const char* kJudgedDeletion = "deletion";   // Its value before a confirmed deletion.
+constexpr const char* kGuardMode = "crdsync.io/guard";
 constexpr const char* kTrial = "crdsync.io/trial";  // Only 0.1.0 wrote it.
 inline constexpr std::array kOwnAnnotations = {kState,  kMessage, kRevision, kSource,
-                                               kDigest, kUpgrade, kTrial};
+                                               kDigest, kUpgrade, kJudged,   kTrial};
 constexpr const char* kRestoring = "crdsync.io/restoring";  // Only until the object is restored in full.
 
 // Annotations that users write.

@@ -15,6 +15,10 @@ GroupVersion GroupVersion::parse(std::string_view apiVersion) {
   return {std::string(apiVersion.substr(0, slash)), std::string(apiVersion.substr(slash + 1))};
 }
 
+bool isCrd(const ObjectReport& object) {
+  return ObjectId{GroupVersion::parse(object.apiVersion).group, object.kind}.isCrd();
+}
+
 std::vector<std::string> stringsOf(const Json& array) {
   std::vector<std::string> strings;
   for (const Json& item : array) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/json.h"
+#include "crdsync/report.h"
 
 namespace crdsync {
 
@@ -39,6 +40,8 @@ struct GroupVersion {
 
   auto operator<=>(const GroupVersion&) const = default;
 };
+
+bool isCrd(const ObjectReport& object);
 
 /// The strings in a JSON array.
 std::vector<std::string> stringsOf(const Json& array);

@@ -31,7 +31,7 @@ std::string_view toString(Verdict verdict) {
 Verdict Report::verdict() const {
   if (const int code = exitCode(); code > 1) return code == 2 ? Verdict::Error : Verdict::Held;
   const auto isInDoubt = [](const ObjectReport& object) {
-    return object.state == State::Pending || !object.unchecked.empty() || !object.backup.empty() ||
+    return object.state != State::Ready || !object.unchecked.empty() || !object.backup.empty() ||
            std::ranges::any_of(object.findings, [](const Finding& finding) {
              return (finding.accepted && finding.impact != Impact::None) ||
                     finding.impact == Impact::Advisory;
@@ -51,9 +51,24 @@ int Report::exitCode() const {
     });
   };
 
+  if (kind == Kind::Served) return errors.empty() ? 0 : 2;
   if (!errors.empty() || any(failed)) return 2;
+  if (kind == Kind::Audit)
+    return any([](const ObjectReport& object) { return !object.findings.empty(); }) ? 1 : 0;
   if (any(held) || (kind == Kind::OfflineDiff && any(breaking))) return 3;
   return (kind == Kind::Diff || kind == Kind::OfflineDiff) && any(changes) ? 1 : 0;
+}
+
+Verdict FleetReport::verdict() const {
+  Verdict worst = Verdict::Unchanged;
+  for (const Report& report : clusters) worst = std::max(worst, report.verdict());
+  return worst;
+}
+
+int FleetReport::exitCode() const {
+  int worst = 0;
+  for (const Report& report : clusters) worst = std::max(worst, report.exitCode());
+  return verdict() == Verdict::Error ? 2 : worst;
 }
 
 }  // namespace crdsync

@@ -17,6 +17,8 @@ std::string_view nameOf(Rule rule) {
       return "cel-rule-changed";
     case Rule::CelRuleRemoved:
       return "cel-rule-removed";
+    case Rule::ConversionBroken:
+      return "conversion-broken";
     case Rule::ConversionChanged:
       return "conversion-changed";
     case Rule::ConversionUntried:
@@ -25,6 +27,8 @@ std::string_view nameOf(Rule rule) {
       return "crd-removed";
     case Rule::DefaultChanged:
       return "default-changed";
+    case Rule::DeletedWithRelease:
+      return "deleted-with-release";
     case Rule::DeprecationChanged:
       return "deprecation-changed";
     case Rule::DescriptionChanged:
@@ -71,6 +75,8 @@ std::string_view nameOf(Rule rule) {
       return "nullable-added";
     case Rule::NullableRemoved:
       return "nullable-removed";
+    case Rule::ObjectInvalid:
+      return "object-invalid";
     case Rule::OneOfChanged:
       return "one-of-changed";
     case Rule::PatternChanged:
@@ -85,6 +91,10 @@ std::string_view nameOf(Rule rule) {
       return "scope-changed";
     case Rule::SelectableFieldsChanged:
       return "selectable-fields-changed";
+    case Rule::StaleStoredVersion:
+      return "stale-stored-version";
+    case Rule::StaleVersionReference:
+      return "stale-version-reference";
     case Rule::StorageVersionChanged:
       return "storage-version-changed";
     case Rule::SubresourcesChanged:

@@ -8,6 +8,9 @@
 
 namespace crdsync::kube {
 
+/// Each denial by `crdsync guard` starts with this.
+constexpr const char* kGuardPrefix = "crdsync guard: ";
+
 /// A refusal by the API server, or by something in front of it.
 class ApiError : public RemoteError {
  public:
@@ -28,6 +31,7 @@ class ApiError : public RemoteError {
   [[nodiscard]] bool cacheIsStarting() const {
     return code_ == 429 && mentions("storage is (re)initializing");
   }
+  [[nodiscard]] bool deniedByGuard() const { return code_ == 403 && mentions(kGuardPrefix); }
   [[nodiscard]] bool conversionFailed() const { return mentions("conversion webhook"); }
   /// The same refusal with only the paths of an invalid object, since the server's reasons quote values.
   [[nodiscard]] RemoteError withoutValues() const;

@@ -141,7 +141,7 @@ Config fromKubeconfig(const MergedKubeconfig& merged, const std::string& context
   if (contextName.empty()) throw Error("the kubeconfig has no current-context: choose one with --context");
   const ConfigEntry& context = merged.find("context", contextName);
   const ConfigEntry& cluster = merged.find("cluster", context.text("cluster"));
-  Config config{.endpoint = endpointOf(cluster), .ns = context.text("namespace")};
+  Config config{.endpoint = endpointOf(cluster), .ns = context.text("namespace"), .name = contextName};
   // Like kubectl, send no credentials in the clear.
   if (!context.text("user").empty() && !lowercase(config.endpoint.url).starts_with("http://")) {
     config.user = userOf(merged.find("user", context.text("user")), cluster, config.endpoint);
@@ -162,6 +162,7 @@ Config fromServiceAccount(const Surroundings& pod) {
       .user = {.token = {.file = folder / "token"}},
       .ns = trim(readFile(folder / "namespace")),
       .inCluster = true};
+  config.name = config.endpoint.url;
   if (config.endpoint.caPem.empty()) throw Error((folder / "ca.crt").string() + ": the CA file is empty");
   return config;
 }

@@ -47,6 +47,7 @@ struct Config {
   Endpoint endpoint;
   User user;
   std::string ns;
+  std::string name;        ///< That of the context, or else the server's URL.
   bool inCluster = false;  ///< It is that of our own pod, so Services can be reached by name.
 };
 

@@ -1,7 +1,6 @@
 #include "kube/tls.h"
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
 #include "core/errors.h"
@@ -9,23 +8,6 @@
 
 namespace crdsync::kube {
 namespace {
-
-std::unique_ptr<BIO, decltype(&BIO_free)> readerOf(const std::string& pem) {
-  return {BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free};
-}
-
-int noPassphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
-
-auto certificatesIn(const std::string& pem, const std::string& what) {
-  std::vector<std::unique_ptr<X509, void (*)(X509*)>> certificates;
-  const auto reader = readerOf(pem);
-  while (X509* certificate = PEM_read_bio_X509(reader.get(), nullptr, noPassphrase, nullptr)) {
-    certificates.emplace_back(certificate, X509_free);
-  }
-  ERR_clear_error();
-  if (certificates.empty()) throw Error(what + " holds no PEM certificate");
-  return certificates;
-}
 
 // Boost.Asio has taken the context's ordinary application data.
 int policySlot() {
@@ -46,7 +28,7 @@ TlsPolicy::TlsPolicy(const Endpoint& endpoint, const std::string& host, const Cr
   }
   if (credentials.certificatePem.empty()) return;
   ourChain_ = certificatesIn(credentials.certificatePem, "the client certificate");
-  ourKey_.reset(PEM_read_bio_PrivateKey(readerOf(credentials.keyPem).get(), nullptr, noPassphrase, nullptr));
+  ourKey_ = privateKeyIn(credentials.keyPem);
   const bool matches = ourKey_ && X509_check_private_key(ourChain_.front().get(), ourKey_.get()) == 1;
   ERR_clear_error();
   if (!matches) throw Error("the client key is missing, encrypted, or not that of the client certificate");

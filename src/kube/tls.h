@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kube/certificates.h"
 #include "kube/config.h"
 #include "kube/credentials.h"
 
@@ -26,9 +27,6 @@ class TlsPolicy {
   [[nodiscard]] std::string refusal() const;
 
  private:
-  template <class T>
-  using Owned = std::unique_ptr<T, void (*)(T*)>;
-
   static int verify(X509_STORE_CTX* chain, void* policy);
   static void announceServerName(const SSL* connection, int event, int result);
 

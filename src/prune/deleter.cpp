@@ -32,9 +32,12 @@ DeletionWave waveOf(const ObjectId& id) {
   return id.isCrd() ? DeletionWave::Crds : DeletionWave::Namespaces;
 }
 
-void patchMetadata(const Context& context, kube::Writer& writer, const Removal& removal, Json metadata) {
+/// Returns the new resourceVersion.
+Json patchMetadata(const Context& context, kube::Writer& writer, const Removal& removal, Json metadata) {
   metadata["uid"] = removal.live->uid;
-  writer.mergePatch(removal.path(), {{"metadata", std::move(metadata)}}, keys::kStatusManager, context.stop);
+  return at(writer.mergePatch(removal.path(), {{"metadata", std::move(metadata)}}, keys::kStatusManager,
+                              context.stop),
+            "metadata", "resourceVersion");
 }
 
 /// A write through any other version erases the values that this version lacks. False if it is not served.
@@ -72,7 +75,16 @@ void sendDeletion(const Context& context, kube::Writer& writer, Removal& removal
   if (removal.id.isCrd() && removal.live->gardenerProtected) {
     patchMetadata(context, writer, removal, {{"annotations", {{keys::kGardenerConfirmation, "true"}}}});
   }
-  if (writer.remove(removal.path(), {{"uid", removal.live->uid}}, context.stop)) removal.way = Way::Forget;
+  Json preconditions = {{"uid", removal.live->uid}};
+  try {
+    if (writer.remove(removal.path(), preconditions, context.stop)) removal.way = Way::Forget;
+  } catch (const kube::ApiError& error) {
+    if (!removal.id.isCrd() || !removal.confirmed || !error.deniedByGuard()) throw;
+    // The guard takes this mark only from a request that names the revision which has it.
+    preconditions["resourceVersion"] =
+        patchMetadata(context, writer, removal, {{"annotations", {{keys::kJudged, keys::kJudgedDeletion}}}});
+    if (writer.remove(removal.path(), preconditions, context.stop)) removal.way = Way::Forget;
+  }
 }
 
 void startDeleting(const Context& context, kube::Writer& writer, Removal& removal, const BackUpCrd& backUp) {

@@ -6,75 +6,26 @@
 #include "core/rule.h"
 #include "core/text.h"
 #include "report/forms.h"
+#include "report/markdown.h"
 #include "report/phrases.h"
 #include "report/unified_diff.h"
 
 namespace crdsync::report {
 namespace {
 
-constexpr std::size_t kCommentBytes = 65'536;
-constexpr std::size_t kAlertsBytes = 14'000;
-constexpr std::size_t kTableBytes = 14'000;
-constexpr std::size_t kCutNoteBytes = 150;
 constexpr std::size_t kSmallestDetails = 1'500;
-constexpr std::size_t kLongestLine = 400;
 constexpr std::size_t kLongestNewObject = 200;
 constexpr std::size_t kListedFields = 12;
 constexpr std::size_t kLongestAlert = 3'000;
 
-std::string fenceAround(std::string_view text, std::size_t shortest) {
-  std::size_t run = 0;
-  for (const char c : text) {
-    run = c == '`' ? run + 1 : 0;
-    shortest = std::max(shortest, run + 1);
-  }
-  std::string fence(shortest, '`');
-  return fence;
-}
-
-/// All text from manifests and servers goes into code, where it can't become markup, a link or a mention.
-std::string code(const std::string& raw, std::size_t maxBytes = kLongestLine) {
-  const std::string text = abbreviate(escapeUnprintable(raw), maxBytes);
-  const std::string fence = fenceAround(text, 1);
-  return fence.size() == 1 && !text.empty() ? fence + text + fence : fence + " " + text + " " + fence;
-}
-
-// A backslash just before an escaped pipe would undo the escape in some renderers.
-std::string cellCode(const std::string& raw) {
-  return replaceAll(code(replaceAll(raw, "\\|", "\\ |")), "|", "\\|");
-}
-
-std::string htmlCode(const std::string& raw) {
-  std::string text = abbreviate(escapeUnprintable(raw), kLongestLine);
-  for (const auto& [from, to] :
-       {std::pair("&", "&amp;"), std::pair("<", "&lt;"), std::pair(">", "&gt;"), std::pair("`", "&#96;")}) {
-    text = replaceAll(std::move(text), from, to);
-  }
-  return "<code>" + text + "</code>";
-}
-
-/// The first lines that fit, and how many do not.
-std::pair<std::string, std::size_t> fit(const std::vector<std::string>& lines, std::size_t budget) {
-  std::string kept;
-  std::size_t count = 0;
-  for (; count < lines.size() && kept.size() + lines[count].size() + 1 + kCutNoteBytes <= budget; ++count)
-    kept += lines[count] + "\n";
-  return {kept, lines.size() - count};
-}
-
-std::string cutNote(std::size_t count, std::string_view noun) {
-  return count == 0
-             ? ""
-             : fmt::format("\n_Cut to fit this comment: {}._\n", countOf(count, "more " + std::string(noun)));
-}
-
-std::string fitOrSay(const std::vector<std::string>& lines, std::size_t budget, std::string_view noun) {
-  const auto [kept, cut] = fit(lines, budget);
-  return kept + cutNote(cut, noun);
-}
-
 std::string verdictOf(const Report& report) {
-  const bool done = report.kind == Report::Kind::Done || report.kind == Report::Kind::Status;
+  if (report.kind == Report::Kind::Audit) {
+    if (report.verdict() == Verdict::Error) return "❌ crdsync: the audit is incomplete";
+    if (report.exitCode() == 1) return "⚠️ crdsync: some CRDs need attention before their next upgrade";
+    return report.verdict() == Verdict::Warning ? "⚠️ crdsync: nothing found, but not all was examined"
+                                                : "✅ crdsync: nothing found";
+  }
+  const bool done = report.kind == Report::Kind::Done || showsStates(report.kind);
   switch (report.verdict()) {
     case Verdict::Unchanged:
       return done ? "✅ crdsync: done" : "✅ crdsync: no changes";
@@ -115,43 +66,78 @@ std::string riskOf(const ObjectReport& object) {
   return parts.empty() && breaking > 0 ? std::to_string(breaking) : join(parts, ", ");
 }
 
-std::string tableOf(const std::vector<const ObjectReport*>& objects, Report::Kind kind) {
+/// The rows that only name an object are folded.
+std::string tableOf(const std::vector<const ObjectReport*>& objects, Report::Kind kind, std::size_t budget) {
   std::vector<std::string> rows;
+  std::vector<std::string> quiet;
   for (const ObjectReport* object : objects) {
-    const std::string_view word =
-        kind == Report::Kind::Status ? toString(object->state) : toString(object->action);
+    const std::string_view word = showsStates(kind) ? toString(object->state) : toString(object->action);
     std::vector<std::string> changes;
     if (std::string fields = fieldSummary(object->findings); !fields.empty())
       changes.push_back(std::move(fields));
     if (!object->steps.empty()) changes.push_back(countOf(object->steps.size(), "extra step"));
+    const std::string risk = riskOf(*object);
+    if (changes.empty() && risk.empty() && object->state == State::Ready &&
+        object->action != Action::Deleted) {
+      quiet.push_back(fmt::format("- {} {}", word, code(shortKind(*object))));
+      continue;
+    }
     rows.push_back(fmt::format("| {1}{0}{1} | {2} | {3} | {4} |", word,
                                object->state == State::Ready ? "" : "**", cellCode(shortKind(*object)),
-                               join(changes, "; "), riskOf(*object)));
+                               join(changes, "; "), risk));
   }
-  if (rows.empty()) return "";
-  return "\n| | Object | Changes | Breaking changes |\n| --- | --- | --- | --- |\n" +
-         fitOrSay(rows, kTableBytes, "row");
+  const std::string table = rows.empty()
+                                ? ""
+                                : "\n| | Object | Changes | Breaking changes |\n| --- | --- | --- | --- |\n" +
+                                      fitOrSay(rows, budget, "row");
+  if (quiet.empty()) return table;
+  return fmt::format("{}\n<details><summary>{} with nothing to decide</summary>\n\n{}\n</details>\n", table,
+                     countOf(quiet.size(), "object"), fitOrSay(quiet, budget / 4, "row"));
 }
 
-std::string alertsOf(const Report& report, const std::vector<const ObjectReport*>& objects) {
+std::string auditOf(const Report& report, std::size_t budget) {
+  std::vector<std::string> lines;
+  const std::vector<Topic> topics = topicsOf(report);
+  if (!topics.empty()) lines.emplace_back("\n| CRDs | What is wrong | Rule |\n| --- | --- | --- |");
+  for (const Topic& topic : topics)
+    lines.push_back(fmt::format("| {} | {} | `{}` |", topic.crds, topic.consequence, topic.rule));
+  for (const Topic& topic : topics) {
+    lines.push_back(fmt::format("\n**{}**\n", topic.consequence));
+    for (const auto& [crd, finding] : topic.findings) {
+      lines.push_back(fmt::format("- {}: {}{}<br>Fix: {}", code(crd->name), code(findingText(*finding)),
+                                  finding->affected ? " — " + code(impactText(*finding), kLongestAlert) : "",
+                                  code(finding->fix, kLongestAlert)));
+    }
+  }
+  return fitOrSay(lines, budget, "line");
+}
+
+std::string alertsOf(const Report& report, const std::vector<const ObjectReport*>& objects,
+                     std::size_t budget) {
+  const std::size_t longest = std::min(kLongestAlert, budget / 3);
   std::vector<std::string> alerts;
   alerts.reserve(report.errors.size());
-  for (const std::string& error : report.errors)
-    alerts.push_back("- **Error:** " + code(error, kLongestAlert));
+  for (const std::string& error : report.errors) alerts.push_back("- **Error:** " + code(error, longest));
   for (const ObjectReport* object : objects) {
     if (object->state == State::Ready) continue;
-    alerts.push_back(fmt::format("- **{}:** {}<br>{}", toString(object->state), code(shortKind(*object)),
-                                 code(object->message, kLongestAlert)));
+    alerts.push_back(fmt::format("- **{}:** {}{}<br>{}", toString(object->state), code(shortKind(*object)),
+                                 object->blockedSince.empty() ? "" : ", " + code(sinceText(*object)),
+                                 code(object->message, longest)));
   }
   for (const std::string& warning : report.warnings)
-    alerts.push_back("- **Warning:** " + code(warning, kLongestAlert));
+    alerts.push_back("- **Warning:** " + code(warning, longest));
   const auto unchecked =
       std::ranges::count_if(objects, [](const ObjectReport* object) { return !object->unchecked.empty(); });
-  if (unchecked > 0) {
+  if (report.kind == Report::Kind::Audit) {
+    for (const ObjectReport* crd : objects) {
+      if (!crd->unchecked.empty())
+        alerts.push_back("- **Not examined:** " + code(crd->name + ": " + crd->unchecked));
+    }
+  } else if (unchecked > 0) {
     alerts.push_back(fmt::format("- The API server did not check {}; the details say why.",
                                  countOf(static_cast<std::size_t>(unchecked), "object")));
   }
-  return alerts.empty() ? "" : "\n" + fitOrSay(alerts, kAlertsBytes, "message");
+  return alerts.empty() ? "" : "\n" + fitOrSay(alerts, budget, "message");
 }
 
 /// An operator's upgrade makes the same change to dozens of fields. Those that affect no object share a line.
@@ -183,7 +169,8 @@ std::vector<std::string> findingLines(const std::vector<Finding>& findings) {
     }
     const std::string impact = impactText(first);
     const bool namesObjects = first.affected && first.affected->count > 0;
-    lines.push_back(impact.empty() ? line : line + " — " + (namesObjects ? code(impact) : impact));
+    lines.push_back(
+        impact.empty() ? line : line + " — " + (namesObjects ? code(impact, kCommentBytes / 4) : impact));
   }
   return lines;
 }
@@ -201,7 +188,8 @@ struct Details {
     for (const std::string& step : object.steps) facts.push_back("- Step: " + code(step));
     if (!object.unchecked.empty()) facts.push_back("- Not checked by the server: " + code(object.unchecked));
     for (const std::string& line : findingLines(object.findings)) facts.push_back(line);
-    for (const std::string& line : diffOf(object)) diff.push_back(abbreviate(line, kLongestLine));
+    for (const std::string& line : diffWithVersionsApart(object))
+      diff.push_back(abbreviate(line, kLongestLine));
     // The first lines of a long new file say nothing, and the pull request shows all of it.
     if (object.before.empty() && diff.size() > kLongestNewObject) {
       facts.push_back(fmt::format("- New, and too long to show here: {} lines.", diff.size() - 1));
@@ -226,7 +214,7 @@ struct Details {
 
 /// Short sections are shown whole, and the long ones share what is left.
 std::string detailsOf(const std::vector<const ObjectReport*>& objects, std::size_t budget) {
-  budget -= kCutNoteBytes;
+  budget -= std::min(budget, kCutNoteBytes);
   const std::size_t shown = std::min(objects.size(), budget / kSmallestDetails);
   std::vector<Details> details;
   std::vector<std::pair<std::size_t, std::size_t>> bySize;
@@ -253,10 +241,11 @@ std::string detailsOf(const std::vector<const ObjectReport*>& objects, std::size
 
 }  // namespace
 
-std::string asMarkdown(const Report& report) {
+std::string asMarkdown(const Report& report, std::size_t budget) {
   std::vector<const ObjectReport*> objects;
   for (const ObjectReport& object : report.objects) {
-    if (report.kind == Report::Kind::Status || isWorthShowing(object)) objects.push_back(&object);
+    if (showsStates(report.kind) || report.kind == Report::Kind::Audit || isWorthShowing(object))
+      objects.push_back(&object);
   }
   // If something is cut, it must not be what needs attention.
   std::ranges::stable_sort(objects, {}, [](const ObjectReport* object) {
@@ -266,11 +255,16 @@ std::string asMarkdown(const Report& report) {
                       object->action != Action::Deleted, !breaking);
   });
   std::string comment =
-      fmt::format("### {}\n\n{}{}.\n", verdictOf(report), tally(report),
-                  report.revision.empty() ? "" : " at " + code(report.revision.substr(0, 12)));
-  comment += tableOf(objects, report.kind) + alertsOf(report, objects);
-  if (report.kind == Report::Kind::Status) return comment;
-  return comment + detailsOf(objects, kCommentBytes - comment.size());
+      fmt::format("### {}\n\n{}{}{}.\n", verdictOf(report), tally(report),
+                  report.revision.empty() ? "" : " at " + code(report.revision.substr(0, kShortCommit)),
+                  report.cluster.empty() ? "" : " on " + code(report.cluster));
+  comment += alertsOf(report, objects, budget / 5);
+  const auto rest = [&] { return budget - std::min(budget, comment.size()); };
+  if (report.kind == Report::Kind::Audit) return comment + auditOf(report, rest());
+  comment += tableOf(objects, report.kind, budget / 5);
+  if (showsStates(report.kind))
+    std::erase_if(objects, [](const ObjectReport* object) { return object->findings.empty(); });
+  return comment + detailsOf(objects, rest());
 }
 
 }  // namespace crdsync::report

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "core/object.h"
@@ -16,12 +17,21 @@ std::string subjectOf(const ObjectReport& object) {
 }
 
 std::string tally(const Report& report) {
+  if (report.kind == Report::Kind::Audit) {
+    const auto troubled =
+        std::ranges::count_if(report.objects, [](const ObjectReport& crd) { return !crd.findings.empty(); });
+    const auto failed = std::ranges::count(report.objects, State::Failed, &ObjectReport::state);
+    return fmt::format(
+        "{} of {} with findings, {} examined{}", troubled, countOf(report.objects.size(), "CRD"),
+        countOf(report.examined, "object"),
+        failed == 0 ? "" : fmt::format(", {} not read", countOf(static_cast<std::size_t>(failed), "CRD")));
+  }
   std::vector<std::string> parts;
   const auto add = [&](auto value, auto member) {
     const auto count = std::ranges::count(report.objects, value, member);
     if (count > 0) parts.push_back(fmt::format("{} {}", count, toString(value)));
   };
-  if (report.kind == Report::Kind::Status) {
+  if (showsStates(report.kind)) {
     for (const State state : {State::Failed, State::Held, State::Pending, State::Ready})
       add(state, &ObjectReport::state);
   } else {
@@ -60,16 +70,51 @@ std::string findingText(const Finding& finding) {
 }
 
 std::string impactText(const Finding& finding) {
-  constexpr std::size_t kNamed = 5;
   std::vector<std::string> parts;
   if (const auto& affected = finding.affected; affected && affected->count > 0) {
-    parts.push_back(fmt::format("{} affected ({})", countOf(affected->count, "object"),
-                                listSome(affected->objects, kNamed, affected->count)));
+    std::vector<std::string> managers;
+    for (const auto& [manager, count] : affected->managers)
+      managers.push_back(fmt::format("{} {}", manager, count));
+    std::vector<std::string> lists;
+    if (!affected->objects.empty())
+      lists.push_back(listSome(affected->objects, affected->objects.size(), affected->count));
+    if (!managers.empty()) lists.push_back("by manager: " + join(managers, ", "));
+    parts.push_back(countOf(affected->count, "object") + " affected" +
+                    (lists.empty() ? "" : " (" + join(lists, "; ") + ")"));
   } else if (affected && finding.severity == Severity::Breaking && finding.impact == Impact::None) {
     parts.emplace_back("no object affected");
   }
   if (finding.accepted) parts.emplace_back("accepted");
   return join(parts, "; ");
+}
+
+std::string sinceText(const ObjectReport& object) {
+  return object.blockedSince.empty() ? ""
+                                     : fmt::format("{} since commit {}", lowercase(toString(object.state)),
+                                                   object.blockedSince.substr(0, kShortCommit));
+}
+
+std::vector<Topic> topicsOf(const Report& audit) {
+  constexpr std::array kConsequences = {
+      std::pair(Rule::ConversionBroken, "Objects can't be read or migrated without their conversion webhook"),
+      std::pair(Rule::DeletedWithRelease, "Uninstalling a Helm release would delete the objects"),
+      std::pair(Rule::StaleStoredVersion, "The upgrade that drops an old version will be refused"),
+      std::pair(Rule::VersionInUse, "Clients will fail when a deprecated version is removed"),
+      std::pair(Rule::StaleVersionReference, "Objects still name a version that is gone"),
+      std::pair(Rule::ObjectInvalid, "Objects are invalid, and an edit or a migration may be refused"),
+      std::pair(Rule::HiddenValues, "The next write erases values that the schema has dropped")};
+  std::vector<Topic> topics;
+  for (const auto& [rule, consequence] : kConsequences) {
+    Topic topic{std::string(nameOf(rule)), consequence};
+    for (const ObjectReport& crd : audit.objects) {
+      topic.crds += contains(crd.findings, topic.rule, &Finding::rule) ? 1 : 0;
+      for (const Finding& finding : crd.findings) {
+        if (finding.rule == topic.rule) topic.findings.emplace_back(&crd, &finding);
+      }
+    }
+    if (topic.crds > 0) topics.push_back(std::move(topic));
+  }
+  return topics;
 }
 
 std::vector<const Finding*> byImportance(const std::vector<Finding>& findings) {

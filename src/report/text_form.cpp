@@ -9,8 +9,6 @@
 namespace crdsync::report {
 namespace {
 
-constexpr std::size_t kShortCommit = 12;
-
 enum class Color { Plain = 0, Bold = 1, Red = 31, Green = 32, Yellow = 33, Cyan = 36 };
 
 class TextWriter {
@@ -82,16 +80,52 @@ void writeState(TextWriter& out, const ObjectReport& object, bool withRevision) 
   const Color color = object.state == State::Ready ? Color::Plain : colorOf(object);
   out.line(fmt::format("{:<9}{}{}", toString(object.state), revision, subjectOf(object)), color);
   if (!object.message.empty()) out.line("  " + object.message);
+  if (!object.blockedSince.empty()) out.line("  " + sinceText(object));
+  for (const Finding* finding : byImportance(object.findings)) writeFinding(out, *finding);
+}
+
+std::string placeOf(const Report& report) { return report.cluster.empty() ? "" : " on " + report.cluster; }
+
+/// The summary comes first, since the findings may fill many screens.
+void writeAudit(TextWriter& out, const Report& report) {
+  const std::vector<Topic> topics = topicsOf(report);
+  out.line(tally(report) + placeOf(report), Color::Bold);
+  for (const Topic& topic : topics)
+    out.line(fmt::format("  {:>9}  {} ({})", countOf(topic.crds, "CRD"), topic.consequence, topic.rule),
+             Color::Yellow);
+  for (const Topic& topic : topics) {
+    out.line("");
+    out.line(topic.consequence + ":", Color::Bold);
+    for (const auto& [crd, finding] : topic.findings) {
+      out.line(fmt::format("  {}: {}", crd->name, findingText(*finding)));
+      if (finding->affected) out.line("    " + impactText(*finding));
+      out.line("    fix: " + finding->fix, Color::Cyan);
+    }
+  }
+  bool isFirst = true;
+  for (const ObjectReport& crd : report.objects) {
+    if (crd.message.empty() && crd.unchecked.empty()) continue;
+    if (std::exchange(isFirst, false)) {
+      out.line("");
+      out.line("Not examined in full:", Color::Bold);
+    }
+    out.line(fmt::format("  {}: {}", crd.name, crd.message.empty() ? crd.unchecked : crd.message),
+             colorOf(crd));
+  }
 }
 
 }  // namespace
 
 std::string asText(const Report& report, bool colored) {
   TextWriter out(colored);
+  if (report.kind == Report::Kind::Audit) {
+    if (report.errors.empty()) writeAudit(out, report);
+    return out.take();
+  }
   const bool anyRevision = std::ranges::any_of(
       report.objects, [](const ObjectReport& object) { return !object.revision.empty(); });
   for (const ObjectReport& object : report.objects) {
-    if (report.kind == Report::Kind::Status) {
+    if (showsStates(report.kind)) {
       writeState(out, object, anyRevision);
     } else if (report.kind == Report::Kind::Done) {
       writeHeading(out, object);
@@ -103,9 +137,12 @@ std::string asText(const Report& report, bool colored) {
     for (const std::string& error : report.errors) out.line("The set has an error: " + error, Color::Red);
   }
   if (report.objects.empty() && !report.errors.empty()) return out.take();
-  const bool warns = report.kind != Report::Kind::Status && report.verdict() == Verdict::Warning;
+  const bool warns = !showsStates(report.kind) && report.verdict() == Verdict::Warning;
   out.line(tally(report) + (report.revision.empty() ? "" : " at " + report.revision.substr(0, kShortCommit)) +
-           (warns ? ", with warnings" : ""));
+           placeOf(report) + (warns ? ", with warnings" : "") +
+           (report.attemptedRevision.empty()
+                ? ""
+                : "; not all of " + report.attemptedRevision.substr(0, kShortCommit) + " is applied"));
   return out.take();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <dtl/dtl.hpp>
+#include <functional>
 #include <unordered_map>
 
 #include "core/object.h"
@@ -159,9 +160,45 @@ std::vector<std::string> unifiedDiff(const std::string& before, const std::strin
 std::vector<std::string> diffOf(const ObjectReport& object) {
   Json before = object.before.empty() ? Json() : Json::parse(object.before);
   Json after = object.after.empty() ? Json() : Json::parse(object.after);
-  if (ObjectId{GroupVersion::parse(object.apiVersion).group, object.kind}.isCrd())
-    foldDescriptions(before, after);
+  if (isCrd(object)) foldDescriptions(before, after);
   return unifiedDiff(before.is_null() ? "" : toYaml(before), after.is_null() ? "" : toYaml(after));
+}
+
+std::vector<std::string> diffWithVersionsApart(const ObjectReport& object) {
+  if (!isCrd(object) || object.before.empty() || object.after.empty()) return diffOf(object);
+  Json before = Json::parse(object.before);
+  Json after = Json::parse(object.after);
+  const Json::array_t old = elementsOf(at(before, "spec", "versions"));
+  const auto predecessor =
+      std::ranges::find_if(old, [](const Json& version) { return isTrueAt(version, "storage"); });
+  const auto isIn = [](const Json::array_t& versions, const Json& version) {
+    return std::ranges::any_of(versions,
+                               [&](const Json& other) { return at(other, "name") == at(version, "name"); });
+  };
+  const Json::array_t proposed = elementsOf(at(after, "spec", "versions"));
+  if (predecessor == old.end() || std::ranges::all_of(proposed, std::bind_front(isIn, std::cref(old))))
+    return diffOf(object);
+
+  std::vector<std::string> added;
+  for (Json fresh : proposed) {
+    if (isIn(old, fresh)) continue;
+    Json earlier = *predecessor;
+    if (at(earlier, "schema").is_object() && at(fresh, "schema").is_object())
+      dropSharedDescriptions(earlier["schema"]["openAPIV3Schema"], fresh["schema"]["openAPIV3Schema"]);
+    added.push_back(fmt::format("# the new version {}, compared with {}", stringAt(fresh, "name"),
+                                stringAt(earlier, "name")));
+    std::ranges::move(unifiedDiff(toYaml(earlier), toYaml(fresh)), std::back_inserter(added));
+  }
+  std::erase_if(after["spec"]["versions"].get_ref<Json::array_t&>(),
+                [&](const Json& version) { return !isIn(old, version); });
+  // One that is replaced has just been shown.
+  std::erase_if(before["spec"]["versions"].get_ref<Json::array_t&>(), [&](const Json& version) {
+    return isTrueAt(version, "storage") && !isIn(proposed, version);
+  });
+  foldDescriptions(before, after);
+  std::vector<std::string> lines = unifiedDiff(toYaml(before), toYaml(after));
+  for (const std::string& line : added) lines.push_back(escapeUnprintable(line));
+  return lines;
 }
 
 }  // namespace crdsync::report

@@ -14,4 +14,7 @@ std::vector<std::string> unifiedDiff(const std::string& before, const std::strin
 /// have.
 std::vector<std::string> diffOf(const ObjectReport& object);
 
+/// The same, but a new version of a CRD is shown against the version before it, in hunks of its own.
+std::vector<std::string> diffWithVersionsApart(const ObjectReport& object);
+
 }  // namespace crdsync::report

@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t kExplainedFindings = 5;
 constexpr std::size_t kNamedObjects = 3;
 
+bool harms(const Finding& finding) { return finding.holds() && finding.impact == Impact::Harmful; }
+
 std::string explainHold(const Finding& finding) {
   std::string subject = finding.path.empty() ? finding.message : finding.path + ": " + finding.message;
   if (finding.impact == Impact::Unlistable || !finding.affected) return subject;
@@ -47,23 +49,36 @@ void markAccepted(std::vector<Finding>& findings, const std::string& crdName,
   }
 }
 
-std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName) {
-  std::vector<std::string> reasons;
-  std::vector<std::string> accepts;
-  bool harmful = false;
+std::vector<std::string> keysToAccept(const std::vector<Finding>& findings) {
+  std::vector<std::string> keys;
   for (const Finding& finding : findings) {
-    if (!finding.holds()) continue;
-    harmful = harmful || finding.impact == Impact::Harmful;
-    const std::string accept = "--accept " + shellQuote(crdName + ":" + finding.acceptKey());
-    if (contains(accepts, accept)) continue;
-    accepts.push_back(accept);
-    if (reasons.size() < kExplainedFindings) reasons.push_back(explainHold(finding));
+    if (finding.holds() && !contains(keys, finding.acceptKey())) keys.push_back(finding.acceptKey());
   }
+  return keys;
+}
+
+std::string explainHolds(const std::vector<Finding>& findings) {
+  const std::vector<std::string> keys = keysToAccept(findings);
+  std::vector<std::string> reasons;
+  for (std::size_t index = 0; index < std::min(keys.size(), kExplainedFindings); ++index) {
+    reasons.push_back(explainHold(*std::ranges::find_if(findings, [&](const Finding& finding) {
+      return finding.holds() && finding.acceptKey() == keys[index];
+    })));
+  }
+  if (keys.size() > reasons.size())
+    reasons.push_back(fmt::format("and {} more", keys.size() - reasons.size()));
+  return join(reasons, "; ");
+}
+
+std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName) {
+  std::vector<std::string> accepts = keysToAccept(findings);
   if (accepts.empty()) return "";
-  if (accepts.size() > reasons.size())
-    reasons.push_back(fmt::format("and {} more", accepts.size() - reasons.size()));
-  return fmt::format("{}. {}, or let it through with {}", join(reasons, "; "),
-                     harmful ? "Fix the objects" : "Let crdsync list the objects", join(accepts, " "));
+  for (std::string& accept : accepts)
+    accept = "--accept " + shellQuote(fmt::format("{}:{}", crdName, accept));
+  return fmt::format(
+      "{}. {}, or let it through with {}", explainHolds(findings),
+      std::ranges::any_of(findings, harms) ? "Fix the objects" : "Let crdsync list the objects",
+      join(accepts, " "));
 }
 
 std::optional<Outcome> holdFor(const std::vector<Finding>& findings, const std::string& crdName,
@@ -72,9 +87,6 @@ std::optional<Outcome> holdFor(const std::vector<Finding>& findings, const std::
   if (why.empty()) return std::nullopt;
   Outcome held = Outcome::held(why);
   held.findings = findings;
-  const auto harms = [](const Finding& finding) {
-    return finding.holds() && finding.impact == Impact::Harmful;
-  };
   if (std::ranges::any_of(findings, harms)) {
     held.blockedByWebhook = std::ranges::all_of(findings, [&](const Finding& finding) {
       return !harms(finding) || hasRule(finding, Rule::LostInConversion);

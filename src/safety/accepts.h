@@ -21,6 +21,11 @@ Finding noBackupFinding(const std::string& whyUnlistable);
 void markAccepted(std::vector<Finding>& findings, const std::string& crdName,
                   const std::vector<std::string>& flags, const std::vector<std::string>& annotated = {});
 
+/// The paths and rules that would have to be accepted, each once.
+std::vector<std::string> keysToAccept(const std::vector<Finding>& findings);
+/// Why the findings hold the CRD, or "" if they don't.
+std::string explainHolds(const std::vector<Finding>& findings);
+
 /// Why the findings hold the CRD and how to let it through, or "" if they don't.
 std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName);
 

@@ -52,7 +52,11 @@ Assessor::Assessor(const Context& context, Json live, Json proposed, Terms terms
                   mayCallWebhook(context.policy, live_, proposed_, terms_)),
       usage_(live_, proposed_, context.policy.set, terms_.source),
       managers_(live_, proposed_),
-      hidden_(live_, proposed_, terms_.notes) {}
+      hidden_(live_, proposed_, terms_.notes, !terms_.inOneWrite) {
+  if (!terms_.inOneWrite) return;
+  impact_.leaveDefaultsUnstored();
+  usage_.leaveManagersUnrenamed(live_.versionsMissingFrom(proposed_));
+}
 
 std::set<std::string> Assessor::decidingVersions() const {
   std::set<std::string> versions;
@@ -61,17 +65,28 @@ std::set<std::string> Assessor::decidingVersions() const {
   return versions;
 }
 
-void Assessor::examineAll() {
+std::set<std::string> Assessor::unseenVersions() const {
   std::set<std::string> unseen = impact_.unseenVersions();
   unseen.insert(conversion_.unseenVersions().begin(), conversion_.unseenVersions().end());
+  return unseen;
+}
+
+std::set<std::string> Assessor::versionsToList() const {
   std::set<std::string> versions = decidingVersions();
-  if (terms_.mayReveal) {
+  if (looksForHiddenValues()) {
     for (const std::string& version : hidden_.versionsToList()) versions.insert(version);
   }
   const std::string readable = live_.readableVersion();
   if (managers_.needsObjects() && !readable.empty()) versions.insert(readable);
-  if (versions.empty() && !readable.empty() && (usage_.needsObjects() || !unseen.empty()))
+  if (versions.empty() && !readable.empty() && (usage_.needsObjects() || !unseenVersions().empty()))
     versions.insert(readable);
+  return versions;
+}
+
+void Assessor::examineAll() {
+  std::set<std::string> unseen = unseenVersions();
+  const std::set<std::string> versions = versionsToList();
+  const std::string readable = live_.readableVersion();
   if (!versions.empty()) usageVersion_ = versions.contains(readable) ? readable : *versions.begin();
 
   for (const std::string& version : versions) {
@@ -120,13 +135,14 @@ std::vector<Stakes> Assessor::examine(const std::string& version, const std::vec
   subjects.reserve(objects.size());
   for (const Json& object : objects) {
     if (!sample_) sample_ = live_.idOf(object);
-    Subject& subject = subjects.emplace_back(Subject{object});
+    Subject& subject =
+        subjects.emplace_back(Subject{.object = object, .namesKept = context_.policy.options.affected});
     subject.afterCommit = [this, &subject] { return afterCommit(subject); };
     subject.plannedRewrite = [this, &object] { return plannedRewrite(object); };
     impact_.examine(version, subject);
-    if (terms_.mayReveal) hidden_.examine(version, object);
-    if (version == usageVersion_ && usage_.needsObjects()) usage_.examine(object);
-    if (version == usageVersion_) managers_.examine(object);
+    if (looksForHiddenValues()) hidden_.examine(version, subject);
+    if (version == usageVersion_ && usage_.needsObjects()) usage_.examine(subject);
+    if (version == usageVersion_) managers_.examine(subject);
   }
   conversion_.examine(version, subjects);
   std::vector<Stakes> stakes;
@@ -195,7 +211,7 @@ Assessment Assessor::conclude() const {
   usage_.addFindings(findings, refusals_.contains(usageVersion_) ? whyUnlistable : "");
   managers_.addFindings(findings, refusals_.contains(usageVersion_) ? whyUnlistable : "");
   conversion_.addFindings(findings, whyUnlistable);
-  if (terms_.mayReveal) hidden_.addFindings(findings, whyUnlistable);
+  if (looksForHiddenValues()) hidden_.addFindings(findings, whyUnlistable);
   for (const std::string& version : mustBeServed_) {
     findings.push_back({std::string(nameOf(Rule::HiddenValues)), Severity::Note, version, "",
                         "objects may be stored in this version, and are judged once it is served again",

@@ -42,6 +42,7 @@ struct Terms {
   Excuses* excuses = nullptr;
   bool mayReveal = false;     ///< The CRD can first be made to show what it hides. Otherwise that holds.
   bool onlyPreviews = false;  ///< The manifest is not trusted with the objects.
+  bool inOneWrite = false;    ///< Nothing prepares the objects: no default is stored, and no manager renamed.
 };
 
 /// Decides whether a change of a CRD is safe. Every hold of a CRD comes from here.
@@ -54,6 +55,9 @@ class Assessor {
 
   /// The versions whose objects decide the verdict.
   [[nodiscard]] std::set<std::string> decidingVersions() const;
+
+  /// Those, and the versions that are listed for the sake of other findings.
+  [[nodiscard]] std::set<std::string> versionsToList() const;
 
   /// Lists and examines the objects, unless the change provably only widens. Throws RemoteError if the server
   /// can't be reached.
@@ -69,9 +73,16 @@ class Assessor {
 
   [[nodiscard]] Assessment conclude() const;
 
+ protected:
+  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] const schema::Crd& live() const { return live_; }
+
  private:
   [[nodiscard]] std::optional<Json> afterCommit(Subject& subject) const;
   [[nodiscard]] std::optional<Json> plannedRewrite(const Json& object) const;
+
+  [[nodiscard]] std::set<std::string> unseenVersions() const;
+  [[nodiscard]] bool looksForHiddenValues() const { return terms_.mayReveal || terms_.inOneWrite; }
 
   void addNoBackupFinding(std::vector<Finding>& findings) const;
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "core/clock.h"
 #include "core/keys.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/validate/coerce.h"
@@ -24,21 +25,17 @@ bool mergesAsAWhole(const Node* node, const Json& value) {
 }
 
 /// `after` is what the new schema keeps of the value.
-bool anyDefaultChanges(const Json& value, const Json& after, const Node* from, const Node* to,
-                       const FieldPath& here, const std::function<bool(const FieldPath&)>& mayBeUnstored) {
-  if (from == nullptr) return false;
-  if (!from->defaultValue.is_null() && (to == nullptr || to->defaultValue != from->defaultValue) &&
-      mayBeUnstored(here))
-    return true;
-  const auto below = [&](const FieldPath::Step& step) {
-    const Json* kept = valueAt(after, {step});
-    return kept != nullptr && anyDefaultChanges(*valueAt(value, {step}), *kept, from->child(step),
-                                                childOf(to, step), here / step, mayBeUnstored);
+void findChangingDefaults(const Json& value, const Json& after, const Node* from, const Node* to,
+                          const FieldPath& here, std::vector<FieldPath>& found) {
+  if (from == nullptr) return;
+  if (!from->defaultValue.is_null() && (to == nullptr || to->defaultValue != from->defaultValue))
+    found.push_back(here);
+  const auto visit = [&](const Json& child, const FieldPath::Step& step) {
+    if (const Json* kept = valueAt(after, {step}))
+      findChangingDefaults(child, *kept, from->child(step), childOf(to, step), here / step, found);
   };
-  for (std::size_t index = 0; index < elementsOf(value).size(); ++index) {
-    if (below(index)) return true;
-  }
-  return std::ranges::any_of(membersOf(value), [&](const auto& field) { return below(field.first); });
+  for (const auto& [key, child] : membersOf(value)) visit(child, key);
+  for (std::size_t index = 0; index < elementsOf(value).size(); ++index) visit(value[index], index);
 }
 
 Claim claimOf(const Json& entry, const Json& object, const Node& root, const FieldPath& location) {
@@ -147,9 +144,31 @@ bool isUnchosenDefault(const Json& object, const Node& root, const FieldPath& lo
   });
 }
 
-bool readsDefaultThatChanges(const Json& object, const Json& after, const Node& from, const Node& to) {
-  return anyDefaultChanges(object, after, &from, &to, {}, [&](const FieldPath& location) {
-    return equalsDefault(object, from, location) && strongestClaim(object, from, location) != Claim::Exact;
+std::vector<FieldPath> defaultsThatChange(const Json& object, const Json& after, const Node& from,
+                                          const Node& to) {
+  std::vector<FieldPath> found;
+  findChangingDefaults(object, after, &from, &to, {}, found);
+  std::erase_if(found, [&](const FieldPath& location) {
+    return !equalsDefault(object, from, location) || strongestClaim(object, from, location) == Claim::Exact;
+  });
+  return found;
+}
+
+bool hasStoredItsDefaults(const Json& object, const schema::Crd& live) {
+  // The times are in whole seconds, and the server takes up to one more to use a new schema.
+  constexpr std::chrono::seconds kMargin(2);
+  if (live.storedVersions != std::vector{live.storageVersion()}) return false;
+  std::string changed;
+  for (const Json& entry : elementsOf(at(live.json(), "metadata", "managedFields"))) {
+    if (at(entry, "fieldsV1", "f:spec").contains("f:versions"))
+      changed = std::max(changed, stringAt(entry, "time"));
+  }
+  if (changed.empty()) return false;
+  const std::string inForce = formatTimestamp(parseTimestamp(changed) + kMargin);
+  const bool neverChanged = at(live.json(), "metadata", "generation") == 1;
+  return std::ranges::any_of(elementsOf(at(object, "metadata", "managedFields")), [&](const Json& entry) {
+    return schema::versionOfObject(entry) == live.storageVersion() &&
+           (neverChanged || stringAt(entry, "time") > inForce);
   });
 }
 

@@ -24,10 +24,13 @@ bool equalsDefault(const Json& object, const schema::Node& root, const FieldPath
 bool isUnchosenDefault(const Json& object, const schema::Node& root, const FieldPath& location,
                        const schema::Crd& live);
 
-/// Whether a value that `to` keeps, as `after` shows, may be only a default of `from` that `to` does not
+/// The values that `to` keeps, as `after` shows, and that may be only defaults of `from` which `to` does not
 /// share.
-bool readsDefaultThatChanges(const Json& object, const Json& after, const schema::Node& from,
-                             const schema::Node& to);
+std::vector<FieldPath> defaultsThatChange(const Json& object, const Json& after, const schema::Node& from,
+                                          const schema::Node& to);
+
+/// Whether the object has been written under the schema that `live` has now, which stored its defaults.
+bool hasStoredItsDefaults(const Json& object, const schema::Crd& live);
 
 /// The lists and maps that turn atomic while another manager alone owns them, and that `rewritten` changes.
 std::vector<FieldPath> foreignValuesReplacedWhole(const Json& object, const Json& rewritten,

@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "safety/authorship.h"
+#include "safety/new_defaults.h"
 #include "schema/diff/cel_rules.h"
 #include "schema/diff/crd_diff.h"
 
@@ -84,7 +85,9 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
       if (!route || !from.served) continue;
       for (const std::string& name : {from.name, via.name, proposed.storageVersion()})
         schemas_.try_emplace(name, proposed.find(name) != nullptr ? *proposed.find(name) : from, patterns);
-      if (route->onlyMeetsDefaults) liveSchemas_.try_emplace(via.name, *live.find(via.name), patterns);
+      for (const std::string& name : {from.name, via.name, live.storageVersion()}) {
+        if (route->meetsDefaults) liveSchemas_.try_emplace(name, *live.find(name), patterns);
+      }
       routes_.push_back(std::move(*route));
     }
   }
@@ -109,22 +112,24 @@ std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::
   // Without a webhook, the schemas show what a write loses.
   if (!proposed_.convertsByWebhook && !comparesReads) return std::nullopt;
   const bool validates = (isNew || (isMainWay && versionGoes)) && converts;
-  const bool meetsDefaults = converts && !validates && meetsNewDefaults(from, via);
+  const bool meetsDefaults = !isNew && meetsNewDefaults(from, via);
   const bool mayLose = isNew || isMainWay || via.name == rewriteVia;
   if (!mayLose && !meetsDefaults) return std::nullopt;
-  return Route{from.name, via.name, mayLose, validates || meetsDefaults, meetsDefaults, comparesReads};
+  return Route{from.name, via.name,      mayLose,
+               validates, meetsDefaults, comparesReads || (meetsDefaults && converts)};
 }
 
-/// A read fills in the defaults of the stored version alone, and a write those of `via` as well. Only the
-/// webhook knows what the former come to, and only a CEL rule can tell the latter from a stored value.
+/// A webhook may make anything of a value that it has not been given before.
 bool ConversionCheck::meetsNewDefaults(const schema::Version& from, const schema::Version& via) const {
-  const schema::Version* stored = proposed_.find(from.name);
-  if (stored != nullptr && schema::gainsDefaults(from, *stored)) return true;
-  const schema::Version& today = *live_.find(via.name);
-  const std::set<std::string> rules = schema::celRulesWithin(via.schema());
-  const bool gainsRules = !std::ranges::includes(schema::celRulesWithin(today.schema()), rules);
-  return !rules.empty() &&
-         (schema::gainsDefaults(today, via) || (gainsRules && schema::gainsDefaults(from, via)));
+  const auto gainsDefaults = [&](const std::string& name) {
+    return live_.find(name) != nullptr && proposed_.find(name) != nullptr &&
+           !schema::gainedDefaults(*live_.find(name), *proposed_.find(name)).empty();
+  };
+  // A read does not fill in the defaults of `via`, and a new transition rule can tell.
+  const bool gainsRules = !std::ranges::includes(schema::celRulesWithin(live_.find(via.name)->schema()),
+                                                 schema::celRulesWithin(via.schema()));
+  return gainsDefaults(from.name) || gainsDefaults(via.name) || gainsDefaults(proposed_.storageVersion()) ||
+         (gainsRules && !schema::gainedDefaults(from, via).empty());
 }
 
 std::vector<std::string> ConversionCheck::versionsToList() const {
@@ -161,7 +166,11 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
   for (std::size_t index = 0; index < trips.size(); ++index) {
     Subject& subject = subjects[index];
     bool refused = trips[index].returned.is_null();
-    if (refused && !route.mayLose && !failuresToday(route, subject.object)) continue;
+    const bool convertsToday =
+        refused && route.meetsDefaults && !tripToday(route, subject.object).returned.is_null();
+    if (refused && !convertsToday && !route.mayLose) continue;
+    // So the webhook knows the version, and it is the new default that it refuses.
+    if (convertsToday) ++route.converted;
     Harms harms = harmsOf(route, subject.object, trips[index]);
     const std::size_t unexcused = harms.losses.size() + harms.failures.size() + (refused ? 1 : 0);
     if (const auto after = unexcused > 0 && route.converted > 0 ? subject.afterCommit() : std::nullopt) {
@@ -175,14 +184,15 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
         subject.excused = true;
       }
     }
-    if (refused) route.refused.add(subject.object);
+    if (refused) route.refused.add(subject);
     subject.stakes.whole |= refused || !harms.failures.empty();
+    if (refused || !harms.failures.empty() || !harms.losses.empty()) stakeNewDefaults(route, subject);
     const std::string lost(nameOf(Rule::LostInConversion));
     for (const Loss& loss : harms.losses) {
       const std::string way = route.via == route.from ? proposed_.storageVersion() : route.via;
       harmed_[{lost, route.from, pathOf({loss.location}, from, from).text(),
                fmt::format("the webhook {} it on the way to {}", loss.remnant ? "changes" : "drops", way)}]
-          .add(subject.object);
+          .add(subject, loss.location);
       subject.stakes.losses.push_back(loss);
     }
     for (const schema::Harm& failure : harms.failures) {
@@ -190,7 +200,7 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
           failure.celRule ? schema::explainCelFailure(failure) : "it " + abbreviate(failure.message, 160);
       harmed_[{std::string(nameOf(failure.celRule ? Rule::CelRuleChanged : Rule::ValidationFailed)),
                route.via, pathOf(failure, via, via).text(), "as the webhook converts it, " + how}]
-          .add(subject.object);
+          .add(subject);
     }
     if (isFirst && index == 0 && !trips[index].returned.is_null()) askServerToConvert(route, subject.object);
   }
@@ -228,11 +238,13 @@ void ConversionCheck::compareReads(const Route& route, std::span<Subject> subjec
     via.prune(today[index]);
     std::vector<Loss> differences;
     collectLosses(today[index], &trips[index].read, &via.root(), {}, differences);
+    subjects[index].stakes.whole |= !differences.empty();
+    if (!differences.empty()) stakeNewDefaults(route, subjects[index]);
     for (const Loss& difference : differences) {
       harmed_[{std::string(nameOf(Rule::LostInConversion)), route.via,
                pathOf({difference.location}, via.root(), via.root()).text(),
-               "it would read otherwise through " + route.via + " than with today's webhook"}]
-          .add(subjects[index].object);
+               "it would read otherwise through " + route.via + " than it does today"}]
+          .add(subjects[index]);
     }
   }
 }
@@ -266,54 +278,58 @@ std::vector<ConversionCheck::Trip> ConversionCheck::travel(Route& route, const s
 }
 
 std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogether(const Route& route,
-                                                                                  std::vector<Json> objects) {
+                                                                                  std::vector<Json> objects,
+                                                                                  Under under) {
+  const schema::Crd& crd = under == Under::Live ? live_ : proposed_;
+  const auto& schemas = under == Under::Live ? liveSchemas_ : schemas_;
   std::vector<Trip> trips(objects.size());
   const auto convertTo = [&](const std::string& version) {
     if (schema::versionOfObject(objects.front()) == version) return true;
-    if (proposed_.convertsByWebhook) {
-      auto converted = webhook_.convert(objects, proposed_.apiVersion(version), context_.stop);
+    if (crd.convertsByWebhook) {
+      auto converted = (under == Under::Live ? liveWebhook_ : webhook_)
+                           .convert(objects, crd.apiVersion(version), context_.stop);
       if (!converted) return false;
       objects = std::move(*converted);
     }
     for (Json& object : objects) {
-      object["apiVersion"] = proposed_.apiVersion(version);
-      schemaOf(version).prune(object);
+      object["apiVersion"] = crd.apiVersion(version);
+      schemas.at(version).prune(object);
     }
     return true;
   };
-  // As they will read once the CRD has changed.
-  for (Json& object : objects) {
-    if (route.validates && !route.comparesReads) schemaOf(route.from).coerce(object);
-  }
+  for (Json& object : objects) schemas.at(route.from).addDefaults(object);
   if (!convertTo(route.via)) return std::nullopt;
+  const schema::Admission& via = schemas.at(route.via);
   for (std::size_t index = 0; index < objects.size(); ++index) {
     if (route.comparesReads) trips[index].read = objects[index];
-    const schema::Admission& via = schemaOf(route.via);
     schema::Admission::Result admitted = via.admit(objects[index]);
-    if (route.validates) {
+    for (schema::Harm& failure : admitted.failures) {
+      if (!route.validates && !via.forgives(failure, admitted.object, objects[index]))
+        failure.cause = schema::kUnforgiven;
+    }
+    if (route.validates || (route.meetsDefaults && route.via != route.from)) {
       trips[index].failures = via.checkCelRules(admitted.object, &objects[index]);
       std::ranges::move(admitted.failures, std::back_inserter(trips[index].failures));
     }
     objects[index] = std::move(admitted.object);
   }
-  if (!convertTo(proposed_.storageVersion())) return std::nullopt;
-  for (Json& object : objects) schemaOf(proposed_.storageVersion()).coerce(object);
+  if (!convertTo(crd.storageVersion())) return std::nullopt;
+  for (Json& object : objects) schemas.at(crd.storageVersion()).coerce(object);
   if (!convertTo(route.from)) return std::nullopt;
   for (std::size_t index = 0; index < objects.size(); ++index)
     trips[index].returned = std::move(objects[index]);
   return trips;
 }
 
-std::optional<std::vector<schema::Harm>> ConversionCheck::failuresToday(const Route& route,
-                                                                        const Json& object) {
-  auto converted = liveWebhook_.convert({object}, live_.apiVersion(route.via), context_.stop);
-  if (!converted) return std::nullopt;
-  const schema::Admission& via = liveSchemas_.at(route.via);
-  via.prune(converted->front());
-  schema::Admission::Result admitted = via.admit(converted->front());
-  std::ranges::move(via.checkCelRules(admitted.object, &converted->front()),
-                    std::back_inserter(admitted.failures));
-  return std::move(admitted.failures);
+ConversionCheck::Trip ConversionCheck::tripToday(const Route& route, const Json& object) {
+  return travelTogether(route, {object}, Under::Live).value_or(std::vector<Trip>(1)).front();
+}
+
+/// So that a restore can take them out again.
+void ConversionCheck::stakeNewDefaults(const Route& route, Subject& subject) const {
+  Json read = subject.object;
+  schemaOf(route.from).addDefaults(read);
+  std::ranges::move(additionsTo(subject.object, read), std::back_inserter(subject.stakes.losses));
 }
 
 ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& object, const Trip& trip) {
@@ -323,16 +339,23 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   Json expected = object;
   from.prune(expected);
   Harms harms{.failures = trip.failures};
-  if (route.mayLose) collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
+  collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
   std::erase_if(harms.losses, [&](const Loss& loss) {
     return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_);
   });
-  if (harms.failures.empty()) return harms;
+  if (harms.losses.empty() && harms.failures.empty()) return harms;
+  const Trip today = route.meetsDefaults ? tripToday(route, object) : Trip();
+  if (!route.mayLose) {
+    std::vector<Loss> lostToday;
+    collectLosses(expected, &today.returned, &from.root(), {}, lostToday);
+    std::erase_if(harms.losses,
+                  [&](const Loss& loss) { return contains(lostToday, loss.location, &Loss::location); });
+  }
   schema::Admission::Result before = from.admit(object);
   std::vector<schema::Harm> known = from.checkCelRules(before.object, &before.object);
   std::erase_if(known, [](const schema::Harm& old) { return old.cause == schema::kCelUndecided; });
   std::ranges::move(before.failures, std::back_inserter(known));
-  if (route.onlyMeetsDefaults) known = failuresToday(route, object).value_or(std::vector<schema::Harm>());
+  if (!route.validates) known = today.failures;
   std::erase_if(harms.failures, [&](const schema::Harm& failure) {
     const schema::Difference difference{Rule::ValidationFailed, schema::Risk::ToObjects};
     const schema::Change change{difference, failure.location, failure.cause};

@@ -43,11 +43,12 @@ class ConversionCheck {
     std::string via;
     bool mayLose = false;  ///< The change alters how objects convert on this way, or sends them along it.
     bool validates = false;
-    bool onlyMeetsDefaults = false;  ///< Clients write through `via` today, so only new failures count.
-    bool comparesReads = false;  ///< Clients read through `via` today, by a webhook that goes or is replaced.
+    bool meetsDefaults = false;  ///< Clients take this way today, so it matters what new defaults alter.
+    bool comparesReads = false;  ///< Clients read through `via` today, and may come to see something else.
     std::size_t converted = 0;
     AffectedObjects refused;
   };
+  enum class Under { Live, Proposed };
   struct Trip {
     Json returned;  ///< Null if the webhook refused the object.
     std::vector<schema::Harm> failures;
@@ -62,11 +63,12 @@ class ConversionCheck {
                                                 const UpgradeNotes& notes,
                                                 const std::string& rewriteVia) const;
   [[nodiscard]] bool meetsNewDefaults(const schema::Version& from, const schema::Version& via) const;
-  /// Of a write through `via` under the live CRD. Nothing if the webhook refuses the object.
-  std::optional<std::vector<schema::Harm>> failuresToday(const Route& route, const Json& object);
+  Trip tripToday(const Route& route, const Json& object);
+  void stakeNewDefaults(const Route& route, Subject& subject) const;
   void tryRoute(Route& route, std::span<Subject> subjects);
   std::vector<Trip> travel(Route& route, const std::vector<Json>& objects);
-  std::optional<std::vector<Trip>> travelTogether(const Route& route, std::vector<Json> objects);
+  std::optional<std::vector<Trip>> travelTogether(const Route& route, std::vector<Json> objects,
+                                                  Under under = Under::Proposed);
   [[nodiscard]] Harms harmsOf(const Route& route, const Json& object, const Trip& trip);
   void compareReads(const Route& route, std::span<Subject> subjects, const std::vector<Trip>& trips);
   /// As today's webhook shows them through `via`. Null for each that nobody can read that way.

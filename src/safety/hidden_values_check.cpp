@@ -27,7 +27,8 @@ std::string hashOfTypes(const Json& schema) {
 }
 
 HiddenValuesCheck::HiddenValuesCheck(const schema::Crd& live, const schema::Crd& proposed,
-                                     const UpgradeNotes& notes) {
+                                     const UpgradeNotes& notes, bool canReveal)
+    : canReveal_(canReveal) {
   // A CRD that has never changed has never removed a field.
   if (at(live.json(), "metadata", "generation") <= 1) return;
   for (const schema::Version& old : live.versions) {
@@ -40,6 +41,7 @@ HiddenValuesCheck::HiddenValuesCheck(const schema::Crd& live, const schema::Crd&
         addFieldsOf(old, now, live, notes);
     }
   }
+  std::erase_if(fields_, [&](const NewField& field) { return !canReveal && !field.hasOtherTypes; });
   schema::Patterns patterns;
   for (const NewField& field : fields_) {
     if (!field.listedIn.empty()) schemas_.try_emplace(field.listedIn, *live.find(field.listedIn), patterns);
@@ -74,7 +76,8 @@ std::vector<std::string> HiddenValuesCheck::versionsToList() const {
   return versions;
 }
 
-void HiddenValuesCheck::examine(const std::string& version, const Json& object) {
+void HiddenValuesCheck::examine(const std::string& version, const Subject& subject) {
+  const Json& object = subject.object;
   for (NewField& field : fields_) {
     if (field.listedIn != version) continue;
     for (const FieldPath& parent : locationsIn(object, field.path.parent())) {
@@ -84,7 +87,7 @@ void HiddenValuesCheck::examine(const std::string& version, const Json& object) 
           isMap ? Claim::AsAWhole
                 : strongestClaim(object, schemas_.at(version).root(), parent / field.path.steps().back());
       field.suspect |= field.wasDropped || claim != Claim::None;
-      if ((claim == Claim::Exact && !field.isElsewhere) || field.hasOtherTypes) field.claimedBy.add(object);
+      if ((claim == Claim::Exact && !field.isElsewhere) || field.hasOtherTypes) field.claimedBy.add(subject);
     }
   }
 }
@@ -113,6 +116,10 @@ void HiddenValuesCheck::addFindings(std::vector<Finding>& findings, const std::s
           {rule, Severity::Breaking, field.version, field.path.text(),
            "objects may still store values of another type; could not list the objects: " + whyUnlistable,
            Impact::Unlistable});
+    } else if (!field.claimedBy.empty() && !canReveal_) {
+      findings.push_back({rule, Severity::Breaking, field.version, field.path.text(),
+                          "objects may still store values of another type", Impact::Harmful,
+                          field.claimedBy.summary()});
     } else if (!field.claimedBy.empty()) {
       findings.push_back({rule, Severity::Note, field.version, field.path.text(),
                           "objects may still store a value from an earlier revision, which is judged when "

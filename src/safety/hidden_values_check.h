@@ -16,10 +16,12 @@ namespace crdsync::safety {
 /// the field. No read shows its value, so this check only finds the new fields that may have such values.
 class HiddenValuesCheck {
  public:
-  HiddenValuesCheck(const schema::Crd& live, const schema::Crd& proposed, const UpgradeNotes& notes);
+  /// Unless someone `canReveal` the values, it only holds a field that is known to return with another type.
+  HiddenValuesCheck(const schema::Crd& live, const schema::Crd& proposed, const UpgradeNotes& notes,
+                    bool canReveal);
 
   [[nodiscard]] std::vector<std::string> versionsToList() const;
-  void examine(const std::string& version, const Json& object);
+  void examine(const std::string& version, const Subject& subject);
 
   /// The fields to look into before they get their type.
   [[nodiscard]] std::set<FieldPath> suspects() const;
@@ -44,6 +46,7 @@ class HiddenValuesCheck {
   void addFieldsOf(const schema::Version& gaining, const schema::Version& other, const schema::Crd& live,
                    const UpgradeNotes& notes);
 
+  bool canReveal_;
   std::vector<NewField> fields_;
   std::map<std::string, schema::Admission> schemas_;
 };

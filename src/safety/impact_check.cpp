@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "safety/authorship.h"
 #include "safety/listings.h"
 
 namespace crdsync::safety {
@@ -47,7 +48,7 @@ void ImpactCheck::examine(const std::string& version, Subject& subject) {
   bool passesFirst = false;
   for (const Examination& examination : found->second) {
     const PassageJudge& judge = examination.judge;
-    noteValues(examination, subject.object);
+    noteValues(examination, subject);
     PassageJudge::Harms harms =
         passesFirst && examination.agreesWithFirst ? PassageJudge::Harms() : judge.harmsTo(subject.object);
     if (&examination == &found->second.front()) passesFirst = harms.size() == 0;
@@ -57,7 +58,7 @@ void ImpactCheck::examine(const std::string& version, Subject& subject) {
       recordFailure(examination, overwrite, subject);
     if (!judge.judgesRewrites()) continue;
     for (const schema::Harm& refusal : judge.refusalsOf(*rewritten, subject.object))
-      recordCelFailure(examination, refusal, subject.object);
+      recordCelFailure(examination, refusal, subject);
   }
 }
 
@@ -75,19 +76,19 @@ void ImpactCheck::record(const Examination& examination, PassageJudge::Harms har
     const schema::Difference dropped{Rule::ValueDropped, Risk::ToObjects,
                                      "value is dropped as a result of other changes"};
     const std::size_t culprit = blame(*passage, {dropped, judge.path(loss), loss.cause});
-    evidence_[culprit].affected.add(subject.object);
+    evidence_[culprit].affected.add(subject, loss.location);
     subject.stakes.losses.push_back({loss.location});
   }
   for (const schema::Harm& failure : harms.failures) recordFailure(examination, failure, subject);
   // The next write stores them, and then no revert of the CRD makes the object valid again.
   if (!harms.failures.empty())
-    std::ranges::move(judge.newDefaultsOf(subject.object), std::back_inserter(subject.stakes.losses));
+    std::ranges::move(judge.harmfulDefaultsOf(subject.object), std::back_inserter(subject.stakes.losses));
 }
 
 void ImpactCheck::recordFailure(const Examination& examination, const schema::Harm& failure,
                                 Subject& subject) {
   subject.stakes.refused.push_back(failure.location);
-  if (failure.celRule) return recordCelFailure(examination, failure, subject.object);
+  if (failure.celRule) return recordCelFailure(examination, failure, subject);
   // Each key of a map that turns atomic may go by itself, so a restore puts each back by itself.
   if (const Json* map =
           failure.cause == schema::kMapType ? valueAt(subject.object, failure.location) : nullptr) {
@@ -99,14 +100,14 @@ void ImpactCheck::recordFailure(const Examination& examination, const schema::Ha
                                   "other changes break a rule: " + abbreviate(failure.message, 160)};
   const std::size_t culprit =
       blame(*examination.passage, {failed, examination.judge.path(failure), failure.cause});
-  evidence_[culprit].affected.add(subject.object);
+  evidence_[culprit].affected.add(subject, failure.location);
   std::string& message = diff_.changes[culprit].change.difference.message;
   constexpr std::string_view kRemark = "; a pattern can't be evaluated";
   if (failure.cause == schema::kUndecided && !message.ends_with(kRemark)) message += kRemark;
 }
 
 void ImpactCheck::recordCelFailure(const Examination& examination, const schema::Harm& failure,
-                                   const Json& object) {
+                                   const Subject& subject) {
   const schema::Passage& passage = *examination.passage;
   const FieldPath path = examination.judge.path(failure);
   const std::string message = schema::explainCelFailure(failure);
@@ -117,14 +118,15 @@ void ImpactCheck::recordCelFailure(const Examination& examination, const schema:
     diff_.changes.push_back({passage.to.name, placedIn(passage.to, change)});
     evidence_.emplace_back();
   }
-  evidence_[entry->second].affected.add(object);
+  evidence_[entry->second].affected.add(subject, failure.location);
   for (const std::size_t index : passage.risks) {
     const schema::Change& change = diff_.changes[index].change;
     evidence_[index].isSpelledOut |= change.cause == schema::kCelKeyword && change.path == path;
   }
 }
 
-void ImpactCheck::noteValues(const Examination& examination, const Json& object) {
+void ImpactCheck::noteValues(const Examination& examination, Subject& subject) {
+  const Json& object = subject.object;
   bool mayChangeDefault = false;
   for (const std::size_t index : examination.passage->risks) {
     const schema::Change& change = diff_.changes[index].change;
@@ -135,10 +137,15 @@ void ImpactCheck::noteValues(const Examination& examination, const Json& object)
         locationsIn(object, change.path.value_or(FieldPath())).empty())
       continue;
     evidence_[index].hasValues = true;
-    if (unevaluated) evidence_[index].affected.add(object);
+    if (unevaluated) evidence_[index].affected.add(subject);
   }
-  readsChangingDefault_ =
-      readsChangingDefault_ || (mayChangeDefault && examination.judge.readsChangingDefault(object));
+  if (!mayChangeDefault || readsChangingDefault_) return;
+  PassageJudge::Harms harms{.losses = examination.judge.changingDefaultsOf(object)};
+  if (storesDefaults_) {
+    readsChangingDefault_ = harms.size() > 0;
+  } else if (!hasStoredItsDefaults(object, live_)) {
+    record(examination, std::move(harms), subject);
+  }
 }
 
 /// The nearest change at or above the harm, by preference one with its cause. Failing that, the harm becomes

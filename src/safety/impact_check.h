@@ -28,6 +28,9 @@ class ImpactCheck {
   /// Those values are judged later, or there is no object at all.
   void setUnseenAside() { unseenSetAside_ = true; }
 
+  /// Nobody will store the old defaults first, so an object that may only read one loses it.
+  void leaveDefaultsUnstored() { storesDefaults_ = false; }
+
   /// Judges an object that was listed in `version`.
   void examine(const std::string& version, Subject& subject);
   void couldNotList(const std::string& version, const std::string& reason);
@@ -63,8 +66,8 @@ class ImpactCheck {
 
   void record(const Examination& examination, PassageJudge::Harms harms, Subject& subject);
   void recordFailure(const Examination& examination, const schema::Harm& failure, Subject& subject);
-  void recordCelFailure(const Examination& examination, const schema::Harm& failure, const Json& object);
-  void noteValues(const Examination& examination, const Json& object);
+  void recordCelFailure(const Examination& examination, const schema::Harm& failure, const Subject& subject);
+  void noteValues(const Examination& examination, Subject& subject);
   std::size_t blame(const schema::Passage& passage, schema::Change harm);
   [[nodiscard]] std::optional<Finding> findingOf(std::size_t index) const;
 
@@ -78,6 +81,7 @@ class ImpactCheck {
   std::map<std::tuple<std::string, FieldPath, std::string>, std::size_t> celFailures_;
   std::set<std::string> unseenVersions_;
   bool unseenSetAside_ = false;
+  bool storesDefaults_ = true;
   bool readsChangingDefault_ = false;
 };
 

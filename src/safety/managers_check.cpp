@@ -75,7 +75,8 @@ ManagersCheck::ManagersCheck(const schema::Crd& live, const schema::Crd& propose
   }
 }
 
-void ManagersCheck::examine(const Json& object) {
+void ManagersCheck::examine(const Subject& subject) {
+  const Json& object = subject.object;
   for (auto& [name, version] : versions_) {
     if (!contains(elementsOf(at(object, "metadata", "managedFields")), name, schema::versionOfObject))
       continue;
@@ -88,7 +89,7 @@ void ManagersCheck::examine(const Json& object) {
         return byWebhook_ ? !locationsIn(stored, place).empty()
                           : !fits(named.proposed, stored, place) && fits(named.today, object, place);
       };
-      if (std::ranges::any_of(forms, misfits)) version.misfits[place].add(object);
+      if (std::ranges::any_of(forms, misfits)) version.misfits[place].add(subject);
     }
   }
 }

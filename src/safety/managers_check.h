@@ -19,7 +19,7 @@ class ManagersCheck {
 
   [[nodiscard]] bool needsObjects() const { return !versions_.empty(); }
   /// Takes an object in the live CRD's readable version.
-  void examine(const Json& object);
+  void examine(const Subject& subject);
   /// `whyUnlistable` is empty if the objects were listed.
   void addFindings(std::vector<Finding>& findings, const std::string& whyUnlistable) const;
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "safety/authorship.h"
+#include "safety/new_defaults.h"
 
 namespace crdsync::safety {
 namespace {
@@ -60,19 +61,6 @@ std::vector<Harm> replacedWhole(const Json& object, std::vector<FieldPath> locat
   return harms;
 }
 
-void collectAdditions(const Json& before, const Json& after, const FieldPath& here,
-                      std::vector<Loss>& added) {
-  for (const auto& [key, value] : membersOf(after)) {
-    if (before.contains(key)) {
-      collectAdditions(before[key], value, here / key, added);
-    } else {
-      added.push_back({here / key, std::make_optional<Json>(value)});
-    }
-  }
-  for (std::size_t index = 0; index < std::min(elementsOf(before).size(), elementsOf(after).size()); ++index)
-    collectAdditions(before[index], after[index], here / index, added);
-}
-
 bool treatsObjectsAlike(const schema::Version& one, const schema::Version& other) {
   return at(one.json(), "subresources") == at(other.json(), "subresources") && one.schema() == other.schema();
 }
@@ -86,7 +74,7 @@ PassageJudge::PassageJudge(const schema::Passage& passage, const schema::Crd& li
       to_(passage.to, patterns),
       live_(live),
       judgesRewrites_(mayMention(passage.celRules, "oldSelf")) {
-  if (!passage.celRules.empty() && passage.storedAs && passage.storedAs->schema() != passage.to.schema())
+  if (passage.storedAs && passage.storedAs->schema() != passage.to.schema())
     storedAs_.emplace(*passage.storedAs, patterns);
   if (passage.today) today_.emplace(*passage.today, patterns);
   for (const schema::Version& version : live.versions) {
@@ -131,6 +119,27 @@ std::vector<Harm> PassageJudge::celFailures(Json& admitted, const Json& object) 
   admitted = old;
   to_.coerce(admitted);
   return to_.checkCelRules(admitted, &old);
+}
+
+void PassageJudge::dropKnownFailures(std::vector<Harm>& failures, const std::vector<Harm>& known,
+                                     const Json& object, const Json& admitted) const {
+  if (known.empty()) return;
+  const schema::Admission& live = today_ ? *today_ : from_;
+  Json readToday = object;
+  live.prune(readToday);
+  Json writtenToday = readToday;
+  live.coerce(writtenToday);
+  const Json read = asReadThroughTarget(object);
+  for (Harm& failure : failures) {
+    const auto isSame = [&](const Harm& old) {
+      return old.location == failure.location && old.cause == failure.cause;
+    };
+    if (std::ranges::any_of(known, isSame) && live.forgives(failure, writtenToday, readToday) &&
+        !to_.forgives(failure, admitted, read))
+      failure = {failure.cause == "required" ? failure.location.parent() : failure.location,
+                 schema::kUnforgiven, schema::kRatchetingEnds};
+  }
+  dropKnown(failures, known);
 }
 
 void PassageJudge::dropKnownCelFailures(std::vector<Harm>& failures, const Json& object,
@@ -193,14 +202,14 @@ PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
       return valueAt(object, loss.location) == nullptr || valueAt(before.object, loss.location) == nullptr ||
              nobodyChose(object, loss.location);
     });
-    if (!passage_.mustBeValid) dropKnown(failures, before.failures);
+    if (!passage_.mustBeValid) dropKnownFailures(failures, before.failures, object, stored);
     if (today_) {
       schema::Admission::Result today = today_->admit(object);
       // A rewrite must not store a value that keeps server-side apply from reading the object.
       if (passage_.unavoidable)
         std::erase_if(today.failures, [](const Harm& harm) { return harm.cause == "type"; });
       if (!passage_.unavoidable) dropKnown(losses, today.losses);
-      if (!passage_.mustBeValid) dropKnown(failures, today.failures);
+      if (!passage_.mustBeValid) dropKnownFailures(failures, today.failures, object, stored);
     }
   }
   std::vector<Harm> byRules = celFailures(stored, object);
@@ -210,23 +219,24 @@ PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
   return {std::move(losses), std::move(failures)};
 }
 
-std::vector<Loss> PassageJudge::newDefaultsOf(const Json& object) const {
+std::vector<Loss> PassageJudge::harmfulDefaultsOf(const Json& object) const {
   Json before = object;
-  (today_ ? *today_ : from_).coerce(before);
-  Json after = object;
+  (today_ ? *today_ : from_).addDefaults(before);
+  Json after = asReadThroughTarget(object);
   to_.coerce(after);
-  std::vector<Loss> added;
-  collectAdditions(before, after, {}, added);
-  std::erase_if(added, [&](const Loss& one) { return valueAt(object, one.location) != nullptr; });
-  return added;
+  return harmfulAmong(additionsTo(before, after), after,
+                      [&](const Json& one) { return to_.countFailures(one); });
 }
 
-bool PassageJudge::readsChangingDefault(const Json& object) const {
+std::vector<Harm> PassageJudge::changingDefaultsOf(const Json& object) const {
   // A read fills in the defaults of the version that the object is stored in, and of no other.
-  if (passage_.from.name != passage_.to.name || !live_.mayHaveStored(passage_.from)) return false;
+  if (passage_.from.name != passage_.to.name || !live_.mayHaveStored(passage_.from)) return {};
   Json after = object;
   to_.prune(after);
-  return readsDefaultThatChanges(object, after, from_.root(), to_.root());
+  std::vector<Harm> harms;
+  for (FieldPath& location : defaultsThatChange(object, after, from_.root(), to_.root()))
+    harms.push_back({std::move(location), "default"});
+  return harms;
 }
 
 void PassageJudge::dropCured(Harms& harms, const Json& rewritten) const {

@@ -24,10 +24,10 @@ class PassageJudge {
 
   /// What `object` would lose, and how it would fail where it does not fail today.
   [[nodiscard]] Harms harmsTo(const Json& object) const;
-  /// The defaults that `object` would be given, and is not given today.
-  [[nodiscard]] std::vector<Loss> newDefaultsOf(const Json& object) const;
-  /// Whether the object would read otherwise, unless a default that it reads is stored first.
-  [[nodiscard]] bool readsChangingDefault(const Json& object) const;
+  /// The new defaults that would make `object` fail.
+  [[nodiscard]] std::vector<Loss> harmfulDefaultsOf(const Json& object) const;
+  /// The values that would read otherwise if they are only defaults, and are not stored first.
+  [[nodiscard]] std::vector<schema::Harm> changingDefaultsOf(const Json& object) const;
   /// Takes from `harms` those that the object no longer meets once it is `rewritten`.
   void dropCured(Harms& harms, const Json& rewritten) const;
 
@@ -51,6 +51,9 @@ class PassageJudge {
   [[nodiscard]] std::vector<schema::Harm> sharingHarms(const Json& object) const;
   [[nodiscard]] std::vector<schema::Harm> celFailures(Json& admitted, const Json& object) const;
   [[nodiscard]] Json asReadThroughTarget(Json object) const;
+  /// Takes from `failures` those that the object has today too, unless ratcheting stops forgiving them.
+  void dropKnownFailures(std::vector<schema::Harm>& failures, const std::vector<schema::Harm>& known,
+                         const Json& object, const Json& admitted) const;
   void dropKnownCelFailures(std::vector<schema::Harm>& failures, const Json& object,
                             const Json* rewritten) const;
 

@@ -1,6 +1,7 @@
 #include "safety/restore.h"
 
 #include <algorithm>
+#include <functional>
 #include <string>
 
 #include "core/keys.h"
@@ -34,17 +35,25 @@ Json* successorOf(Json& list, const FieldPath& place, const schema::Node* listSc
     const auto found = listSchema->indexOfItem(list, item);
     return found ? &list[*found] : nullptr;
   }
-  const auto isWhatIsLeft = [&](const Json& other) {
-    if (!other.is_object()) return ssa::holdsAll(item, other);
-    Json untouched = Json::object();
-    for (const auto& [key, value] : membersOf(other)) {
-      if (!isAtStake(key)) untouched[key] = value;
+  const auto untouchedPartOf = [&](const Json& whole) {
+    Json part = whole.is_object() ? Json::object() : whole;
+    for (const auto& [key, value] : membersOf(whole)) {
+      if (!isAtStake(key)) part[key] = value;
     }
-    return ssa::holdsAll(item, untouched);
+    return part;
+  };
+  const std::function<bool(const Json&)> isWhatIsLeft = [&](const Json& other) {
+    return ssa::holdsAll(item, untouchedPartOf(other));
+  };
+  // As when another backup has been restored into it.
+  const std::function<bool(const Json&)> hasOnlyGained = [&](const Json& other) {
+    return !untouchedPartOf(item).empty() && ssa::holdsAll(other, untouchedPartOf(item));
   };
   if (index < list.size() && isWhatIsLeft(list[index])) return &list[index];
-  if (std::count_if(list.begin(), list.end(), isWhatIsLeft) == 1)
-    return &*std::find_if(list.begin(), list.end(), isWhatIsLeft);
+  for (const auto& fits : {isWhatIsLeft, hasOnlyGained}) {
+    if (std::count_if(list.begin(), list.end(), fits) == 1)
+      return &*std::find_if(list.begin(), list.end(), fits);
+  }
   // Its position alone does not show whose values these are, unless the whole item is what was lost.
   const bool trustsIndex = restoration.overwrite || contains(restoration.losses, place, &Loss::location);
   return trustsIndex && list.size() == valueAt(restoration.saved, place.parent())->size() ? &list[index]

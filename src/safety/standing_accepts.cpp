@@ -71,6 +71,13 @@ void StandingAccepts::mark(std::vector<Finding>& findings) const {
     finding.accepted = finding.severity == Severity::Breaking && covers(finding.acceptKey());
 }
 
+std::string StandingAccepts::unspent(const std::string& text) const {
+  std::string renewed = text;
+  for (int round = 2; everSpent_.contains(renewed); ++round)
+    renewed = fmt::format("{}@{}", withoutRenewal(text), round);
+  return renewed;
+}
+
 std::string StandingAccepts::advice(const std::vector<Finding>& findings) const {
   std::string advice;
   std::set<std::string> advised;
@@ -78,12 +85,9 @@ std::string StandingAccepts::advice(const std::vector<Finding>& findings) const 
     const auto needsIt = [&](const Finding& one) { return one.holds() && one.acceptKey() == accept.key; };
     if (!accept.spent || std::ranges::none_of(findings, needsIt) || !advised.insert(accept.key).second)
       continue;
-    std::string renewed;
-    for (int round = 2; renewed.empty() || everSpent_.contains(renewed); ++round)
-      renewed = fmt::format("{}@{}", withoutRenewal(accept.text), round);
     advice += fmt::format(
         ". An earlier change has spent {} in {}; to accept this one too, change it to {}", accept.text,
-        accept.origin == Origin::Settings ? "the agent's settings" : keys::kAccept, renewed);
+        accept.origin == Origin::Settings ? "the agent's settings" : keys::kAccept, unspent(accept.text));
   }
   return advice;
 }

@@ -23,6 +23,8 @@ class StandingAccepts {
 
   void mark(std::vector<Finding>& findings) const;
   [[nodiscard]] bool covers(const std::string& key) const;
+  /// `text`, with a number added if an earlier change has spent it.
+  [[nodiscard]] std::string unspent(const std::string& text) const;
   /// For the end of a hold's message: how to accept again what an earlier change has spent, or "".
   [[nodiscard]] std::string advice(const std::vector<Finding>& findings) const;
 

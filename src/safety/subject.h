@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "core/field_path.h"
 #include "crdsync/finding.h"
+#include "crdsync/options.h"
 
 namespace crdsync::safety {
 
@@ -44,17 +46,28 @@ struct Subject {
 
   /// What the commit means to write over the object, in the manifest's version, whether or not it can.
   std::function<std::optional<Json>()> plannedRewrite = [] { return std::nullopt; };
+
+  std::size_t namesKept = Options().affected;  ///< By a finding that it is counted in.
 };
 
 /// The objects that one finding concerns.
 class AffectedObjects {
  public:
-  /// An object that comes again, as from the list of another version, counts once.
-  void add(const Json& object);
+  /// `location` is that of the value concerned. An object that comes again, as from the list of another
+  /// version, counts once.
+  void add(const Subject& subject, const FieldPath& location = {}) {
+    add(subject, managersConcerned(subject.object, location));
+  }
+  void add(const Subject& subject, const std::set<std::string>& managers);
   [[nodiscard]] bool empty() const { return seen_.empty(); }
-  [[nodiscard]] Affected summary() const { return {seen_.size(), {firstNames_.begin(), firstNames_.end()}}; }
+  [[nodiscard]] Affected summary() const {
+    return {seen_.size(), {firstNames_.begin(), firstNames_.end()}, managers_};
+  }
 
  private:
+  static std::set<std::string> managersConcerned(const Json& object, const FieldPath& location);
+
+  std::map<std::string, std::size_t> managers_;
   std::set<std::string> firstNames_;
   std::set<std::size_t> seen_;  ///< Hashes of names.
 };

@@ -9,6 +9,7 @@
 #include "core/rule.h"
 #include "core/text.h"
 #include "set/live_state.h"
+#include "ssa/field_set.h"
 
 namespace crdsync::safety {
 namespace {
@@ -76,8 +77,17 @@ std::string UsageCheck::applierOf(const Json& object, const Json& entry) const {
              : "";
 }
 
-void UsageCheck::examine(const Json& object) {
-  if (servesNothing_) all_.add(object);
+void UsageCheck::leaveManagersUnrenamed(const std::vector<std::string>& removed) {
+  for (const std::string& version : removed) stranded_[version];
+}
+
+void UsageCheck::examine(const Subject& subject) {
+  const Json& object = subject.object;
+  if (servesNothing_) all_.add(subject);
+  for (auto& [version, objects] : stranded_) {
+    if (const auto managers = ssa::managersThrough(object, live_.apiVersion(version)); !managers.empty())
+      objects.add(subject, managers);
+  }
   // A manager that updates has an entry for each version that it ever used.
   std::map<std::string, const Json*> latest;
   for (const Json& entry : at(object, "metadata", "managedFields")) {
@@ -98,7 +108,7 @@ void UsageCheck::examine(const Json& object) {
       continue;  // The commit moves it, or has given it up.
     Users& users = applier.empty() ? version->second.others : version->second.appliers;
     users.managers.insert(applier.empty() ? manager : applier);
-    users.objects.add(object);
+    users.objects.add(subject, ssa::managersThrough(object, stringAt(*entry, "apiVersion")));
   }
 }
 
@@ -123,6 +133,15 @@ void UsageCheck::addFindings(std::vector<Finding>& findings, const std::string& 
       add(named(managers) + " last applied objects through " + version, Impact::Harmful, objects);
     if (const auto& [managers, objects] = users.others; !objects.empty())
       add(named(managers) + " last wrote objects through " + version, Impact::Advisory, objects);
+  }
+  for (const auto& [version, objects] : stranded_) {
+    if (objects.empty() && whyUnlistable.empty()) continue;
+    findings.push_back(findingOn(
+        Rule::StaleVersionReference, version,
+        "server-side apply fails on an object whose managedFields name " + version + " once that is gone" +
+            (whyUnlistable.empty() ? "" : "; could not list the objects: " + whyUnlistable),
+        objects.empty() ? Impact::Unlistable : Impact::Harmful, objects));
+    findings.back().fix = "crdsync migrate " + live_.name;
   }
   if (servesNothing_ && !all_.empty())
     findings.push_back(findingOn(Rule::NoVersionServed, "",

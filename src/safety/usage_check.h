@@ -17,8 +17,13 @@ class UsageCheck {
   /// `source` is the commit that brings the change, if there is one. All arguments must outlive the check.
   UsageCheck(const schema::Crd& live, const schema::Crd& proposed, const SetId& set, const Targets* source);
 
-  [[nodiscard]] bool needsObjects() const { return !users_.empty() || togglesStatus_ || servesNothing_; }
-  void examine(const Json& object);
+  /// Nobody will rename the managedFields entries that name a version of `removed`.
+  void leaveManagersUnrenamed(const std::vector<std::string>& removed);
+
+  [[nodiscard]] bool needsObjects() const {
+    return !users_.empty() || !stranded_.empty() || togglesStatus_ || servesNothing_;
+  }
+  void examine(const Subject& subject);
 
   /// Adds its findings to those of the comparison. `whyUnlistable` is empty if the objects were listed.
   void addFindings(std::vector<Finding>& findings, const std::string& whyUnlistable) const;
@@ -40,6 +45,8 @@ class UsageCheck {
   const SetId& set_;
   const Targets* source_;
   std::map<std::string, VersionUsers> users_;  ///< Of each version that stops being served.
+  std::map<std::string, AffectedObjects>
+      stranded_;  ///< By the removed version that their managedFields name.
   bool togglesStatus_ = false;
   std::set<std::string> statusWriters_;
   bool servesNothing_;

@@ -18,6 +18,9 @@ const Json& required(const std::shared_ptr<const Json>& json) {
 /// `document` owns `crd`, or is null for an outline.
 Crd describe(const Json& crd, const std::shared_ptr<const Json>& document) {
   const Json& spec = at(crd, "spec");
+  const auto isEstablished = [](const Json& condition) {
+    return stringAt(condition, "type") == "Established" && stringAt(condition, "status") == "True";
+  };
   Crd result{.name = stringAt(crd, "metadata", "name"),
              .group = stringAt(spec, "group"),
              .kind = stringAt(spec, "names", "kind"),
@@ -25,6 +28,7 @@ Crd describe(const Json& crd, const std::shared_ptr<const Json>& document) {
              .shortNames = stringsOf(at(spec, "names", "shortNames")),
              .namespaced = stringAt(spec, "scope") == "Namespaced",
              .convertsByWebhook = stringAt(spec, "conversion", "strategy") == "Webhook",
+             .established = std::ranges::any_of(elementsOf(at(crd, "status", "conditions")), isEstablished),
              .storedVersions = stringsOf(at(crd, "status", "storedVersions")),
              .document = document};
   std::set<std::string_view> names;

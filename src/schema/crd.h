@@ -42,6 +42,7 @@ struct Crd {
   std::vector<std::string> shortNames;
   bool namespaced = false;
   bool convertsByWebhook = false;
+  bool established = false;                 ///< The server has served it, so that it may have objects.
   std::vector<Version> versions;            ///< Of those with the same name, only the first.
   std::vector<std::string> storedVersions;  ///< Empty unless it was read from a cluster.
   std::shared_ptr<const Json> document;     ///< Normalized. Null in an outline.

@@ -105,6 +105,8 @@ Json bodyToApply(const Policy& policy, const Step& step, const Json& live, const
                              !commit.empty() && !step.live->revision.empty();
   stamp(body, step.target, policy.set, digestOf(manifest, step.live ? step.live->digest : ""),
         keepsRevision ? step.live->revision : commit, stateToApply(step));
+  if (step.id().isCrd() && !live.is_null())
+    body["metadata"]["annotations"][keys::kJudged] = at(live, "metadata", "generation").dump();
   return body;
 }
 
@@ -125,6 +127,8 @@ Json patchAround(const kube::ApiError& error, const Policy& policy, const Target
     if (renamed != entries) patch["metadata"]["managedFields"] = renamed;
   } else if (target.id.isCrd() && error.code() == 422 && error.mentions("spec.conversion.")) {
     patch = conversionPatch(live, body);
+    if (!patch.is_null())
+      patch["metadata"]["annotations"][keys::kJudged] = at(body, "metadata", "annotations", keys::kJudged);
   }
   if (patch.empty()) return nullptr;
   patch["metadata"]["resourceVersion"] = at(live, "metadata", "resourceVersion");

@@ -6,6 +6,7 @@
 
 #include "core/encoding.h"
 #include "core/errors.h"
+#include "core/finding_json.h"
 #include "core/input_limits.h"
 #include "core/keys.h"
 #include "core/text.h"
@@ -20,6 +21,8 @@ constexpr const char* kServedKey = "served.json.gz";
 constexpr std::size_t kRememberedSources = 5;
 constexpr std::size_t kReadableProblems = 50;
 constexpr std::size_t kProblemBytes = 2000;
+constexpr std::size_t kFindingsBytes = 6000;  // Of one problem.
+constexpr std::size_t kRememberedRevisions = 100;
 // The server allows the values of a ConfigMap 1 MiB in all.
 constexpr std::size_t kConfigMapBytes = limits::kMiB;
 constexpr std::size_t kMostParts = limits::kSourceBytes / kConfigMapBytes;
@@ -85,6 +88,9 @@ Json encodeProblems(const Record& record) {
                         {"file", problem.file},
                         {"state", toString(problem.state)},
                         {"message", problem.message}});
+    if (!problem.since.empty()) problems.back()["since"] = problem.since;
+    if (problem.awaitsWebhook) problems.back()["awaitsWebhook"] = true;
+    if (!problem.findings.empty()) problems.back()["findings"] = problem.findings;
   }
   return problems;
 }
@@ -93,8 +99,10 @@ void decodeProblems(const Json& problems, Record& record) {
   for (const Json& item : problems) {
     const ObjectId id{stringAt(item, "group"), stringAt(item, "kind"), stringAt(item, "namespace"),
                       stringAt(item, "name")};
-    record.problems[id] = {stringAt(item, "version"), stringAt(item, "file"),
-                           stateNamed(stringAt(item, "state")), stringAt(item, "message")};
+    record.problems[id] = {
+        stringAt(item, "version"), stringAt(item, "file"),  stateNamed(stringAt(item, "state")),
+        stringAt(item, "message"), stringAt(item, "since"), isTrueAt(item, "awaitsWebhook"),
+        at(item, "findings")};
   }
 }
 
@@ -115,10 +123,42 @@ void Record::markServed(Served latest) {
 
 void Record::setError(std::string_view text) { error = storable(text); }
 
-void Record::addProblem(const ObjectId& id, Problem problem) {
+void Record::addProblem(const ObjectId& id, Problem problem, const std::vector<Finding>& findings) {
   if (problems.size() == kReadableProblems) return;
   problem.message = storable(problem.message);
+  std::size_t bytes = 0;
+  for (const Finding& finding : findings) {
+    if (!finding.holds()) continue;
+    const std::string text = toJsonText(findingAsJson(finding), 1);
+    bytes += text.size();
+    if (bytes > kFindingsBytes) break;
+    problem.findings.push_back(parseJson(text));
+  }
   problems[id] = std::move(problem);
+}
+
+void Record::markPassed(const std::string& commit) {
+  if (commit.empty() || (!recentRevisions.empty() && recentRevisions.back() == commit)) return;
+  recentRevisions.push_back(commit);
+  if (recentRevisions.size() > kRememberedRevisions) recentRevisions.erase(recentRevisions.begin());
+}
+
+Record::Progress Record::progressOf(const ObjectId& crd, std::string_view commit) const {
+  const auto isWanted = [&](const std::string& revision) { return revision.starts_with(commit); };
+  const auto afterWanted = std::find_if(recentRevisions.rbegin(), recentRevisions.rend(), isWanted).base();
+  if (afterWanted == recentRevisions.begin()) return Progress::NotYet;
+  const auto problem = problems.find(crd);
+  if (problem == problems.end()) {
+    // CRDs come first in the list, so one is missing from it only if they alone fill it.
+    const bool mayBeMissing =
+        problems.size() == kReadableProblems &&
+        std::ranges::all_of(problems, [](const auto& entry) { return entry.first.isCrd(); });
+    return objects.contains(crd) && objects.at(crd).listed && !mayBeMissing ? Progress::Applied
+                                                                            : Progress::NotYet;
+  }
+  const auto since = std::ranges::find(recentRevisions, problem->second.since);
+  const bool cameLater = since != recentRevisions.end() && since >= afterWanted;
+  return cameLater || problem->second.awaitsWebhook ? Progress::Applied : Progress::Blocked;
 }
 
 Record::Stored Record::store(const SetId& set, const PartsIndex& current) const {
@@ -137,6 +177,7 @@ Record::Stored Record::store(const SetId& set, const PartsIndex& current) const 
         {"attemptedRevision", attemptedRevision},
         {"enforcedRevision", enforcedRevision},
         {"appliedRevision", appliedRevision},
+        {"recentRevisions", join(recentRevisions, " ")},
         {"error", error},
         {"problems", toJsonText(encodeProblems(*this), 1)},
         {"settledSize", std::to_string(settledSize)},
@@ -183,6 +224,7 @@ Record Record::fromConfigMap(const Json& configMap, const Parts& parts) {
                 .attemptedRevision = stringAt(data, "attemptedRevision"),
                 .enforcedRevision = stringAt(data, "enforcedRevision"),
                 .appliedRevision = stringAt(data, "appliedRevision"),
+                .recentRevisions = split(stringAt(data, "recentRevisions"), ' '),
                 .error = stringAt(data, "error"),
                 .settledSource = stringAt(data, "settledSource")};
   try {

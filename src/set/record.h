@@ -38,6 +38,9 @@ struct Record {
     std::string file;
     State state = State::Failed;
     std::string message;
+    std::string since;  ///< The first commit at which it was not Ready.
+    bool awaitsWebhook = false;
+    Json findings;  ///< Those that hold it, as findingAsJson gives them.
 
     bool operator==(const Problem&) const = default;
   };
@@ -72,6 +75,7 @@ struct Record {
   std::string attemptedRevision;
   std::string enforcedRevision;  ///< The last that could be read.
   std::string appliedRevision;
+  std::vector<std::string> recentRevisions;  ///< Those that a whole pass has been through, the latest last.
   std::string error;
   std::map<ObjectId, Problem> problems;
   std::vector<Served> served;  ///< The latest last.
@@ -83,7 +87,12 @@ struct Record {
   void markServed(Served latest);
   /// These cut long texts, and keep the first 50 problems, so that the record always fits a ConfigMap.
   void setError(std::string_view text);
-  void addProblem(const ObjectId& id, Problem problem);
+  void addProblem(const ObjectId& id, Problem problem, const std::vector<Finding>& findings = {});
+  void markPassed(const std::string& commit);
+
+  enum class Progress { NotYet, Applied, Blocked };
+  /// How far a commit, or its first digits, has come for one CRD. If it is Blocked, `problems` says why.
+  [[nodiscard]] Progress progressOf(const ObjectId& crd, std::string_view commit) const;
 
   /// In format 1 if that fits one ConfigMap, so that the first release can still read it. `current` is what
   /// the cluster has now.

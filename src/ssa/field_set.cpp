@@ -100,6 +100,14 @@ std::set<std::string> managersAt(const Json& object, const FieldPath& location) 
   return managers;
 }
 
+std::set<std::string> managersThrough(const Json& object, const std::string& apiVersion) {
+  std::set<std::string> managers;
+  for (const Json& entry : elementsOf(at(object, "metadata", "managedFields"))) {
+    if (stringAt(entry, "apiVersion") == apiVersion) managers.insert(stringAt(entry, "manager"));
+  }
+  return managers;
+}
+
 bool tracksItems(const Json& fields) {
   return fields.is_object() && std::ranges::any_of(fields.get_ref<const Json::object_t&>(),
                                                    [](const auto& child) { return isItemKey(child.first); });

@@ -38,6 +38,9 @@ const Json& fieldsBelow(const Json& fields, const Json& parent, const FieldPath:
 /// The field managers that own the value at `location`, or a part of it. The object has managedFields.
 std::set<std::string> managersAt(const Json& object, const FieldPath& location);
 
+/// The field managers whose entries name this apiVersion.
+std::set<std::string> managersThrough(const Json& object, const std::string& apiVersion);
+
 /// Whether the field set tracks the items of this list one by one.
 bool tracksItems(const Json& fields);
 

@@ -58,16 +58,16 @@ void PassBackups::announce(const backup::Notice& notice) {
     note = {notice.note.name.empty() ? note.name : notice.note.name,
             (addsToIt ? note.message + ". Also " : "") + notice.note.message};
   }
-  publish(notice);
+  publishNotice(context_, keeper_.writer, notice);
 }
 
 // At once, and not at the end of the pass: a kill must not leave a loss that nothing tells of.
-void PassBackups::publish(const backup::Notice& notice) const {
+void publishNotice(const Context& context, kube::Writer& writer, const backup::Notice& notice) {
   log::warn("{}: {}", notice.crd.text(), notice.note.message);
   Events events;
   events.warn(notice.crd, "v1", LiveState{.uid = notice.uid},
               notice.note.name.empty() ? "NoBackup" : "BackedUp", notice.note.message);
-  events.send(context_, keeper_.writer);
+  events.send(context, writer);
 }
 
 void PassBackups::beforeWritingObjects(Results& results) {
@@ -81,7 +81,7 @@ void PassBackups::beforeWritingObjects(Results& results) {
     BackupNote note;
     const backup::Keeper keeper{keeper_.writer, keeper_.namespaceGoes, [&](const backup::Notice& notice) {
                                   note = notice.note;
-                                  publish(notice);
+                                  publishNotice(context_, keeper_.writer, notice);
                                 }};
     try {
       backup::Recorder recorder(context_, keeper, backup::nameFor(kind.live, kind.change), kind.live,

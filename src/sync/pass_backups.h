@@ -11,6 +11,9 @@
 
 namespace crdsync::sync {
 
+/// Puts it into the log, and into a Warning Event.
+void publishNotice(const Context& context, kube::Writer& writer, const backup::Notice& notice);
+
 /// The backups of one pass: it makes those for writes of objects and deletions of CRDs, and announces all.
 class PassBackups {
  public:
@@ -37,7 +40,6 @@ class PassBackups {
 
  private:
   void announce(const backup::Notice& notice);
-  void publish(const backup::Notice& notice) const;
   void saveObjectsOf(prune::Removal& removal, std::optional<upgrade::DeletionBackup>& saved);
 
   const Context& context_;

@@ -188,22 +188,33 @@ void Reconciler::listObjects(Record& record, const Targets& source) const {
 
 void Reconciler::describeState(Record& record) const {
   record.setError(refusal_.empty() ? fetchError_ : refusal_);
-  record.problems.clear();
+  const auto earlier = std::exchange(record.problems, {});
+  const auto note = [&](const ObjectId& id, const std::string& version, const std::string& file,
+                        const Outcome& outcome) {
+    if (outcome.state == State::Ready) return;
+    const auto before = earlier.find(id);
+    const bool lasts = before != earlier.end() && !before->second.awaitsWebhook;
+    record.addProblem(
+        id,
+        {version, file, outcome.state, outcome.message, lasts ? before->second.since : current_->commit,
+         outcome.state == State::Pending && outcome.blockedByWebhook},
+        outcome.findings);
+  };
+  for (const bool crds : {true, false}) {
+    for (const auto& [id, entry] : queue_.entries()) {
+      if (entry.outcome && id.isCrd() == crds)
+        note(id, entry.manifest->version, entry.manifest->file, *entry.outcome);
+    }
+  }
   Record::Served served{.source = source::sourceIdentity(traits_, *current_)};
   bool allServed = true;
   for (const auto& [id, entry] : queue_.entries()) {
-    if (entry.outcome && entry.outcome->state != State::Ready) {
-      record.addProblem(
-          id, {entry.manifest->version, entry.manifest->file, entry.outcome->state, entry.outcome->message});
-    }
     if (entry.servedVersions) served.crds[id.name] = *entry.servedVersions;
     allServed = allServed && (!id.isCrd() || entry.servedVersions);
   }
-  for (const auto& [id, removal] : queue_.removals()) {
-    if (removal.outcome.state != State::Ready) {
-      record.addProblem(id, {removal.version, removal.file, removal.outcome.state, removal.outcome.message});
-    }
-  }
+  for (const auto& [id, removal] : queue_.removals())
+    note(id, removal.version, removal.file, removal.outcome);
+  record.markPassed(current_->commit);
   if (record.problems.empty()) record.appliedRevision = current_->commit;
   if (allServed) record.markServed(std::move(served));
 }

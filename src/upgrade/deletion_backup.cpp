@@ -41,7 +41,7 @@ void DeletionBackup::catchUp() {
 void DeletionBackup::follow(const std::function<void()>& deleteCrd) {
   watch_.expectDeletion();
   deleteCrd();
-  watch_.awaitEndOrSilence();
+  while (watch_.awaitProgress()) catchUp();
   catchUp();
 }
 

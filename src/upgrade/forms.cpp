@@ -148,21 +148,26 @@ Form withdrawn(Form live) {
   return live;
 }
 
-Form narrowed(const Form& live, Json crd, const std::vector<safety::ImpactCheck::RemovedField>& removed) {
-  const auto schemaIn = [](const Json& whole, const FieldPath& path) -> const Json& {
-    for (const Json& version : at(whole, "spec", "versions")) {
-      const Json& found = schema::schemaAt(at(version, "schema", "openAPIV3Schema"), path);
-      if (!found.is_null()) return found;
+std::map<std::string, std::string> droppedFields(
+    const Json& live, const std::vector<safety::ImpactCheck::RemovedField>& removed) {
+  std::map<std::string, std::string> dropped;
+  for (const auto& [path, mayBeStored] : removed) {
+    for (const Json& version : at(live, "spec", "versions")) {
+      const Json& field = schema::schemaAt(at(version, "schema", "openAPIV3Schema"), path);
+      if (mayBeStored && !field.is_null() && dropped.size() < kRememberedFields)
+        dropped.emplace(path.text(), safety::hashOfTypes(field));
     }
-    return at(whole, "");
-  };
-  UpgradeNotes notes{.dropped = live.notes.dropped,
+  }
+  return dropped;
+}
+
+Form narrowed(const Form& live, Json crd, const std::vector<safety::ImpactCheck::RemovedField>& removed) {
+  UpgradeNotes notes{.dropped = droppedFields(live.crd, removed),
                      .spent = live.notes.spent,
                      .carried = live.notes.carried,
                      .backup = live.notes.backup};
-  for (const auto& [path, mayBeStored] : removed) {
-    if (mayBeStored && notes.dropped.size() < kRememberedFields)
-      notes.dropped[path.text()] = safety::hashOfTypes(schemaIn(live.crd, path));
+  for (const auto& earlier : live.notes.dropped) {
+    if (notes.dropped.size() < kRememberedFields) notes.dropped.insert(earlier);
   }
   return {std::move(crd), std::move(notes)};
 }

@@ -40,6 +40,10 @@ Form fenced(Form live, const std::vector<FieldPath>& fields);
 /// The live CRD without serving the versions that it serves on trust.
 Form withdrawn(Form live);
 
+/// Those of the fields that objects may still store, as UpgradeNotes::dropped has them.
+std::map<std::string, std::string> droppedFields(
+    const Json& live, const std::vector<safety::ImpactCheck::RemovedField>& removed);
+
 /// A CRD whose versions are proved, remembering the fields that it takes from `live`.
 Form narrowed(const Form& live, Json crd, const std::vector<safety::ImpactCheck::RemovedField>& removed);
 

@@ -30,6 +30,16 @@ Json rereadCrd(const Context& context, const Json& before) {
   return now;
 }
 
+/// `crd` must outlive the result.
+IsStale namesOldVersion(const schema::Crd& crd) {
+  return [&crd](const Json& entry) {
+    const std::string version = schema::versionOfObject(entry);
+    // Such an entry is the only sign that removing the version would break a tool.
+    const bool showsUse = crd.serves(version) && safety::keepsApplying(stringAt(entry, "manager"));
+    return version != crd.storageVersion() && !showsUse;
+  };
+}
+
 safety::Terms termsOfRewrite(const Form& live, const safety::StandingAccepts& accepts) {
   return {.rewriteVia = schema::Crd::outline(live.crd).readableVersion(),
           .accepts = accepts,
@@ -76,6 +86,19 @@ std::string rewriteAndTrim(const Context& context, kube::Writer& writer, const J
   return fmt::format("migrated {} to {}", countOf(count, "object"), crd.storageVersion());
 }
 
+bool needsMigration(const Context& context, const std::string& crdName) {
+  const auto live = context.reader.get(kube::Resource::crds().path("", crdName), context.stop);
+  if (!live) return false;
+  const schema::Crd crd = schema::Crd::outline(*live);
+  if (crd.storedVersions != std::vector{crd.storageVersion()}) return true;
+  const auto namesNoVersion = [&](const Json& entry) {
+    return crd.find(schema::versionOfObject(entry)) == nullptr;
+  };
+  // A CRD that has never changed has never lost a version.
+  return at(*live, "metadata", "generation") > 1 && crd.established && !crd.readableVersion().empty() &&
+         countStale(context, crd, namesNoVersion) > 0;
+}
+
 Migration planMigration(const Context& context, const std::string& crdName) {
   Migration migration{crdName, readCrd(context, crdName)};
   const Json& live = migration.live;
@@ -92,7 +115,9 @@ Migration planMigration(const Context& context, const std::string& crdName) {
   }
   const bool hasOldObjects = crd.storedVersions != std::vector{crd.storageVersion()};
   if (!hasOldObjects) outcome.message = "all objects are stored as " + crd.storageVersion();
-  if (!hasOldObjects && (crd.versions.size() == 1 || crd.readableVersion().empty())) return migration;
+  if (!hasOldObjects && (crd.readableVersion().empty() || !crd.established)) return migration;
+  const std::size_t stale = hasOldObjects ? 0 : countStale(context, crd, namesOldVersion(crd));
+  if (!hasOldObjects && stale == 0) return migration;
 
   migration.accepts = {context.policy, live, safety::acceptsAnnotatedOn(live), ""};
   safety::Assessment assessment =
@@ -106,6 +131,9 @@ Migration planMigration(const Context& context, const std::string& crdName) {
   }
   outcome.findings = std::move(assessment.findings);
   migration.scope = hasOldObjects ? Migration::Scope::Objects : Migration::Scope::ManagedFields;
+  migration.preview =
+      hasOldObjects ? "would rewrite every object as " + crd.storageVersion() + ", and trim storedVersions"
+                    : "would rewrite the managedFields of " + countOf(stale, "object");
   return migration;
 }
 
@@ -122,12 +150,7 @@ Outcome migrate(const Context& context, const backup::Keeper& keeper, const Migr
     outcome.replaceWith(failure.hold());
     return outcome;
   }
-  const auto isStale = [&](const Json& entry) {
-    const std::string version = schema::versionOfObject(entry);
-    // Such an entry is the only sign that removing the version would break a tool.
-    const bool showsUse = crd.serves(version) && safety::keepsApplying(stringAt(entry, "manager"));
-    return version != crd.storageVersion() && !showsUse;
-  };
+  const IsStale isStale = namesOldVersion(crd);
   if (migration.scope == Migration::Scope::Objects) {
     outcome.replaceWith(
         {.action = Action::Configured, .message = rewriteAndTrim(context, writer, migration.live, isStale)});

@@ -33,9 +33,14 @@ struct Migration {
   Outcome outcome;
   safety::StandingAccepts accepts;
   bool letsGo = false;
+  std::string preview;  ///< What it would do. Empty if that is nothing.
 };
 
-/// These throw RemoteError.
+// These throw RemoteError.
+
+/// Whether objects may be stored in an old version, or their managedFields name a version that is gone.
+bool needsMigration(const Context& context, const std::string& crdName);
+
 Migration planMigration(const Context& context, const std::string& crdName);
 
 Outcome migrate(const Context& context, const backup::Keeper& keeper, const Migration& migration);

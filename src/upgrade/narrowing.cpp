@@ -3,54 +3,18 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
-#include <map>
 #include <optional>
-#include <set>
 #include <stop_token>
 #include <vector>
 
 #include "core/backoff.h"
 #include "core/log.h"
-#include "safety/authorship.h"
 #include "safety/restore.h"
-#include "schema/validate/admission.h"
 #include "upgrade/safekeeping.h"
-#include "upgrade/schema_watch.h"
+#include "upgrade/watched_assessor.h"
 
 namespace crdsync::upgrade {
 namespace {
-
-using Watches = std::map<std::string, SchemaWatch>;
-
-/// Whether each value at stake is what the version would fill in anyway.
-bool readsOnlyDefaults(const Json& object, const safety::Stakes& stakes, const schema::Node& root) {
-  const auto isDefault = [&](const safety::Loss& loss) {
-    return safety::equalsDefault(object, root, loss.location);
-  };
-  return !stakes.whole && stakes.refused.empty() && std::ranges::all_of(stakes.losses, isDefault);
-}
-
-/// Examines what the watches have seen since the last call. The latest write comes first, so that its value
-/// is the one that is put back.
-std::vector<backup::Entry> examineLateWrites(safety::Assessor& assessor, Watches& watches,
-                                             const schema::Crd& live, const std::string& crdRevision) {
-  std::vector<backup::Entry> writes;
-  for (auto& [version, watch] : watches) {
-    std::vector<Json> objects = watch.takeObjects(crdRevision);
-    std::vector<safety::Stakes> stakes = assessor.examine(version, objects);
-    schema::Patterns patterns;
-    const schema::Admission schema(*live.find(version), patterns);
-    for (std::size_t index = objects.size(); index-- > 0;) {
-      // A write under the new schema lacks the values, or reads as their defaults, though nobody gave them
-      // up.
-      const bool tellsNothing =
-          !crdRevision.empty() && readsOnlyDefaults(objects[index], stakes[index], schema.root()) &&
-          !isEarlier(stringAt(objects[index], "metadata", "resourceVersion"), crdRevision);
-      if (!tellsNothing) writes.push_back({std::move(objects[index]), std::move(stakes[index])});
-    }
-  }
-  return writes;
-}
 
 bool mayGoOn(const safety::Assessment& assessment) {
   return !assessment.hold && assessment.whyUntried.empty();
@@ -102,18 +66,11 @@ safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, Cr
                                                                        [&] { stop.request_stop(); });
   const Context context = outer.until(stop.get_token());
 
-  safety::Assessor assessor(context, live.crd, crd, std::move(narrowing.terms));
-  const schema::Crd outline = schema::Crd::parse(live.crd);
+  WatchedAssessor assessor(context, live.crd, crd, std::move(narrowing.terms));
   // If not, the objects are about to be rewritten under the CRD as it is.
   const bool changesShape = !hasSameShape(editor.live(context), crd);
-  Watches watches;
-  for (const std::string& version : changesShape ? assessor.decidingVersions() : std::set<std::string>()) {
-    try {
-      watches.try_emplace(version, context, kube::Resource::of(outline, version), kube::View::Full);
-    } catch (const kube::ApiError& error) {
-      assessor.couldNotRead(version, error);
-    }
-  }
+  if (changesShape) assessor.watch(assessor.decidingVersions());
+  auto& watches = assessor.watches();
   assessor.examineAll();
   safety::Assessment assessment = assessor.conclude();
   Safekeeping safekeeping(context, keeper, narrowing.backupName, editor.live(context),
@@ -124,7 +81,7 @@ safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, Cr
   }
   if (mayGoOn(assessment)) {
     // A long list leaves time for many writes, and a kill right after the change would lose those.
-    const std::vector<backup::Entry> meanwhile = examineLateWrites(assessor, watches, outline, "");
+    const std::vector<backup::Entry> meanwhile = assessor.examineLateWrites();
     assessment = assessor.conclude();
     if (mayGoOn(assessment) && letsGo(assessment)) safekeeping.saveWritten(meanwhile, assessment);
   }
@@ -144,7 +101,7 @@ safety::Assessment narrow(const Context& outer, const backup::Keeper& keeper, Cr
 
   bool sawEverything = true;
   for (auto& [version, watch] : watches) sawEverything &= watch.awaitEnd();
-  const std::vector<backup::Entry> late = examineLateWrites(assessor, watches, outline, editor.revision());
+  const std::vector<backup::Entry> late = assessor.examineLateWrites(editor.revision());
   assessment = assessor.conclude();
   if (triedTheWebhook && assessment.whyUntried.empty() && assessment.sample &&
       at(live.crd, "spec", "conversion") != at(crd, "spec", "conversion"))

@@ -78,6 +78,17 @@ std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const s
   return rewritten;
 }
 
+std::size_t countStale(const Context& context, const schema::Crd& crd, const IsStale& isStale) {
+  std::size_t count = 0;
+  const auto onPage = [&](const Json& items) {
+    for (const Json& item : items)
+      count += std::ranges::any_of(elementsOf(at(item, "metadata", "managedFields")), isStale) ? 1 : 0;
+  };
+  context.reader.list(kube::Resource::of(crd, crd.readableVersion()).path(), {.view = kube::View::Metadata},
+                      onPage, context.stop);
+  return count;
+}
+
 std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd& crd, Rewrite scope,
                                        const IsStale& isStale) {
   if (crd.readableVersion().empty()) return std::nullopt;

@@ -20,6 +20,9 @@ enum class Rewrite { EveryObject, OnlyStaleManagedFields };
 std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const schema::Crd& crd,
                            Rewrite scope, const IsStale& isStale);
 
+/// How many objects have a managedFields entry that is stale.
+std::size_t countStale(const Context& context, const schema::Crd& crd, const IsStale& isStale);
+
 /// Tries those rewrites in a dry run. Returns the hold if the server would refuse one.
 std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd& crd, Rewrite scope,
                                        const IsStale& isStale);

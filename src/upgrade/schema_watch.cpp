@@ -84,9 +84,11 @@ SchemaWatch::SchemaWatch(const Context& context, const kube::Resource& resource,
 
 void SchemaWatch::note(kube::WatchEvent event) {
   const std::scoped_lock lock(mutex_);
-  ++events_;
   const std::string uid = stringAt(event.object, "metadata", "uid");
-  if (deleting_ && (event.deleted || at(event.object, "metadata").contains("deletionTimestamp"))) return;
+  if (deleting_ && (event.deleted || at(event.object, "metadata").contains("deletionTimestamp"))) {
+    doomed_.insert(std::hash<std::string>()(uid));
+    return;
+  }
   if (event.deleted || !changeBegan_) written_.erase(uid);
   if (!event.deleted) written_[uid].push_back(std::move(event.object));
 }
@@ -96,13 +98,12 @@ void SchemaWatch::expectDeletion() {
   deleting_ = true;
 }
 
-void SchemaWatch::awaitEndOrSilence() {
+bool SchemaWatch::awaitProgress() {
   const std::stop_callback cancel(context_.stop, [&] { thread_.request_stop(); });
   std::unique_lock lock(mutex_);
-  for (std::size_t seen = events_;
-       !changed_.wait_for(lock, 2 * kTeardownDelay, [&] { return ended_.has_value(); });) {
-    if (std::exchange(seen, events_) == events_) return;
-  }
+  const std::size_t before = doomed_.size();
+  return !changed_.wait_for(lock, 2 * kTeardownDelay, [&] { return ended_.has_value(); }) &&
+         doomed_.size() > before;
 }
 
 bool SchemaWatch::hasLostTrack(std::size_t most) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <unordered_set>
 #include <vector>
 
 #include "set/context.h"
@@ -28,8 +29,9 @@ class SchemaWatch {
   /// To be called just before the CRD is deleted. From now on an object's deletion does not cancel its
   /// writes.
   void expectDeletion();
-  /// Waits for the end, but only while events keep coming, since a finalizer may keep the CRD for ever.
-  void awaitEndOrSilence();
+  /// Waits a moment. False once it has ended, or the deletion has come no further: a finalizer may keep the
+  /// CRD for ever.
+  bool awaitProgress();
   /// Whether it has ended, or has more objects waiting to be taken than `most`.
   bool hasLostTrack(std::size_t most);
 
@@ -47,7 +49,7 @@ class SchemaWatch {
   std::optional<TimePoint> changeBegan_;
   std::optional<TimePoint> ended_;
   bool deleting_ = false;
-  std::size_t events_ = 0;
+  std::unordered_set<std::size_t> doomed_;  ///< Hashes of the UIDs that the deletion has reached.
   std::exception_ptr failure_;
   std::map<std::string, std::vector<Json>> written_;  ///< By UID.
   std::jthread thread_;

@@ -1,4 +1,4 @@
-#include "backups/backup_test.h"
+#include "support/backup_test.h"
 
 #include "support/api_proxy.h"
 
@@ -95,6 +95,18 @@ TEST_F(DeletedCrd, ComesBackWithWhatWasWrittenAfterItsBackup) {
   EXPECT_THAT(restore(stringAt(backups().at(0), "name")), exitsWith(0));
   EXPECT_EQ(live(blue)["spec"]["color"], "azure");
   EXPECT_EQ(live(late)["spec"], late["spec"]);
+}
+
+TEST_F(DeletedCrd, IsReportedAsPendingWhileABusyFinalizerKeepsIt) {
+  installWithBlue();
+  patch(blue, {{"metadata", {{"finalizers", Json::array({"example.com/slow"})}}}});
+  Process deleting(program({"delete", "--name", "default", "--confirm-deletion", crdName}));
+  EXPECT_TRUE(eventually([&] {
+    storedAfterAWrite(blue);
+    return deleting.err().find("finalizers still keep it") != std::string::npos;
+  })) << deleting.err();
+  patch(blue, {{"metadata", {{"finalizers", nullptr}}}});
+  EXPECT_EQ(deleting.wait(std::chrono::minutes(2)).exitCode, 0);
 }
 
 TEST_F(DeletedCrd, IsNotConfirmedByItsOwnManifest) {

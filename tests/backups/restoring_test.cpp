@@ -1,4 +1,4 @@
-#include "backups/backup_test.h"
+#include "support/backup_test.h"
 #include "support/webhook_server.h"
 
 namespace crdsync::test {
@@ -100,9 +100,9 @@ TEST_F(Restoring, GivesAListItemOnlyItsOwnValues) {
   patch(object, {{"spec", {{"keyed", after}, {"plain", after}}}});
   install({wide});
   EXPECT_THAT(restore(name).message("blue"), HasSubstr("conflict"));
-  EXPECT_EQ(live(object)["spec"]["keyed"],
-            json("[{'name': 'second', 'note': 'edited', 'role': 'view'}, {'name': 'third'}]"));
-  EXPECT_EQ(live(object)["spec"]["plain"], after);
+  for (const char* list : {"keyed", "plain"})
+    EXPECT_EQ(live(object)["spec"][list],
+              json("[{'name': 'second', 'note': 'edited', 'role': 'view'}, {'name': 'third'}]"));
 }
 
 TEST_F(Restoring, LeavesADefaultThatTheSameManagerHasAppliedSince) {
@@ -159,8 +159,9 @@ TEST_F(Restoring, PutsBackTheItemsOfOthersThatAnAtomicListLost) {
   const std::string name = backupOf(applying({crdOf("atomic")}, accepting(".spec.tags")));
   ASSERT_EQ(applyAs("one", widget("blue", json("{'tags': ['new']}")))["spec"]["tags"], json("['new']"));
   install({crdOf("set")});
+  patch(blue, json("{'spec': {'tags': ['new', 'later']}}"), "other");
   EXPECT_THAT(restore(name), exitsWith(0));
-  EXPECT_EQ(live(blue)["spec"]["tags"], json("['new', 'theirs']"));
+  EXPECT_EQ(live(blue)["spec"]["tags"], json("['new', 'later', 'theirs']"));
 }
 
 TEST_F(Restoring, TakesOutAnAcceptedDefaultUnlessSomebodyHasChosenIt) {
@@ -266,6 +267,43 @@ TEST_F(Restoring, OpensTheFrozenSamplesOfFormat1) {
   // The object has another UID by now.
   EXPECT_THAT(restore(stringAt(listed[1], "name"), plus(folder, {"--overwrite"})), exitsWith(0));
   EXPECT_EQ(live(sample)["spec"], Json({{"color", "navy"}, {"size", 2}}));
+}
+
+TEST_F(Restoring, LeavesAHarmlessNewDefaultAndTakesOutOneThatAnotherVersionRefuses) {
+  const auto crdOf = [&](const Json& properties) {
+    Json v2 = versionOf("v2", false,
+                        json("{'color': {'type': 'string'}, 'bad': {'type': 'string'}, 'good': {'type': "
+                             "'string'}, 'size': {'type': 'integer'}}"));
+    v2["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = json("[{'rule': '!has(self.spec.bad)'}]");
+    Json all = v2["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+    all.merge_patch(properties);
+    return crdWith({versionOf("v1", true, all), v2});
+  };
+  install({crdOf(Json::object())});
+  create(blue);
+  const std::string name = backupOf(
+      applying({crdOf(json("{'bad': {'default': 'x'}, 'good': {'default': 'y'}}"))}, accepting(".")));
+  ASSERT_EQ(storedAfterAWrite(blue)["spec"]["bad"], "x");
+  install({crdOf(json("{'good': {'default': 'y'}}"))}, accepting("."));
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], json("{'color': 'navy', 'size': 1, 'good': 'y'}"));
+}
+
+TEST_F(Restoring, TakesTwoBackupsOfOneListInEitherOrder) {
+  const auto crdOf = [&](const std::vector<std::string>& fields) {
+    Json item = {{"type", "object"}};
+    for (const std::string& field : fields) item["properties"][field] = {{"type", "string"}};
+    return widgetCrd({{"list", {{"type", "array"}, {"items", item}}}});
+  };
+  const Json object = widget("blue", json("{'list': [{'name': 'x', 'a': '1', 'b': '2'}]}"));
+  install({crdOf({"name", "a", "b"})});
+  create(object);
+  const std::string older = backupOf(applying({crdOf({"name", "b"})}, accepting(".spec.list[*].a")));
+  const std::string newer = backupOf(applying({crdOf({"name"})}, accepting(".spec.list[*].b")));
+  storedAfterAWrite(object);
+  install({crdOf({"name", "a", "b"})});
+  for (const std::string& name : {older, newer}) EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], object["spec"]);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include "backups/backup_test.h"
 #include "support/api_proxy.h"
+#include "support/backup_test.h"
 #include "support/webhook_server.h"
 
 namespace crdsync::test {

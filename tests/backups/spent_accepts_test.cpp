@@ -1,5 +1,5 @@
-#include "backups/backup_test.h"
 #include "support/api_proxy.h"
+#include "support/backup_test.h"
 
 namespace crdsync::test {
 namespace {

@@ -358,5 +358,22 @@ TEST_F(LossyWebhook, CarriesNoNewDefaultIntoARuleThatRefusesIt) {
   EXPECT_THAT(applying({converting({v1, sameV2}, "/same")}), exitsWith(0));
 }
 
+TEST_F(LossyWebhook, TurnsNoNewDefaultIntoALoss) {
+  const auto withAlias = [](Json version, bool storage, bool defaulted) {
+    Json& alias = version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["alias"] = {
+        {"type", "string"}};
+    if (defaulted) alias["default"] = "grey";
+    version["storage"] = storage;
+    return version;
+  };
+  install({converting({withAlias(v1, true, false), withAlias(sameV2, false, false)}, "/alias")});
+  create(blue);
+  for (const bool inStorage : {true, false}) {
+    EXPECT_THAT(holding(applying({converting(
+                    {withAlias(v1, true, inStorage), withAlias(sameV2, false, !inStorage)}, "/alias")})),
+                testing::Contains("lost-in-conversion .spec.color"));
+  }
+}
+
 }  // namespace
 }  // namespace crdsync::test

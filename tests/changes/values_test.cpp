@@ -238,5 +238,33 @@ TEST_F(Values, TheVerdictIsGreenOnlyIfNothingIsLostOrUnchecked) {
   EXPECT_EQ(diff().json()["verdict"], "error");
 }
 
+class Ratcheting : public ChangeTest {};
+
+TEST_F(Ratcheting, MustGoOnForAnObjectThatIsInvalidAlready) {
+  const auto specOf = [](Json& version) -> Json& {
+    return version["schema"]["openAPIV3Schema"]["properties"]["spec"];
+  };
+  Json v1 = versionOf("v1", true,
+                      json("{'a': {'type': 'string'}, 'b': {'type': 'string'}, 'map': {'type': 'object', "
+                           "'additionalProperties': {'type': 'string'}}}"));
+  specOf(v1)["x-kubernetes-preserve-unknown-fields"] = true;
+  install({crdWith({v1})});
+  create(widget("blue", json("{'a': 'x', 'map': {'key': 'y'}}")));
+  specOf(v1)["required"] = Json::array({"b"});
+  install({crdWith({v1})}, {"--accept", crdName + ":.spec.b"});
+
+  Json undeclared = v1;
+  specOf(undeclared)["properties"].erase("a");
+  Json untyped = v1;
+  specOf(untyped)["properties"]["map"]["additionalProperties"] = true;
+  Json defaulting = v1;
+  defaulting.update({{"name", "v2"}, {"storage", false}});
+  specOf(defaulting)["properties"]["c"] = json("{'type': 'string', 'default': 'z'}");
+  for (const Json& crd : {crdWith({undeclared}), crdWith({untyped}), crdWith({v1, defaulting})})
+    EXPECT_THAT(holding(applying({crd})), testing::ElementsAre("validation-failed .spec"));
+  patch(blue, {{"spec", {{"b", "valid"}}}});
+  EXPECT_THAT(apply(), exitsWith(0));
+}
+
 }  // namespace
 }  // namespace crdsync::test

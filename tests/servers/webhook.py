@@ -35,7 +35,13 @@ def merge_fields(item: Object, upwards: bool) -> None:
     item["spec"] = {"both": json.dumps(item["spec"])} if upwards else json.loads(item["spec"]["both"])
 
 
+def prefer_alias(item: Object, upwards: bool) -> None:
+    if "alias" in item["spec"]:
+        item["spec"]["color"] = item["spec"].pop("alias")
+
+
 CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
+    "alias": prefer_alias,
     "convert": rename_color,
     "same": lambda item, upwards: None,
     "stash": stash_size,

@@ -26,7 +26,8 @@ TEST_F(Manifests, MakePodsThatTheRestrictedLevelAdmits) {
   deploy(sourceDir() / "deploy/namespace");
   create(labelled({{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", {{"name", "shop"}}}},
                   "pod-security.kubernetes.io/enforce", "restricted"));
-  for (const char* folder : {"agent", "examples/agent", "examples/sidecar", "examples/init-container"}) {
+  for (const char* folder :
+       {"agent", "examples/agent", "examples/sidecar", "examples/init-container", "examples/guard"}) {
     SCOPED_TRACE(folder);
     deploy(sourceDir() / "deploy" / folder);
     EXPECT_THAT(kubectl({"create", "--dry-run=server"}, pod()), HasSubstr("created"));
@@ -36,6 +37,7 @@ TEST_F(Manifests, MakePodsThatTheRestrictedLevelAdmits) {
     EXPECT_THAT(errorOf([&] { kubectl({"create", "--dry-run=server"}, lax); }),
                 HasSubstr("violates PodSecurity \"restricted"));
   }
+  kubectl({"delete", "-k", sourceDir() / "deploy/examples/guard"});
 }
 
 TEST_F(Manifests, RunAnAgentThatAppliesAndRepairsCrdsWithNoOtherRights) {
@@ -103,6 +105,57 @@ TEST_F(Manifests, StartTheSidecarBeforeTheControllersOwnInitContainers) {
   deployOverlay("examples/controller", {"sidecar"});
   EXPECT_EQ(pod()["spec"]["initContainers"].size(), 2);
   EXPECT_EQ(container()["name"], "crdsync");
+}
+
+TEST_F(Manifests, RunAGuardThatRegistersItselfWithNoOtherRights) {
+  install({widgetCrd()});
+  create(widget("blue", {{"color", "navy"}}));
+  const int port = freePort();
+  const Json address = {{"op", "replace"},
+                        {"path", "/webhooks/0/clientConfig"},
+                        {"value", {{"url", "https://127.0.0.1:" + std::to_string(port)}}}};
+  const Json groups = {{"op", "replace"}, {"path", "/rules/0/apiGroups"}, {"value", Json::array({group})}};
+  const auto patchOf = [](const char* kind, const Json& operation) {
+    return Json{{"target", {{"kind", kind}}}, {"patch", Json::array({operation}).dump()}};
+  };
+  writeFile(scratch.path() / "overlay/kustomization.yaml",
+            Json{{"namespace", ns},
+                 {"resources", Json::array({"../deploy/examples/guard"})},
+                 {"patches", Json::array({patchOf("ValidatingWebhookConfiguration", address),
+                                          patchOf("ClusterRole", groups)})}}
+                .dump());
+  deploy(scratch.path() / "overlay");
+  awaitPermission({"list", crdName});
+  const Agent guard(command(), port);
+  EXPECT_EQ(guard.request("/readyz").status, 200);
+
+  const Json narrower = widgetCrd({{"size", {{"type", "integer"}}}});
+  EXPECT_TRUE(eventually([&] {
+    return errorOf([&] {
+             kubectl({"apply", "--server-side", "--force-conflicts", "--dry-run=server"}, narrower);
+           }).find("field removed") != std::string::npos;
+  }));
+  create(annotated(narrower, "crdsync.io/accept", ".spec.color"));
+  EXPECT_THAT(crdsync({"backups"}).out, HasSubstr(crdName));
+  EXPECT_THAT(guard.log(), Not(HasSubstr("forbidden")));
+  kubectl({"delete", "validatingwebhookconfiguration", "crdsync-guard"});
+}
+
+TEST_F(Manifests, GiveTheGuardTheFilesOfCertManager) {
+  writeFile(scratch.path() / "overlay/kustomization.yaml",
+            "resources: [../deploy/guard]\ncomponents: [../deploy/components/cert-manager]\n");
+  EXPECT_THAT(mustRun({.arguments = {tool("kustomize"), "build", scratch.path() / "overlay"}}),
+              testing::AllOf(HasSubstr("--tls-cert-file=/etc/crdsync/tls/tls.crt"),
+                             HasSubstr("inject-ca-from: crdsync-system/crdsync-guard")));
+}
+
+TEST(Alerts, PassPromtool) {
+  EXPECT_THAT(
+      mustRun({.arguments = {tool("promtool"), "check", "rules", sourceDir() / "deploy/alerts/rules.yaml"}}),
+      HasSubstr("SUCCESS"));
+  EXPECT_THAT(mustRun({.arguments = {tool("promtool"), "test", "rules",
+                                     sourceDir() / "tests/data/alerts_test.yaml"}}),
+              HasSubstr("SUCCESS"));
 }
 
 }  // namespace

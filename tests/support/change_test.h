@@ -1,9 +1,12 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
 #include <vector>
 
+#include "core/encoding.h"
 #include "core/text.h"
 #include "support/cluster_test.h"
 
@@ -76,6 +79,21 @@ class ChangeTest : public ClusterTest {
   }
   void setStatus(const Json& object, const Json& status) {
     admin.mergePatch(pathOf(object) + "/status", {{"status", status}}, "controller", {});
+  }
+
+  /// Puts copies of `pattern`, as etcd holds it, beside it until there are `count`. Each has a color of its
+  /// own.
+  void multiply(const Json& pattern, std::uint32_t count, const std::string& plural = "widgets") {
+    std::map<std::string, Json> batch;
+    for (std::uint32_t number = 1; number < count; ++number) {
+      Json object = pattern;
+      const std::string name = "copy-" + std::to_string(number);
+      object["metadata"].update({{"name", name}, {"uid", randomHex(16)}});
+      object["spec"]["color"] = randomHex(16);
+      batch[fmt::format("{}/{}/{}/{}", group, plural, ns, name)] = std::move(object);
+      if (batch.size() == ControlPlane::kLargestBatch || number + 1 == count)
+        plane.storeAll(std::exchange(batch, {}));
+    }
   }
 
   Json stored() { return plane.storedObjects(group + "/widgets/").at(0); }

@@ -12,7 +12,7 @@ namespace crdsync::test {
 
 std::filesystem::path sourceDir();
 std::filesystem::path binaryDir();
-/// A program from scripts/setup: kubectl, etcdctl, kustomize or actionlint.
+/// A program from scripts/setup: such as kubectl, helm or promtool.
 std::filesystem::path tool(const std::string& name);
 
 /// Runs to the end, whatever the exit code.

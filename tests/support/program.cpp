@@ -87,7 +87,10 @@ int freePort() {
   }
 }
 
-Agent::Agent(Command command) : port_(freePort()), process_(listeningOn(std::move(command), port_)) {
+Agent::Agent(Command command, int port)
+    : port_(port),
+      scheme_(command.arguments.at(1) == "guard" ? "https" : "http"),
+      process_(listeningOn(std::move(command), port_)) {
   const bool settled = eventually([&] { return process_.hasExited() || request("/healthz").status == 200; });
   if (!settled || process_.hasExited()) throw Error("the agent did not start:\n" + log());
 }
@@ -99,8 +102,8 @@ Agent::~Agent() {
 
 HttpReply Agent::request(const std::string& path, std::vector<std::string> curlFlags) const {
   curlFlags.insert(curlFlags.begin(),
-                   {"curl", "--silent", "--noproxy", "*", "--max-time", "10", "--write-out", "%{http_code}",
-                    fmt::format("http://127.0.0.1:{}{}", port_, path)});
+                   {"curl", "--silent", "--insecure", "--noproxy", "*", "--max-time", "10", "--write-out",
+                    "%{http_code}", fmt::format("{}://127.0.0.1:{}{}", scheme_, port_, path)});
   const std::string out = run({.arguments = std::move(curlFlags)}).out;
   return {std::stoi(out.substr(out.size() - 3)), out.substr(0, out.size() - 3)};
 }

@@ -53,11 +53,14 @@ struct HttpReply {
   std::string body;
 };
 
-/// `crdsync run`, listening on a free port of loopback. It is killed on destruction.
+/// A port of loopback that nothing listens on.
+int freePort();
+
+/// `crdsync run` or `crdsync guard`, listening on loopback. It is killed on destruction.
 class Agent {
  public:
   /// Returns once it answers /healthz.
-  explicit Agent(Command command);
+  explicit Agent(Command command, int port = freePort());
   ~Agent();
   Agent(const Agent&) = delete;
   Agent& operator=(const Agent&) = delete;
@@ -82,10 +85,8 @@ class Agent {
 
  private:
   int port_;
+  std::string scheme_;
   Process process_;
 };
-
-/// A port of loopback that nothing listens on.
-int freePort();
 
 }  // namespace crdsync::test

@@ -35,6 +35,9 @@ struct Change {
   std::set<std::string> celRules;  ///< The expressions whose outcome it may change.
 };
 
+constexpr const char* kRatchetingEnds =
+    "the server no longer forgives objects that are invalid here, so they can't be written at all";
+
 /// A schema value, short enough for a message.
 std::string quote(const Json& value);
 /// "SUBJECT x added", "SUBJECT x removed" or "SUBJECT changed from x to y". Null means absent.

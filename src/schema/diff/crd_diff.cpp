@@ -13,6 +13,7 @@
 #include "schema/diff/spec_rules.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/validate/harm.h"
+#include "schema/validate/ratcheting.h"
 
 namespace crdsync::schema {
 namespace {
@@ -117,15 +118,27 @@ class CrdComparison {
     }
   }
 
-  /// The rules of `to`, if a default comes between what objects that are stored in `from` read as, and what a
-  /// write through `to` makes of them. That also ends the ratcheting of a rule which they fail.
-  [[nodiscard]] std::set<std::string> rulesMeetingNewDefaults(const Version& from, const Version& to,
-                                                              const Version* today) const {
+  /// A new default may come between what objects that are stored in `from` read as, and what a write through
+  /// `to` makes of them. The rules of `to` see that, and it ends the ratcheting of whatever lies above it.
+  [[nodiscard]] std::vector<Change> effectsOfNewDefaults(const Version& from, const Version& to,
+                                                         const Version* today) const {
     const Version* stored = after_.find(from.name);
     if (stored == nullptr || stored->schema() == to.schema()) return {};
-    return gainsDefaults(from, *stored) || gainsDefaults(today != nullptr ? *today : from, to)
-               ? celRulesWithin(to.schema())
-               : std::set<std::string>();
+    const std::vector<FieldPath> onWrites = gainedDefaults(today != nullptr ? *today : from, to);
+    std::vector<Change> effects;
+    if (const std::set<std::string> rules = celRulesWithin(to.schema());
+        !rules.empty() && (!onWrites.empty() || !gainedDefaults(from, *stored).empty())) {
+      const Difference difference{Rule::CelRuleChanged, Risk::ToObjects,
+                                  "its CEL rules see a new default in objects stored as " + from.name};
+      effects.push_back({difference, FieldPath(), kCelKeyword, rules});
+    }
+    const Difference unforgiven{Rule::ValidationFailed, Risk::ToObjects, kRatchetingEnds};
+    for (const FieldPath& field : onWrites) {
+      for (FieldPath above = field.parent(); !above.isRoot(); above = above.parent()) {
+        if (judgesAsAWhole(schemaAt(to.schema(), above))) effects.push_back({unforgiven, above, kUnforgiven});
+      }
+    }
+    return effects;
   }
 
   void compareAcross(const Version& from, const Version& to) {
@@ -137,9 +150,8 @@ class CrdComparison {
     const bool unavoidable =
         (rewritten && (to.storage || to.name == rewriteVia_)) ||
         (someVersionGoes && !after_.serves(from.name) && to.name == after_.readableVersion());
-    const std::set<std::string> rulesOverDefaults =
-        rulesMeetingNewDefaults(from, to, takenToday ? old : nullptr);
-    if (takenToday && !unavoidable && old->json() == to.json() && rulesOverDefaults.empty()) return;
+    std::vector<Change> effects = effectsOfNewDefaults(from, to, takenToday ? old : nullptr);
+    if (takenToday && !unavoidable && old->json() == to.json() && effects.empty()) return;
 
     std::vector<Change> changes = diffVersions(from, to);
     std::erase_if(changes, [](const Change& change) { return change.difference.risk == Risk::None; });
@@ -153,11 +165,7 @@ class CrdComparison {
       });
     }
     for (Change& change : changes) change.difference.message += fmt::format(" (compared with {})", from.name);
-    if (!rulesOverDefaults.empty()) {
-      const Difference difference{Rule::CelRuleChanged, Risk::ToObjects,
-                                  "its CEL rules see a new default in objects stored as " + from.name};
-      changes.push_back({difference, FieldPath(), kCelKeyword, rulesOverDefaults});
-    }
+    std::ranges::move(effects, std::back_inserter(changes));
     // Offline, nothing can show that objects are at risk, so the storage version's lacks are always named.
     const bool latent = takenToday && (!to.storage || after_.find(from.name) != nullptr);
     addPassage({.from = from,
@@ -178,7 +186,9 @@ class CrdComparison {
     }
     for (Change& change : changes) {
       passage.celRules.insert(change.celRules.begin(), change.celRules.end());
-      const std::size_t index = record(passage.to, placedIn(passage.to, std::move(change)), latent);
+      // Hardly any object is invalid already, so this is worth a word only if one is.
+      const bool isQuiet = latent || change.cause == kUnforgiven;
+      const std::size_t index = record(passage.to, placedIn(passage.to, std::move(change)), isQuiet);
       const Risk risk = diff_.changes[index].risk();
       if (risk == Risk::ToObjects || risk == Risk::ToStatus || risk == Risk::Unevaluated)
         passage.risks.push_back(index);
@@ -224,13 +234,16 @@ Finding VersionChange::finding() const {
           .message = change.difference.message + remark};
 }
 
-bool gainsDefaults(const Version& before, const Version& after) {
-  const auto isNewDefault = [&](const Change& change) {
+std::vector<FieldPath> gainedDefaults(const Version& before, const Version& after) {
+  std::vector<FieldPath> paths;
+  if (before.schema() == after.schema()) return paths;
+  for (const Change& change : diffSchemas(before, after)) {
     const Rule rule = change.difference.rule;
-    return (rule == Rule::DefaultChanged || rule == Rule::FieldAdded) &&
-           schemaAt(after.schema(), *change.path).contains("default");
-  };
-  return before.schema() != after.schema() && std::ranges::any_of(diffSchemas(before, after), isNewDefault);
+    if ((rule == Rule::DefaultChanged || rule == Rule::FieldAdded) &&
+        schemaAt(after.schema(), *change.path).contains("default"))
+      paths.push_back(*change.path);
+  }
+  return paths;
 }
 
 CrdDiff diffCrds(const Crd& before, const Crd& after, const std::string& rewriteVia) {
@@ -241,8 +254,8 @@ Change placedIn(const Version& version, Change change) {
   // These lose or change a value, or keep server-side apply from reading the object. Ratcheting spares the
   // rest. Only the objects can show whether it spares a CEL rule.
   constexpr auto kUnratcheted = std::to_array<std::string_view>(
-      {kPruned, "type", "nullable", "default", kListType, kMapType, kScale, kCelRefused, kCelUndecided,
-       kCelRewrite, "x-kubernetes-embedded-resource"});
+      {kPruned, kUnforgiven, "type", "nullable", "default", kListType, kMapType, kScale, kCelRefused,
+       kCelUndecided, kCelRewrite, "x-kubernetes-embedded-resource"});
   const FieldPath status{"status"};
   if (change.difference.risk != Risk::ToObjects || !version.hasStatusSubresource ||
       !version.server.ratchets() || !change.path || !change.path->isWithin(status) ||

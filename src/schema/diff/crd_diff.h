@@ -49,8 +49,8 @@ CrdDiff diffCrds(const Crd& before, const Crd& after, const std::string& rewrite
 /// Every difference between the specs of two revisions of a CRD, sorted, with Impact::Unexamined.
 std::vector<Finding> compareCrds(const Crd& before, const Crd& after);
 
-/// Whether `after` has a default that `before` lacks, or has with another value.
-bool gainsDefaults(const Version& before, const Version& after);
+/// Where `after` has a default that `before` lacks, or has with another value.
+std::vector<FieldPath> gainedDefaults(const Version& before, const Version& after);
 
 /// Lowers a risk to objects to Risk::ToStatus where that applies.
 Change placedIn(const Version& version, Change change);

@@ -12,6 +12,7 @@
 #include "schema/diff/cel_rules.h"
 #include "schema/diff/keyword_rules.h"
 #include "schema/diff/place.h"
+#include "schema/validate/ratcheting.h"
 
 namespace crdsync::schema {
 namespace {
@@ -35,6 +36,8 @@ class SchemaDiff {
     for (std::size_t index = first; index < changes.size(); ++index) {
       if (changes[index].path == path) noteEffectOnCel(changes[index], before.schema(), after.schema());
     }
+    if (overlaps && ungovernedFields > ungovernedBefore && !path.isRoot() && judgesAsAWhole(after.schema()))
+      add(Rule::ValidationFailed, true, kRatchetingEnds, path, kUnforgiven);
     if (!overlaps) {
       changes.back().celRules = celRulesWithin(after.schema());
     } else if (before.schema().contains(kCelKeyword) || after.schema().contains(kCelKeyword)) {
@@ -164,7 +167,8 @@ class SchemaDiff {
       if (after.properties().contains(key)) {
         compare(*before.field(key), *after.field(key), path / key);
       } else {
-        if (after.field(key) && !after.isMap()) ++ungovernedFields;
+        if (after.field(key) && !member(after.schema(), "additionalProperties").is_object())
+          ++ungovernedFields;
         addRemoval("field removed", *before.field(key), after.field(key), path / key);
       }
     }
@@ -180,6 +184,10 @@ class SchemaDiff {
     const std::optional<Place> old = before.otherKeys();
     const std::optional<Place> now = after.otherKeys();
     const FieldPath valuesPath = path / FieldPath::Any::Key;
+    const auto typesValues = [](const Place& map) {
+      return member(map.schema(), "additionalProperties").is_object();
+    };
+    if (now && typesValues(before) && !typesValues(after)) ++ungovernedFields;
     if (before.isMap() && after.isMap() && old && now) {
       compare(*old, *now, valuesPath);
     } else if (before.isMap() && old) {

@@ -8,16 +8,11 @@
 
 #include "core/text.h"
 #include "schema/validate/cel_shapes.h"
+#include "schema/validate/ratcheting.h"
 #include "schema/validate/validate.h"
 
 namespace crdsync::schema {
 namespace {
-
-bool stopsCelRules(const Harm& failure) {
-  constexpr auto kCauses = std::to_array<std::string_view>(
-      {"type", "nullable", "enum", "required", "maxLength", "maxItems", "maxProperties"});
-  return contains(kCauses, failure.cause);
-}
 
 /// What CEL rules hold against applying `object`, which has been coerced, over `live`.
 std::vector<Harm> celRefusals(const Crd& crd, const Admission& admission, Json object, Json live) {
@@ -40,6 +35,12 @@ std::vector<Harm> celRefusals(const Crd& crd, const Admission& admission, Json o
 }
 
 }  // namespace
+
+bool stopsCelRules(const Harm& failure) {
+  constexpr auto kCauses = std::to_array<std::string_view>(
+      {"type", "nullable", "enum", "required", "maxLength", "maxItems", "maxProperties"});
+  return contains(kCauses, failure.cause);
+}
 
 Admission::Admission(const Version& version, Patterns& patterns)
     : root_(version.schema(), patterns, version.server),
@@ -67,6 +68,14 @@ Admission::Result Admission::admit(Json object) const {
           {path, kScale, isCount ? "must be a count of replicas" : "must be a label selector, as a string"});
   }
   return {std::move(object), std::move(losses), std::move(failures)};
+}
+
+bool Admission::forgives(const Harm& failure, const Json& object, const Json& old) const {
+  return server_.ratchets() && isForgiven(failure, object, old, root_);
+}
+
+std::size_t Admission::countFailures(const Json& object) const {
+  return validate(object, root_).size() + checkCelRules(object, &object).size();
 }
 
 Objections objectionsUnder(const Crd& crd, const Json& object, const Json& live, Patterns& patterns) {

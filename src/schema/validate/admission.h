@@ -26,8 +26,15 @@ class Admission {
   }
   /// Prunes and defaults it, and returns what was dropped.
   std::vector<Harm> coerce(Json& object) const { return schema::coerce(object, root_, unknown_); }
-  /// The same without defaults, as after a conversion.
+  /// Only fills in its defaults.
+  void addDefaults(Json& object) const { schema::coerce(object, root_, Unknown::KeptEverywhere); }
+  /// Only prunes it, as after a conversion.
   void prune(Json& object) const { schema::prune(object, root_, unknown_); }
+
+  /// Whether ratcheting lets a coerced object, which has this failure of a keyword, be written over `old`.
+  [[nodiscard]] bool forgives(const Harm& failure, const Json& object, const Json& old) const;
+  /// How many keywords and CEL rules an object fails as it is, with no default filled in.
+  [[nodiscard]] std::size_t countFailures(const Json& object) const;
 
   [[nodiscard]] const Node& root() const { return root_; }
 
@@ -38,6 +45,9 @@ class Admission {
   std::vector<std::pair<FieldPath, bool>>
       scaled_;  ///< What the scale subresource reads, and whether it is a count.
 };
+
+/// Whether the server runs no CEL rule on an object that fails in this way.
+bool stopsCelRules(const Harm& failure);
 
 /// Each is "path: cause", without the object's values.
 struct Objections {

@@ -4,61 +4,14 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <map>
 
 #include "cel/rule.h"
 #include "cel/text/patterns.h"
 #include "core/text.h"
+#include "schema/validate/ratcheting.h"
 
 namespace crdsync::schema {
 namespace {
-
-/// Finds the earlier form of each item of a list. Only the items of a map list have one.
-class OldItems {
- public:
-  OldItems(const Json& list, const Json* old, const Node& node) : node_(node), isSameList_(old == &list) {
-    if (old == nullptr || isSameList_ || node.listKeys.empty()) return;
-    for (const Json& item : elementsOf(*old)) byKey_.emplace(keyOf(item), &item);
-  }
-
-  [[nodiscard]] const Json* find(const Json& item) const {
-    if (node_.listKeys.empty()) return nullptr;
-    if (isSameList_) return &item;
-    const auto found = byKey_.find(keyOf(item));
-    return found == byKey_.end() ? nullptr : found->second;
-  }
-
- private:
-  [[nodiscard]] std::string keyOf(const Json& item) const {
-    std::string key;
-    for (const std::string& name : node_.listKeys) key.append(toJsonText(member(item, name))).append(",");
-    return key;
-  }
-
-  const Node& node_;
-  bool isSameList_;
-  std::map<std::string, const Json*> byKey_;
-};
-
-const Json* oldField(const Json* old, const std::string& key) {
-  return old != nullptr && old->contains(key) ? &member(*old, key) : nullptr;
-}
-
-/// To the server's ratcheting, a value with a key that no schema governs has always changed.
-bool countsAsUnchanged(const Json& value, const Json* old, const Node& node) {
-  if (old == nullptr || value.size() != old->size()) return false;
-  if (value.is_object()) {
-    return old->is_object() && std::ranges::all_of(membersOf(value), [&](const auto& entry) {
-             const Node* field = node.field(entry.first);
-             return field != nullptr && countsAsUnchanged(entry.second, oldField(old, entry.first), *field);
-           });
-  }
-  if (!value.is_array() || node.listKeys.empty() || !node.items) return value == *old;
-  const OldItems oldItems(value, old, node);
-  return std::ranges::all_of(elementsOf(value), [&](const Json& item) {
-    return countsAsUnchanged(item, oldItems.find(item), *node.items);
-  });
-}
 
 std::string titleOf(const CelRule& rule) {
   std::string title = rule.message.empty() ? rule.expression->text() : trim(rule.message);

@@ -24,6 +24,8 @@ constexpr std::string_view kPruned = "pruned";
 
 /// The cause of a failure that is only assumed, because a keyword can't be evaluated.
 constexpr std::string_view kUndecided = "undecided";
+/// The cause of a failure that the object has today, but that ratcheting no longer forgives.
+constexpr std::string_view kUnforgiven = "unforgiven";
 /// The cause of failing the checks of the scale subresource.
 constexpr std::string_view kScale = "scale";
 constexpr std::string_view kListType = "x-kubernetes-list-type";

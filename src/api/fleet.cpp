@@ -1,0 +1,68 @@
+#include <chrono>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "api/session.h"
+#include "commands/commands.h"
+#include "core/parallel.h"
+#include "crdsync/crdsync.h"
+
+namespace crdsync {
+namespace {
+
+constexpr std::size_t kClustersAtOnce = 8;
+// Without this, a dead cluster would keep the whole report waiting until --timeout.
+constexpr Duration kFirstAnswer = std::chrono::seconds(10);
+
+void requireAnswer(const Context& context) {
+  context.reader.refreshCredentials(context.stop);
+  within(kFirstAnswer, context.stop, [&](const std::stop_token& limited) {
+    retryTransient(context.clock, limited, [&] { context.reader.serverVersion(limited); });
+    return true;
+  });
+}
+
+FleetReport onEachCluster(const std::vector<ClusterOptions>& clusters, Report::Kind kind,
+                          const Options& options, const std::stop_token& stop,
+                          const std::function<Report(const Context&)>& work) {
+  FleetReport fleet{std::vector<Report>(clusters.size())};
+  parallelFor(clusters.size(), kClustersAtOnce, [&](std::size_t index) {
+    Report& report = fleet.clusters[index];
+    std::string name = clusters[index].context;
+    try {
+      Session session(kube::loadConfig(clusters[index]));
+      name = session.name();
+      session.oneShot(options, stop, [](const Context& context) {
+        requireAnswer(context);
+        return true;
+      });
+      report = session.wired(options, stop, work);
+    } catch (const Error& error) {
+      throwIfStopped(stop);
+      report = {.kind = kind, .errors = {error.what()}, .cluster = name};
+    }
+  });
+  return fleet;
+}
+
+}  // namespace
+
+FleetReport diffFleet(const std::vector<ClusterOptions>& clusters, const Source& source,
+                      const Options& options, const std::stop_token& stop) {
+  const Revision revision = within(options.timeout, stop, [&](const std::stop_token& limited) {
+    return source::RevisionReader(source, options).read(limited);
+  });
+  return onEachCluster(clusters, Report::Kind::Diff, options, stop, [&](const Context& context) {
+    return commands::diff(context, source::traitsOf(source), revision);
+  });
+}
+
+FleetReport auditFleet(const std::vector<ClusterOptions>& clusters, const std::vector<std::string>& crdNames,
+                       const Options& options, const std::stop_token& stop) {
+  return onEachCluster(clusters, Report::Kind::Audit, options, stop,
+                       [&](const Context& context) { return commands::audit(context, crdNames); });
+}
+
+}  // namespace crdsync
