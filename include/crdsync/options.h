@@ -37,6 +37,7 @@ struct Options {
   bool overwrite = false;
   std::size_t affected = 20;  ///< How many objects a finding names.
   bool all = false;
+  bool handBack = false;
   std::string revision;
 };
 

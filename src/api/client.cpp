@@ -50,6 +50,9 @@ Report Client::apply(const Source& source, const Options& options, const std::st
         commands::recordRefusal(context, executor, source::describe(source), refusal);
       throw;
     }
+    if (options.handBack)
+      return commands::applyAndHandBack(context, connection_->writer(), source::traitsOf(source),
+                                        std::move(revision));
     std::function<Revision()> readAgain;
     if (!revision.commit.empty()) readAgain = [&] { return commands::readSource(context, source); };
     return commands::apply(context, executor, source::traitsOf(source), std::move(revision), readAgain);

@@ -63,9 +63,8 @@ ObjectReport Auditor::audit(Json definition, const std::function<void(std::size_
   try {
     const schema::Crd crd =
         schema::Crd::parse(std::move(definition), context_.reader.serverVersion(context_.stop));
-    if (crd.readableVersion().empty() || !crd.established) {
-      report.unchecked = "it serves no version, so its objects were not examined";
-    } else {
+    if (crd.established) {
+      if (crd.readableVersion().empty()) throw RemoteError("it serves no version", Retry::Later);
       const Deadline patience(kPatience, context_.stop);
       retryTransient(context_.clock, patience.token(), [&] { examineObjects(crd, report, onObjects); });
     }

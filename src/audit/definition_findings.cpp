@@ -44,17 +44,17 @@ std::optional<Finding> expiringBundle(const Json& crd, std::chrono::system_clock
   return finding;
 }
 
-/// `helm uninstall` looks for its mark in the manifest of the release, so one that was added by hand is no
-/// help.
+/// `helm uninstall` looks for its mark in the manifest of the release, so one that anyone else has added is
+/// no help.
 std::optional<Finding> deletionWithRelease(const Json& crd) {
   constexpr const char* kPolicy = "helm.sh/resource-policy";
   const Json& annotations = at(crd, "metadata", "annotations");
   const std::string& release = stringAt(annotations, "meta.helm.sh/release-name");
   if (release.empty()) return std::nullopt;
   const bool isMarked = stringAt(annotations, kPolicy) == "keep";
-  const auto isByHand = [](const std::string& manager) { return manager.starts_with("kubectl"); };
+  const auto isHelm = [](const std::string& manager) { return manager.starts_with("helm"); };
   const std::set<std::string> markers = ssa::managersAt(crd, {"metadata", "annotations", kPolicy});
-  if (isMarked && (markers.empty() || !std::ranges::all_of(markers, isByHand))) return std::nullopt;
+  if (isMarked && (markers.empty() || std::ranges::any_of(markers, isHelm))) return std::nullopt;
   return auditFinding(Rule::DeletedWithRelease, "", "",
                       fmt::format("uninstalling the Helm release {}/{} would delete it with its objects, "
                                   "since the chart does not give it {}: keep",

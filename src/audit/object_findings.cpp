@@ -7,6 +7,7 @@
 
 #include "audit/definition_findings.h"
 #include "core/text.h"
+#include "safety/authorship.h"
 #include "ssa/field_set.h"
 
 namespace crdsync::audit {
@@ -50,7 +51,7 @@ std::string revealingCommand(const schema::Crd& crd, const schema::Version& vers
   }
   pointer /= "properties";
   const std::string name(field.lastKey());
-  const Json open = {{"x-kubernetes-preserve-unknown-fields", true}};
+  const Json open = {{"x-kubernetes-preserve-unknown-fields", true}, {"nullable", true}};
   const bool hasSiblings = version.json().contains(pointer);
   pointer = Json::json_pointer("/spec/versions") / static_cast<std::size_t>(&version - crd.versions.data()) /
             pointer;
@@ -107,6 +108,7 @@ void ObjectFindings::examineEntry(const safety::Subject& subject, const Json& en
   if (version->unknownFields != schema::Unknown::Pruned) return;
   std::set<FieldPath> unknown;
   findUnknownFields(at(entry, "fieldsV1"), versions_.at(name).root(), false, {}, unknown);
+  if (!unknown.empty() && safety::wasWrittenUnder(crd_, subject.object)) return;
   for (const FieldPath& field : unknown) {
     tally(Rule::HiddenValues, name, field.text(),
           "managedFields name this field, which the schema no longer has; an object that has not been "

@@ -146,6 +146,19 @@ Json itemsOfOthers(const Repair& repair, const FieldPath& list) {
   return items;
 }
 
+/// The keys or items of `saved` that the change did not leave as they were. The rest was never lost, so
+/// whoever has removed it since meant to.
+Json lostParts(Json saved, const std::optional<Json>& remnant) {
+  if (!remnant || remnant->type() != saved.type()) return saved;
+  if (saved.is_array())
+    std::erase_if(saved.get_ref<Json::array_t&>(),
+                  [&](const Json& item) { return contains(elementsOf(*remnant), item); });
+  for (const auto& [key, part] : membersOf(*remnant)) {
+    if (at(saved, key) == part) saved.erase(key);
+  }
+  return saved;
+}
+
 /// One manager may have put its share of a lost list or map back. The others' shares are then added to that.
 void mergeSharedValues(const Destination& destination, const Entry& entry, Repair& repair) {
   for (Loss& place : repair.places) {
@@ -154,13 +167,15 @@ void mergeSharedValues(const Destination& destination, const Entry& entry, Repai
     const Json* current = valueAt(repair.current, place.location);
     const bool liesInList = std::ranges::any_of(
         steps, [](const auto& step) { return std::holds_alternative<std::size_t>(step); });
-    if (place.remnant || liesInList || saved == nullptr || current == nullptr ||
+    if (liesInList || saved == nullptr || current == nullptr || *current == *saved ||
+        (place.remnant && *place.remnant == *current) ||
         !contains(entry.stakes.losses, place.location, &Loss::location))
       continue;
     const bool wasShared = contains(entry.stakes.refused, place.location) && saved->is_array();
     Json merged = *current;
-    if (!addMissingParts(merged, wasShared ? itemsOfOthers(repair, place.location) : *saved,
-                         repair.root->descendant(place.location)))
+    const schema::Node* node = repair.root->descendant(place.location);
+    const Json lost = lostParts(wasShared ? itemsOfOthers(repair, place.location) : *saved, place.remnant);
+    if ((node != nullptr && node->mergesAsAWhole(merged)) || !addMissingParts(merged, lost, node))
       repair.result.conflicts.push_back(destination.describe(repair.saved, place.location) +
                                         " was edited since");
     place.remnant.emplace(*current);

@@ -61,6 +61,9 @@ class Flags {
         return auditing();
       case FlagGroup::Reporting:
         return reporting();
+      case FlagGroup::HandingBack:
+        return toggle("--hand-back", arguments_.options.handBack,
+                      "Only change the CRDs that exist, and leave them to the tools that apply them");
       case FlagGroup::Guard:
         return guard();
       case FlagGroup::Accepting:

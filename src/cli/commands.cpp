@@ -160,7 +160,7 @@ const std::vector<Command>& commandTable() {
        "Apply a source once, and return when its CRDs are served",
        "  crdsync apply -f crds/\n"
        "  crdsync apply --repo https://example.com/shop.git --ref v2 --path crds --name shop --prune",
-       {FlagGroup::Source, FlagGroup::Applying},
+       {FlagGroup::HandingBack, FlagGroup::Source, FlagGroup::Applying},
        reports,
        reporting(runApply)},
       {"run",

@@ -25,7 +25,8 @@ enum class FlagGroup {
   Reporting,
   Auditing,
   Migrating,
-  Guard
+  Guard,
+  HandingBack
 };
 
 /// One row of the table from which commands are both declared and run.

@@ -10,11 +10,14 @@
 namespace crdsync::commands {
 
 // The one-shot commands. `context.stop` is their deadline: what is unfinished then is reported as failed.
-// Only those that are given an Executor can write.
+// Only those that are given an Executor or a Writer can write.
 
 /// `readAgain`, if given, is for after a wait for the Lease: whoever had it may have applied a later commit.
 Report apply(const Context& context, sync::Executor& executor, const source::SourceTraits& traits,
              Revision revision, const std::function<Revision()>& readAgain = nullptr);
+/// Changes those of the revision's CRDs that exist, and then leaves each to the tools that had it.
+Report applyAndHandBack(const Context& context, kube::Writer writer, const source::SourceTraits& traits,
+                        Revision revision);
 /// Notes in the set's record, if it is that of this source, that a commit was refused. Best effort.
 void recordRefusal(const Context& context, sync::Executor& executor, const std::string& source,
                    const UnreadableRevision& refusal);

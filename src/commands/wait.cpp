@@ -49,6 +49,9 @@ class Watcher {
     if (progress == Record::Progress::Applied) {
       seen.isApplied = !live.paused;
       seen.whyWaiting = live.paused ? seen.report.message : "";
+    } else if (progress == Record::Progress::PassedOver) {
+      seen.report.state = State::Held;
+      seen.report.message = "that commit was not applied to it before a later one came";
     } else if (progress == Record::Progress::Blocked) {
       seen.whyWaiting = seen.report.state == State::Held ? "" : seen.report.message;
     } else if (record.attemptedRevision.starts_with(commit_) &&

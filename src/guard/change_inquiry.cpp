@@ -34,6 +34,10 @@ std::vector<std::string> acceptsIn(const Review& review) {
   return accepts;
 }
 
+std::string trustedByConversion(const Json& crd) {
+  return fromBase64(stringAt(crd, "spec", "conversion", "webhook", "clientConfig", "caBundle")).value_or("");
+}
+
 bool isPreparedByApply(const Finding& finding) {
   return hasRule(finding, Rule::DefaultChanged) || hasRule(finding, Rule::HiddenValues) ||
          hasRule(finding, Rule::ConversionUntried);
@@ -58,6 +62,7 @@ class ChangeInquiry : public Inquiry {
         identity_({{"metadata", at(baseline_.crd, "metadata")},
                    {"spec", {{"names", at(baseline_.crd, "spec", "names")}}}}) {
     recall(prompt);
+    noteBundle(review.proposed);
     prompt.reader.serverVersion(prompt.stop);  // The assessor then finds it in the cache.
     // Without the live CRD's managedFields, no accept is taken for one that crdsync applied.
     const Json noted = {
@@ -122,6 +127,16 @@ class ChangeInquiry : public Inquiry {
     baseline_.notes.dropped.insert(ledger.dropped.begin(), ledger.dropped.end());
   }
 
+  /// An injector may replace the bundle before the webhook has its new certificate, so that is only worth a
+  /// warning. Nothing explains taking the bundle away.
+  void noteBundle(const Json& proposed) {
+    const std::string before = trim(trustedByConversion(baseline_.crd));
+    if (before.empty() || safety::webhookAddressOf(proposed) != safety::webhookAddressOf(baseline_.crd))
+      return;
+    baseline_.notes.untriedAddress |= trustedByConversion(proposed).empty();
+    replacesBundle_ = trustedByConversion(proposed).find(before) == std::string::npos;
+  }
+
   void remember(const safety::Assessment& assessment) const {
     UpgradeNotes spending;
     accepts_.spend(spending, safety::acceptedKeys(assessment.findings), {});
@@ -151,9 +166,12 @@ class ChangeInquiry : public Inquiry {
       if (!finding.fix.empty()) ways.insert("First run: " + finding.fix);
       if (isPreparedByApply(finding) || assessment.liveWebhookIsDown)
         ways.insert(
-            "crdsync can make this change in safe steps, from a file with the new CRD: crdsync apply -f "
+            "crdsync can make this change in safe steps, from a file with the new CRD: crdsync apply "
+            "--hand-back -f "
             "FILE");
     }
+    if (ways.empty() && schema::Crd::outline(baseline_.crd).readableVersion().empty())
+      ways.insert("Serve a version first");
     if (ways.empty())
       ways.insert(contains(findings, Impact::Harmful, &Finding::impact)
                       ? "Fix the objects first"
@@ -163,14 +181,18 @@ class ChangeInquiry : public Inquiry {
                            [&](const std::string& key) { return accepts_.unspent(key); });
     return fmt::format(
         "{} is not changed: {}. {}. To accept this instead, after a backup, put this annotation on the "
-        "CRD's manifest, or run: kubectl annotate crd {} --overwrite {}",
-        name(), safety::explainHolds(findings), join({ways.begin(), ways.end()}, ". "), name(),
-        shellQuote(fmt::format("{}={}", keys::kAccept, join(accepts, ","))));
+        "CRD's manifest, or run: {} {}",
+        name(), safety::explainHolds(findings), join({ways.begin(), ways.end()}, ". "),
+        annotatingCommand(name()), shellQuote(fmt::format("{}={}", keys::kAccept, join(accepts, ","))));
   }
 
   [[nodiscard]] std::vector<std::string> warningsOf(const safety::Assessment& assessment, bool dryRun) const {
     const ObjectReport report{.name = name(), .findings = assessment.findings};
     std::vector<std::string> warnings = safety::cautions({report});
+    if (replacesBundle_)
+      warnings.push_back(name() +
+                         ": its CA bundle is replaced. Unless the new one fits the webhook's certificate, no "
+                         "object converts");
     if (dryRun && upgrade::letsGo(assessment))
       warnings.push_back(name() + ": what is accepted will be backed up");
     if (!dryRun && !backupMessage_.empty()) warnings.push_back(name() + ": " + backupMessage_);
@@ -186,6 +208,7 @@ class ChangeInquiry : public Inquiry {
   Json identity_;  ///< The live CRD without its versions.
   safety::StandingAccepts accepts_;
   std::optional<upgrade::WatchedAssessor> assessor_;
+  bool replacesBundle_ = false;
   bool hasListed_ = false;
   std::optional<upgrade::Safekeeping> safekeeping_;
   std::vector<backup::Entry> unsaved_;  ///< The latest first.

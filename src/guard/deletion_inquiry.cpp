@@ -92,9 +92,9 @@ class DeletionInquiry : public Inquiry {
 
   [[nodiscard]] Decision deny(const std::string& why, const char* way,
                               const std::string& moreAnnotations) const {
-    return {.denial = fmt::format("{0} is not deleted, because {1}. {2}, first run: kubectl annotate crd {0} "
-                                  "--overwrite {3}=true{4}",
-                                  outline_.name, why, way, keys::kConfirmDeletion, moreAnnotations)};
+    return {.denial =
+                fmt::format("{} is not deleted, because {}. {}, first run: {} {}=true{}", outline_.name, why,
+                            way, annotatingCommand(outline_.name), keys::kConfirmDeletion, moreAnnotations)};
   }
 
   Means means_;

@@ -9,6 +9,11 @@
 
 namespace crdsync::guard {
 
+/// The start of a command. Flux removes whatever kubectl has set under its own name.
+inline std::string annotatingCommand(const std::string& crdName) {
+  return "kubectl annotate crd " + crdName + " --overwrite --field-manager=crdsync-consent";
+}
+
 /// What an inquiry works with. All of it must outlive the inquiry.
 struct Means {
   Context context;

@@ -27,9 +27,11 @@ Ledger entryOf(const Json& configMap, const Json& crd) {
     throw RemoteError(
         fmt::format("its entry in the ConfigMap {} is damaged, or needs a later crdsync", kName),
         Retry::Later);
-  if (at(entry, "uid") != at(crd, "metadata", "uid")) return ledger;
+  // An accept stays spent when the CRD is restored or installed again, whatever its generation is then.
+  const bool isSameCrd = at(entry, "uid") == at(crd, "metadata", "uid");
   for (const auto& [accept, generation] : membersOf(at(entry, "used")))
-    ledger.used[accept] = generation.is_number_integer() ? generation.get<std::int64_t>() : 0;
+    ledger.used[accept] = isSameCrd && generation.is_number_integer() ? generation.get<std::int64_t>() : 0;
+  if (!isSameCrd) return ledger;
   for (const auto& [path, types] : membersOf(at(entry, "dropped"))) ledger.dropped[path] = asString(types);
   return ledger;
 }

@@ -27,8 +27,11 @@ std::string missingRule(const std::string& message) {
 }
 
 std::string describeRefusal(int code, const Json& status) {
-  const std::string message =
+  std::string message =
       replaceAll(replaceAll(replaceAll(stringAt(status, "message"), ":\n  ", ": "), "\n  ", "; "), "\n", " ");
+  // When it can't call the guard, the server quotes the URL, and so the token.
+  static const RE2 guardsPath(R"(/validate/[-.~\w]+)");
+  RE2::GlobalReplace(&message, guardsPath, "/validate/(hidden)");
   if (code == 401) return "the API server does not accept these credentials (HTTP 401 Unauthorized)";
   if (message.empty()) return fmt::format("the API server answered HTTP {}", code);
   return code == 403 ? message + missingRule(message) : message;

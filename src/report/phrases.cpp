@@ -96,7 +96,7 @@ std::string sinceText(const ObjectReport& object) {
 
 std::vector<Topic> topicsOf(const Report& audit) {
   constexpr std::array kConsequences = {
-      std::pair(Rule::ConversionBroken, "Objects can't be read or migrated without their conversion webhook"),
+      std::pair(Rule::ConversionBroken, "A conversion webhook fails, or soon will, and objects depend on it"),
       std::pair(Rule::DeletedWithRelease, "Uninstalling a Helm release would delete the objects"),
       std::pair(Rule::StaleStoredVersion, "The upgrade that drops an old version will be refused"),
       std::pair(Rule::VersionInUse, "Clients will fail when a deprecated version is removed"),

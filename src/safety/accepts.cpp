@@ -19,6 +19,8 @@ std::string explainHold(const Finding& finding) {
   std::string subject = finding.path.empty() ? finding.message : finding.path + ": " + finding.message;
   if (finding.impact == Impact::Unlistable || !finding.affected) return subject;
   const Affected& affected = *finding.affected;
+  if (affected.objects.empty())
+    return fmt::format("{}, which affects {}", subject, countOf(affected.count, "object"));
   return fmt::format("{}, which affects {} ({})", subject, countOf(affected.count, "object"),
                      listSome(affected.objects, kNamedObjects, affected.count));
 }

@@ -154,7 +154,7 @@ std::vector<FieldPath> defaultsThatChange(const Json& object, const Json& after,
   return found;
 }
 
-bool hasStoredItsDefaults(const Json& object, const schema::Crd& live) {
+bool wasWrittenUnder(const schema::Crd& live, const Json& object) {
   // The times are in whole seconds, and the server takes up to one more to use a new schema.
   constexpr std::chrono::seconds kMargin(2);
   if (live.storedVersions != std::vector{live.storageVersion()}) return false;

@@ -29,8 +29,9 @@ bool isUnchosenDefault(const Json& object, const schema::Node& root, const Field
 std::vector<FieldPath> defaultsThatChange(const Json& object, const Json& after, const schema::Node& from,
                                           const schema::Node& to);
 
-/// Whether the object has been written under the schema that `live` has now, which stored its defaults.
-bool hasStoredItsDefaults(const Json& object, const schema::Crd& live);
+/// Whether the object has been written under the schema that `live` has now, which has stored that schema's
+/// defaults and erased what it lacks.
+bool wasWrittenUnder(const schema::Crd& live, const Json& object);
 
 /// The lists and maps that turn atomic while another manager alone owns them, and that `rewritten` changes.
 std::vector<FieldPath> foreignValuesReplacedWhole(const Json& object, const Json& rewritten,

@@ -143,7 +143,7 @@ void ImpactCheck::noteValues(const Examination& examination, Subject& subject) {
   PassageJudge::Harms harms{.losses = examination.judge.changingDefaultsOf(object)};
   if (storesDefaults_) {
     readsChangingDefault_ = harms.size() > 0;
-  } else if (!hasStoredItsDefaults(object, live_)) {
+  } else if (!wasWrittenUnder(live_, object)) {
     record(examination, std::move(harms), subject);
   }
 }

@@ -32,6 +32,17 @@ std::string storable(std::string_view text) {
   return abbreviate(asValidUtf8(abbreviate(text, kProblemBytes)), kProblemBytes);
 }
 
+constexpr std::string_view kManyBlocked = ":*";
+
+std::string commitOf(const std::string& recentRevision) {
+  return recentRevision.substr(0, recentRevision.find(':'));
+}
+
+std::string markOf(const ObjectId& crd) {
+  constexpr std::size_t kDigits = 8;
+  return ":" + sha256Hex(crd.name).substr(0, kDigits);
+}
+
 /// 0 if it is no number.
 std::size_t countIn(std::string_view text) {
   std::size_t count = 0;
@@ -137,28 +148,26 @@ void Record::addProblem(const ObjectId& id, Problem problem, const std::vector<F
   problems[id] = std::move(problem);
 }
 
-void Record::markPassed(const std::string& commit) {
-  if (commit.empty() || (!recentRevisions.empty() && recentRevisions.back() == commit)) return;
-  recentRevisions.push_back(commit);
+void Record::markPassed(const std::string& commit, const std::vector<ObjectId>& blockedCrds) {
+  if (commit.empty()) return;
+  if (!recentRevisions.empty() && commitOf(recentRevisions.back()) == commit) recentRevisions.pop_back();
+  std::string& entry = recentRevisions.emplace_back(commit);
+  if (blockedCrds.size() > kReadableProblems) {
+    entry += kManyBlocked;
+  } else {
+    for (const ObjectId& crd : blockedCrds) entry += markOf(crd);
+  }
   if (recentRevisions.size() > kRememberedRevisions) recentRevisions.erase(recentRevisions.begin());
 }
 
 Record::Progress Record::progressOf(const ObjectId& crd, std::string_view commit) const {
-  const auto isWanted = [&](const std::string& revision) { return revision.starts_with(commit); };
-  const auto afterWanted = std::find_if(recentRevisions.rbegin(), recentRevisions.rend(), isWanted).base();
-  if (afterWanted == recentRevisions.begin()) return Progress::NotYet;
-  const auto problem = problems.find(crd);
-  if (problem == problems.end()) {
-    // CRDs come first in the list, so one is missing from it only if they alone fill it.
-    const bool mayBeMissing =
-        problems.size() == kReadableProblems &&
-        std::ranges::all_of(problems, [](const auto& entry) { return entry.first.isCrd(); });
-    return objects.contains(crd) && objects.at(crd).listed && !mayBeMissing ? Progress::Applied
-                                                                            : Progress::NotYet;
-  }
-  const auto since = std::ranges::find(recentRevisions, problem->second.since);
-  const bool cameLater = since != recentRevisions.end() && since >= afterWanted;
-  return cameLater || problem->second.awaitsWebhook ? Progress::Applied : Progress::Blocked;
+  const auto isWanted = [&](const std::string& entry) { return commitOf(entry).starts_with(commit); };
+  const auto wanted = std::find_if(recentRevisions.rbegin(), recentRevisions.rend(), isWanted);
+  if (wanted == recentRevisions.rend()) return Progress::NotYet;
+  if (wanted->find(markOf(crd)) == std::string::npos && !wanted->ends_with(kManyBlocked))
+    return objects.contains(crd) && objects.at(crd).listed ? Progress::Applied : Progress::NotYet;
+  if (wanted != recentRevisions.rbegin()) return Progress::PassedOver;
+  return problems.contains(crd) ? Progress::Blocked : Progress::NotYet;
 }
 
 Record::Stored Record::store(const SetId& set, const PartsIndex& current) const {

@@ -75,7 +75,9 @@ struct Record {
   std::string attemptedRevision;
   std::string enforcedRevision;  ///< The last that could be read.
   std::string appliedRevision;
-  std::vector<std::string> recentRevisions;  ///< Those that a whole pass has been through, the latest last.
+  /// The commits that a whole pass has been through, the latest last. After a commit come the CRDs that it
+  /// has not reached, each as ":" and a hash of its name; or ":*" if they are many.
+  std::vector<std::string> recentRevisions;
   std::string error;
   std::map<ObjectId, Problem> problems;
   std::vector<Served> served;  ///< The latest last.
@@ -88,10 +90,11 @@ struct Record {
   /// These cut long texts, and keep the first 50 problems, so that the record always fits a ConfigMap.
   void setError(std::string_view text);
   void addProblem(const ObjectId& id, Problem problem, const std::vector<Finding>& findings = {});
-  void markPassed(const std::string& commit);
+  void markPassed(const std::string& commit, const std::vector<ObjectId>& blockedCrds);
 
-  enum class Progress { NotYet, Applied, Blocked };
-  /// How far a commit, or its first digits, has come for one CRD. If it is Blocked, `problems` says why.
+  enum class Progress { NotYet, Applied, Blocked, PassedOver };
+  /// How far a commit, or its first digits, has come for one CRD. If it is Blocked, `problems` says why. It
+  /// is PassedOver if a later commit came before it was applied.
   [[nodiscard]] Progress progressOf(const ObjectId& crd, std::string_view commit) const;
 
   /// In format 1 if that fits one ConfigMap, so that the first release can still read it. `current` is what

@@ -25,8 +25,8 @@ struct Pass {
   Results results;
 };
 
-/// The one holder of a kube::Writer, apart from the Lease's elector and the guard. It lends that to what it
-/// calls.
+/// The one holder of a kube::Writer, apart from the Lease's elector, the guard and a hand-back. It lends that
+/// to what it calls.
 class Executor {
  public:
   explicit Executor(kube::Writer writer) : writer_(std::move(writer)) {}

@@ -189,16 +189,18 @@ void Reconciler::listObjects(Record& record, const Targets& source) const {
 void Reconciler::describeState(Record& record) const {
   record.setError(refusal_.empty() ? fetchError_ : refusal_);
   const auto earlier = std::exchange(record.problems, {});
+  std::vector<ObjectId> blockedCrds;
   const auto note = [&](const ObjectId& id, const std::string& version, const std::string& file,
                         const Outcome& outcome) {
     if (outcome.state == State::Ready) return;
+    const bool awaitsWebhook = outcome.state == State::Pending && outcome.blockedByWebhook;
+    if (id.isCrd() && !awaitsWebhook) blockedCrds.push_back(id);
     const auto before = earlier.find(id);
     const bool lasts = before != earlier.end() && !before->second.awaitsWebhook;
-    record.addProblem(
-        id,
-        {version, file, outcome.state, outcome.message, lasts ? before->second.since : current_->commit,
-         outcome.state == State::Pending && outcome.blockedByWebhook},
-        outcome.findings);
+    record.addProblem(id,
+                      {version, file, outcome.state, outcome.message,
+                       lasts ? before->second.since : current_->commit, awaitsWebhook},
+                      outcome.findings);
   };
   for (const bool crds : {true, false}) {
     for (const auto& [id, entry] : queue_.entries()) {
@@ -214,7 +216,7 @@ void Reconciler::describeState(Record& record) const {
   }
   for (const auto& [id, removal] : queue_.removals())
     note(id, removal.version, removal.file, removal.outcome);
-  record.markPassed(current_->commit);
+  record.markPassed(current_->commit, blockedCrds);
   if (record.problems.empty()) record.appliedRevision = current_->commit;
   if (allServed) record.markServed(std::move(served));
 }

@@ -50,7 +50,8 @@ TEST_F(AtNight, StatusWaitAndTheMetricsNameWhatIsHeld) {
 
   patch(widget("blue", {}), {{"spec", {{"color", nullptr}}}});
   const std::string last = commit({withoutColor(), crdOf("Gadget")});
-  EXPECT_THAT(waitFor(last, crdName), exitsWith(0));
+  EXPECT_TRUE(eventually([&] { return waitFor(last, crdName).exitCode == 0; }));
+  EXPECT_THAT(waitFor(bad, crdName), exitsWith(3));
   EXPECT_TRUE(eventually([&] { return agent.metric(series) == -1; }));
   EXPECT_THAT(waitFor(repo.commit({{"broken.json", "{"}}), crdName).message(crdName),
               HasSubstr("the commit is refused"));

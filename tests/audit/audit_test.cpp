@@ -205,5 +205,15 @@ TEST_F(AuditAtScale, StaysSmallAndShowsProgress) {
   std::cout << crds << " CRDs: " << seconds << " s, " << lines.back() << " KiB resident\n" << result.err;
 }
 
+TEST_F(Audit, ForgetsAHiddenValueOnceAWriteHasErasedIt) {
+  installElsewhere(widgetCrd(), blue);
+  applyElsewhere(withoutColor());
+  onlyFinding("hidden-values");
+  EXPECT_TRUE(eventually([&] {
+    storedAfterAWrite(blue);
+    return audit().exitCode == 0;
+  }));
+}
+
 }  // namespace
 }  // namespace crdsync::test

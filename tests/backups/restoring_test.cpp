@@ -235,6 +235,23 @@ TEST_F(Restoring, RefusesWhileTheWebhookWouldSpoilTheValuesAgain) {
   EXPECT_EQ(stored()["spec"], blue["spec"]);
 }
 
+TEST_F(Restoring, AddsTheItemsThatAWebhookCutOffToAListThatWasEditedSince) {
+  const WebhookServer webhook(plane);
+  const Json tags =
+      json("{'tags': {'type': 'array', 'items': {'type': 'string'}, 'x-kubernetes-list-type': 'set'}}");
+  install({widgetCrd(tags)});
+  create(widget("blue", json("{'tags': ['given-up', 'cut-off']}")));
+  const std::vector<Json> versions = {versionOf("v1", false, tags), versionOf("v2", true, tags)};
+  const std::string name =
+      backupOf(applying({converting(versions, webhook.url("/first-tag"))}, accepting(".spec.tags")));
+  ASSERT_EQ(storedAfterAWrite(blue)["spec"]["tags"], json("['given-up']"));
+  install({converting(versions, webhook.url("/same"))});
+  ASSERT_TRUE(eventually(
+      [&] { return patch(blue, json("{'spec': {'tags': ['new', 'newer']}}"))["spec"]["tags"].size() == 2; }));
+  EXPECT_THAT(restore(name), exitsWith(0));
+  EXPECT_EQ(live(blue)["spec"]["tags"], json("['new', 'newer', 'cut-off']"));
+}
+
 TEST_F(Restoring, WritesNothingFromADamagedBackupOrOneInALaterFormat) {
   installWithBlue();
   const std::vector<std::string> folder = {"--backup-dir", scratch.path() / "kept"};

@@ -51,6 +51,9 @@ TEST_F(Judging, ListsNothingForAChangeThatOnlyWidensAndIsNotAskedAboutMetadata) 
   guard.reset();
   EXPECT_EQ(send(annotated(widgetCrd(wider), "note", "only metadata")), kAdmitted);
   EXPECT_THAT(errorOf([&] { create(widgetCrd()); }), HasSubstr("failed calling webhook"));
+  const std::string token =
+      fromBase64(kubectl({"get", "secret", ns, "-n", ns, "-o", "jsonpath={.data.token}"})).value();
+  EXPECT_THAT(errorOf([&] { create(widgetCrd()); }), Not(HasSubstr(token)));
   create(widget("red", {{"size", 2}}));
 }
 
@@ -92,8 +95,12 @@ TEST_F(Judging, SendsADefaultThatMayNotBeStoredToApply) {
   sendWithBlue(widgetCrd());
   ASSERT_EQ(send(defaulting("round")), kAdmitted);
   EXPECT_THAT(send(defaulting("square")), AllOf(HasSubstr(".spec.shape"), HasSubstr("crdsync apply")));
-  install({defaulting("square")});
+  const Json before = live(widgetCrd())["metadata"];
+  install({defaulting("square"), configMap("not-a-crd")}, {"--hand-back"});
   EXPECT_EQ(live(blue)["spec"]["shape"], "round");
+  for (const char* key : {"labels", "annotations", "managedFields"})
+    EXPECT_EQ(at(live(widgetCrd()), "metadata", key), at(before, key));
+  EXPECT_THAT(kubectl({"get", "configmaps", "-n", ns}), IsEmpty());
 
   // An object that was created under the default has stored it.
   remove(blue);
@@ -127,7 +134,10 @@ TEST_F(Judging, TriesAWebhookButSendsNoObjectToANewAddressInADryRun) {
   EXPECT_THAT(send(converting(versions, webhook.url("/same"))),
               AllOf(HasSubstr("could not be tried"), HasSubstr("crdsync apply")));
   webhook.start();
-  EXPECT_EQ(send(converting(versions, webhook.url("/same"))), kAdmitted);
+  Json crd = converting(versions, webhook.url("/same"));
+  EXPECT_EQ(send(crd), kAdmitted);
+  crd["spec"]["conversion"]["webhook"]["clientConfig"].erase("caBundle");
+  EXPECT_THAT(send(crd), HasSubstr("could not be tried"));
 }
 
 TEST_F(Judging, DeniesDeletingACrdWithObjectsUntilThatIsConfirmedAndBackedUp) {
@@ -165,6 +175,17 @@ TEST_F(Judging, LetsCrdsyncApplyMigrateAndDeleteButNobodyInItsName) {
   EXPECT_THAT(crdsync({"delete", "--name", "default", "--confirm-deletion", crdName}), exitsWith(0));
   EXPECT_THAT(backups(), SizeIs(2));
   EXPECT_EQ(guard->metric("crdsync_guard_backups_total"), 0);
+}
+
+TEST_F(Judging, KeepsAnAcceptSpentWhenTheCrdIsInstalledAgain) {
+  const Json accepted = annotated(withoutColor(), "crdsync.io/accept", ".spec.color");
+  sendWithBlue(widgetCrd());
+  EXPECT_EQ(send(accepted), kAdmitted);
+  remove(blue);
+  remove(widgetCrd());
+  ASSERT_TRUE(eventually([&] { return live(widgetCrd()).is_null(); }));
+  sendWithBlue(widgetCrd());
+  EXPECT_THAT(send(accepted), HasSubstr(".spec.color@2"));
 }
 
 }  // namespace

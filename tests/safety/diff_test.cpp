@@ -45,7 +45,8 @@ TEST_F(Diff, ExitsByWhatWouldHappenAndPersistsNothing) {
   setSource({widgetCrd({{"size", {{"type", "integer"}}}})});
   EXPECT_THAT(diff(), exitsWith(3));
   EXPECT_THAT(diff({"-o", "text"}).out,
-              HasSubstr("- v1 .spec.color: field removed [breaking] 1 object affected (" + ns + "/blue)"));
+              HasSubstr("- v1 .spec.color: field removed [breaking] 1 object affected (" + ns +
+                        "/blue; by manager: someone 1)"));
   setSource({widgetCrd({{"size", {{"type", "integer"}}}}), configMap("a", {{"bad key", ""}})});
   EXPECT_THAT(diff(), exitsWith(2));
   EXPECT_THAT(takeWrites(), testing::Each(HasSubstr("dryRun=All")));

@@ -50,7 +50,9 @@ TEST_F(Hold, KeepsAFieldThatObjectsUseAndSaysHowToLetItThrough) {
   const Json finding = findingAt(result, ".spec.color");
   EXPECT_EQ(finding["rule"], "field-removed");
   EXPECT_EQ(finding["severity"], "breaking");
-  EXPECT_EQ(finding["affected"], Json({{"count", 2}, {"objects", Json::array({ns + "/blue", ns + "/red"})}}));
+  EXPECT_EQ(finding["affected"], Json({{"count", 2},
+                                       {"objects", Json::array({ns + "/blue", ns + "/red"})},
+                                       {"managers", {{"someone", 2}}}}));
   EXPECT_THAT(result.everything(), Not(HasSubstr("navy")));
   EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/state"), "Held");
   EXPECT_THAT(annotation(widgetCrd(), "crdsync.io/message"),
@@ -241,8 +243,9 @@ TEST_F(Hold, FindsTheOneAffectedObjectAmongManyInLittleMemory) {
   create(widget("w999-last", {{"color", "navy"}}));
   setSource({widgetCrd(notes)});
   const Result result = diff();
-  EXPECT_EQ(findingAt(result, ".spec.color")["affected"],
-            Json({{"count", 1}, {"objects", Json::array({ns + "/w999-last"})}}));
+  EXPECT_EQ(
+      findingAt(result, ".spec.color")["affected"],
+      Json({{"count", 1}, {"objects", Json::array({ns + "/w999-last"})}, {"managers", {{"someone", 1}}}}));
   const long peak = peakMemory(program({"diff", "-f", source}));
   std::cout << count << " objects: " << peak << " KiB at the peak\n";
   if (!kSanitized) {

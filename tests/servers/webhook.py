@@ -49,6 +49,7 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "scale": lambda item, upwards: item["spec"].update(size=int(item["spec"].get("size", 0) * (10 if upwards else 0.1))),
     "zero": lambda item, upwards: item["spec"].update(size=0),
     "cut": lambda item, upwards: item["spec"].update(color=item["spec"]["color"][:2]),
+    "first-tag": lambda item, upwards: item["spec"].update(tags=item["spec"]["tags"][:1]),
     "drop": lambda item, upwards: item["spec"].pop("color", None),
     "drop-status": lambda item, upwards: item.pop("status", None),
 }

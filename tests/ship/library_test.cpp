@@ -71,7 +71,7 @@ TEST_F(Library, HoldsAChangeThatWouldLoseAValueUntilItIsAccepted) {
 
   const Report report = client.apply(colorless, shop);
   EXPECT_FALSE(report.ok());
-  EXPECT_EQ(report.objects.at(0).findings.at(0).affected, (Affected{1, {ns + "/blue"}}));
+  EXPECT_EQ(report.objects.at(0).findings.at(0).affected, (Affected{1, {ns + "/blue"}, {{"someone", 1}}}));
   EXPECT_EQ(client.status(shop).objects.at(0).state, State::Held);
   shop.accept = {crdName + ":.spec.color"};
   EXPECT_EQ(client.apply(colorless, shop).objects.at(0).action, Action::Configured);
