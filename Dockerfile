@@ -6,7 +6,7 @@ WORKDIR /src
 # On their own, so that a change to the code doesn't install the compiler again.
 COPY scripts/setup scripts/
 COPY scripts/lib scripts/lib
-RUN scripts/setup build
+RUN scripts/setup build helm
 COPY . .
 # How many files compile at once. Empty means one for each core.
 ARG JOBS=
@@ -24,8 +24,9 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 65532 --user-group --no-log-init --home-dir /nonexistent --shell /usr/sbin/nologin crdsync
 COPY --from=build /staged /usr/local
+COPY --from=build /src/.tools/helm3/bin/helm /usr/local/bin/
 # Fails the build if a library is missing above.
-RUN crdsync --version
+RUN crdsync --version && helm version
 LABEL org.opencontainers.image.title="crdsync" \
       org.opencontainers.image.description="GitOps reconciler for Kubernetes CustomResourceDefinitions" \
       org.opencontainers.image.licenses="Apache-2.0"

@@ -14,7 +14,7 @@ target_compile_definitions(crdsync_core PUBLIC CRDSYNC_VERSION="${PROJECT_VERSIO
 crdsync_module(cel PUBLIC crdsync_core PRIVATE PkgConfig::re2)
 crdsync_module(schema PUBLIC crdsync_cel PRIVATE PkgConfig::re2)
 crdsync_module(manifest PUBLIC crdsync_schema PRIVATE PkgConfig::libyaml)
-crdsync_module(source PUBLIC crdsync_manifest PRIVATE crdsync_libgit2 OpenSSL::SSL)
+crdsync_module(source PUBLIC crdsync_manifest PRIVATE crdsync_libgit2 OpenSSL::SSL PkgConfig::re2)
 crdsync_module(kube PUBLIC crdsync_schema PRIVATE crdsync_manifest ${CPPREST_LIBRARY} OpenSSL::SSL PkgConfig::re2)
 # cpprestsdk's headers cast streams of char to streams of unsigned char.
 set_source_files_properties(kube/http_transport.cpp PROPERTIES

@@ -55,6 +55,7 @@ crdsync_program_suite(set crdsync_sync)
 crdsync_program_suite(backups)
 crdsync_program_suite(guard crdsync_guard)
 crdsync_program_suite(audit)
+crdsync_program_suite(charts)
 crdsync_program_suite(agent)
 crdsync_program_suite(faults)
 

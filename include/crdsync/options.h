@@ -39,6 +39,13 @@ struct Options {
   bool all = false;
   bool handBack = false;
   std::string revision;
+  std::vector<std::string> values;  ///< Files.
+  std::vector<std::string> set;     ///< Each is KEY=VALUE, as in Helm.
+  std::string release;              ///< Empty means the chart's name.
+  std::string releaseNamespace;     ///< --namespace, for the calls that have no cluster.
+  bool crdsOnly = false;
+  bool atomic = false;
+  bool shared = false;
 };
 
 struct GuardOptions {

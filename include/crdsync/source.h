@@ -39,6 +39,14 @@ struct GitSource {
   std::string cacheDir;  ///< Where fetched objects are kept meanwhile. Empty means the temporary folder.
 };
 
-using Source = std::variant<MemorySource, FileSource, GitSource>;
+/// A packaged Helm chart, of which only the CRDs are taken. A chart in a folder is a FileSource or a
+/// GitSource.
+struct ChartSource {
+  std::string ref;       ///< oci://HOST/PATH, or a chart repository's URL with /NAME added.
+  std::string version;   ///< A version or a range. Empty means the latest.
+  std::string cacheDir;  ///< Where archives are kept meanwhile. Empty means the temporary folder.
+};
+
+using Source = std::variant<MemorySource, FileSource, GitSource, ChartSource>;
 
 }  // namespace crdsync

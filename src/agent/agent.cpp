@@ -10,6 +10,7 @@
 #include "agent/readiness_gate.h"
 #include "agent/repair_lane.h"
 #include "set/webhook_ca.h"
+#include "sync/cluster_rendering.h"
 #include "sync/reconciler.h"
 
 namespace crdsync::agent {
@@ -31,7 +32,9 @@ class Agent {
         settings_(settingsOf(source, policy_.options)),
         reconciler_(executor_, traits_, sync::Mode::Agent),
         watch_(context.reader, policy_.set, inbox_, repairs_),
-        poller_(source::RevisionReader(source, policy_.options), options.interval, inbox_, metrics_) {
+        poller_(source::RevisionReader(source, policy_.options, sync::renderingFor(context_),
+                                       source::RevisionReader::Purpose::Applying),
+                options.interval, inbox_, metrics_) {
     if (!options.listen.empty()) server_ = serveProbes(options, metrics_, [this] { poller_.trigger(); });
   }
 
@@ -74,7 +77,7 @@ class Agent {
   /// Does what is due, and returns when to look again.
   TimePoint turn() {
     // Only a source that can be read may take the set from another: a mistyped ref must not oust a leader.
-    if (!elector_ && (reconciler_.revision() != nullptr || (metrics_.ready() && traits_.isGit))) {
+    if (!elector_ && (reconciler_.revision() != nullptr || (metrics_.ready() && traits_.hasRevisions))) {
       if (reconciler_.revision() != nullptr) ensureOwnNamespace(*reconciler_.revision());
       elector_.emplace(context_.reader, leaseWriter_, policy_.set, podNameOf(options_), identity(),
                        [this] { inbox_.post(); });
@@ -149,7 +152,8 @@ class Agent {
   /// The last leader may have seen commits that we have not. Applying ours would undo them.
   bool hasCaughtUp() {
     const Revision* revision = reconciler_.revision();
-    if (!traits_.isGit || revision == nullptr || (polledAt_ >= termBegan_ && !reconciler_.isRefusing()))
+    if (!traits_.hasRevisions || revision == nullptr ||
+        (polledAt_ >= termBegan_ && !reconciler_.isRefusing()))
       return true;
     sync::RecordStore store;
     store.load(context_);

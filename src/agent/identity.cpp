@@ -27,6 +27,10 @@ std::string settingsOf(const Source& source, const Options& options) {
                    options.maxPrune ? Json(*options.maxPrune) : Json(), options.accept,
                    options.confirmDeletion, webhook.service, webhook.url, webhook.caFile, webhook.caSecret});
   if (!options.backupDir.empty()) settings.push_back(options.backupDir);
+  if (options.crdsOnly || options.atomic || options.shared || !options.values.empty() ||
+      !options.set.empty() || !options.release.empty())
+    settings.push_back(
+        {options.crdsOnly, options.atomic, options.shared, options.values, options.set, options.release});
   if (const auto* git = std::get_if<GitSource>(&source)) settings.push_back(git->exclude);
   return toJsonText(settings);
 }

@@ -77,7 +77,8 @@ bool ReadinessGate::mayStart(const Context& context, const Revision* revision, R
   // A leader learns this from its own passes.
   if (role != Role::Leader && revision != nullptr && revisionIsServed(context, *revision)) return true;
   const auto waited = context.clock.now() - started_;
-  if (revision == nullptr && (!traits_.isGit || (!sourceFailed_ && waited < kPatienceWithGit))) return false;
+  if (revision == nullptr && (!traits_.hasRevisions || (!sourceFailed_ && waited < kPatienceWithGit)))
+    return false;
   sync::RecordStore store;
   store.load(context);
   const Record* record = store.record();

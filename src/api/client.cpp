@@ -61,7 +61,7 @@ Report Client::apply(const Source& source, const Options& options, const std::st
 
 Report Client::diff(const Source& source, const Options& options, const std::stop_token& stop) {
   return connection_->wired(options, stop, [&](const Context& context) {
-    const Revision revision = commands::readSource(context, source);
+    const Revision revision = commands::readSource(context, source, source::RevisionReader::Purpose::Showing);
     return commands::diff(context, source::traitsOf(source), revision);
   });
 }
@@ -94,7 +94,7 @@ Report Client::ensureCrd(std::string manifest, const Options& options, const std
   ifAbsent.prune = false;
   const Source source = MemorySource{{{"crd.yaml", std::move(manifest)}}};
   return connection_->wired(ifAbsent, stop, [&](const Context& context) {
-    Revision revision = source::RevisionReader(source).read(context.stop);
+    Revision revision = commands::readSource(context, source);
     for (const ManifestPtr& object : revision.manifests) {
       if (!object->crd) throw Error(object->location + ": " + object->id.text() + " is not a CRD");
     }

@@ -1,5 +1,6 @@
 #include <chrono>
 #include <functional>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -51,11 +52,18 @@ FleetReport onEachCluster(const std::vector<ClusterOptions>& clusters, Report::K
 
 FleetReport diffFleet(const std::vector<ClusterOptions>& clusters, const Source& source,
                       const Options& options, const std::stop_token& stop) {
-  const Revision revision = within(options.timeout, stop, [&](const std::stop_token& limited) {
-    return source::RevisionReader(source, options).read(limited);
-  });
+  // Standard input can be read only once. A chart, though, depends on the cluster's release and namespace.
+  std::optional<Revision> forAll;
+  std::mutex reading;
+  const auto revisionFor = [&](const Context& context) {
+    const std::scoped_lock lock(reading);
+    if (forAll) return *forAll;
+    Revision revision = commands::readSource(context, source, source::RevisionReader::Purpose::Showing);
+    if (!revision.hasChart && revision.releases.empty()) forAll = revision;
+    return revision;
+  };
   return onEachCluster(clusters, Report::Kind::Diff, options, stop, [&](const Context& context) {
-    return commands::diff(context, source::traitsOf(source), revision);
+    return commands::diff(context, source::traitsOf(source), revisionFor(context));
   });
 }
 

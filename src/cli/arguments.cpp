@@ -90,6 +90,15 @@ class Flags {
     text("--ref", "REF", git.ref, "A branch, tag or commit (default: the remote's HEAD)");
     text("--path", "DIR", git.path, "The folder in the repository (default: all of it)");
     list("--exclude", "GLOB", git.exclude, "Files to leave out");
+    toggle("--crds-only", arguments_.options.crdsOnly,
+           "Leave out everything but CRDs; diff and render also expand HelmReleases and Applications");
+    group_ = "Charts";
+    text("--chart", "REF", arguments_.chart.ref,
+         "oci://HOST/PATH, or a chart repository's URL with /NAME added");
+    text("--chart-version", "V", arguments_.chart.version, "A version or a range (default: the latest)");
+    list("--values", "FILE", arguments_.options.values, "As in Helm");
+    list("--set", "K=V", arguments_.options.set, "As in Helm");
+    text("--release", "NAME", arguments_.options.release, "As in Helm (default: the chart's name)");
     group_ = "Git access";
     text("--git-username", "NAME", git.credentials.username, "The user for HTTPS");
     text("--git-token-file", "FILE", git.credentials.tokenFile,
@@ -107,6 +116,8 @@ class Flags {
     Options& options = arguments_.options;
     toggle("--if-absent", options.ifAbsent, "Create what is missing, change nothing that exists");
     toggle("--adopt", options.adopt, "Take objects that another set owns");
+    toggle("--shared", options.shared, "Others ship these CRDs too, and the newest release wins");
+    toggle("--atomic", options.atomic, "If anything is held, write nothing (always on for a chart)");
     accepting();
     toggle("--prune", options.prune, "Delete what left the source; needs --name");
     single(command_.add_option_function<std::size_t>(
@@ -138,7 +149,8 @@ class Flags {
   void agent() {
     group_ = "Agent";
     AgentOptions& agent = arguments_.agent;
-    duration("--interval", agent.interval, "The time between polls of the source (default: 10s)");
+    duration("--interval", agent.interval,
+             "The time between polls of the source (default: 10s, or 5m for --chart)");
     duration("--resync", agent.resync, "The time between full passes, behind the watches (default: 10m)");
     text("--listen", "HOST:PORT", agent.listen, "Serve /healthz, /readyz, /metrics and /hook");
     text("--hook-secret-file", "FILE", agent.hookSecretFile,
@@ -193,7 +205,8 @@ class Flags {
   }
 
   void base() {
-    text("--base", "OLD", arguments_.base, "Compare with this ref or path instead of a cluster");
+    text("--base", "OLD", arguments_.base,
+         "Compare with this ref, path or chart version instead of a cluster");
   }
 
   void dryRun() { toggle("--dry-run", arguments_.dryRun, "Only show what would be done"); }
@@ -299,7 +312,14 @@ void declareCommands(CLI::App& program, Arguments& arguments) {
 }  // namespace
 
 Source Arguments::source() const {
-  if (files.empty() == git.url.empty()) throw Error("give one source: -f PATH, or --repo URL");
+  if (std::ranges::count(std::array{files.empty(), git.url.empty(), chart.ref.empty()}, false) != 1)
+    throw Error("give one source: -f PATH, or --repo URL, or --chart REF");
+  if (!chart.ref.empty()) {
+    if (!git.ref.empty() || !git.path.empty() || !git.exclude.empty())
+      throw Error("--ref, --path and --exclude do not go with --chart");
+    return ChartSource{chart.ref, chart.version, git.cacheDir};
+  }
+  if (!chart.version.empty()) throw Error("--chart-version goes with --chart");
   if (files.empty()) return git;
   const auto isUrl = [](const std::string& path) { return path.find("://") != std::string::npos; };
   if (std::ranges::any_of(files, isUrl) || isUrl(base)) {
@@ -310,6 +330,7 @@ Source Arguments::source() const {
 }
 
 Source Arguments::baseSource() const {
+  if (!chart.ref.empty()) return ChartSource{chart.ref, base, git.cacheDir};
   if (!files.empty()) return FileSource{{base}, git.exclude};
   GitSource older = git;
   older.ref = base;
@@ -365,6 +386,11 @@ std::variant<Arguments, std::string> parseArguments(int argc, const char* const*
   }
   if (program.get_subcommands().empty()) throw Error("give a command; see `crdsync --help`");
   if (completion->parsed()) return completionScript(program, shell);
+  arguments.options.releaseNamespace = arguments.cluster.ns;
+  // Each poll of a range downloads the repository's index, or the chart.
+  const CLI::Option* interval = program.get_subcommands().front()->get_option_no_throw("--interval");
+  if (!arguments.chart.ref.empty() && interval != nullptr && interval->empty())
+    arguments.agent.interval = std::chrono::minutes(5);
   arguments.command =
       &*std::ranges::find(commandTable(), program.get_subcommands().front()->get_name(), &Command::name);
   return arguments;

@@ -17,6 +17,7 @@ struct Arguments {
   std::vector<std::string> crds;
   std::vector<std::string> files;
   GitSource git;
+  ChartSource chart;
   std::string base;
   ClusterOptions cluster;
   Options options;

@@ -173,6 +173,7 @@ const std::vector<Command>& commandTable() {
       {"diff",
        "Show what apply would do, and which objects a CRD change would harm",
        "  crdsync diff -f crds/ -o markdown\n"
+       "  crdsync diff --chart https://charts.example.com/shop-operator --chart-version 2.0.0\n"
        "  crdsync diff --repo . --path crds --base origin/main",
        {FlagGroup::Base, FlagGroup::Reporting, FlagGroup::Source, FlagGroup::Applying},
        reports,

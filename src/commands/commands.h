@@ -37,6 +37,7 @@ Report compareRevisions(const Revision& base, const Revision& head, const Option
 
 /// Reads the source. If it has many CRDs, the set's live ones are listed meanwhile: together, those two are
 /// most of a command that finds nothing to do.
-Revision readSource(const Context& context, const Source& source);
+Revision readSource(const Context& context, const Source& source,
+                    source::RevisionReader::Purpose purpose = source::RevisionReader::Purpose::Applying);
 
 }  // namespace crdsync::commands

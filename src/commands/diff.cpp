@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "commands/commands.h"
+#include "commands/releases.h"
 #include "commands/shown_change.h"
 #include "core/backoff.h"
 #include "core/log.h"
@@ -119,10 +120,13 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
     if (removal.live || removal.outcome.state != State::Ready)
       sorted[removal.id] = reportOn(removal.id, removal.version, removal.file, removal.outcome);
   }
+  for (auto& [id, object] : diffReleases(context, revision)) sorted[id] = std::move(object);
   Report report{.kind = Report::Kind::Diff, .revision = revision.commit};
   for (auto& [id, object] : sorted) report.objects.push_back(std::move(object));
   report.warnings = safety::unusedAccepts(report.objects, revision, context.policy.options.accept);
   std::ranges::move(safety::cautions(report.objects), std::back_inserter(report.warnings));
+  std::ranges::move(unexaminedReleases(revision), std::back_inserter(report.warnings));
+  std::ranges::move(unexpandedChanges(report.objects), std::back_inserter(report.warnings));
   if (!store.problem().empty())
     report.errors.push_back("what --prune would delete is unknown: " + store.problem());
   return report;

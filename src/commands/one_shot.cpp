@@ -6,6 +6,7 @@
 #include "commands/commands.h"
 #include "core/backoff.h"
 #include "set/live_reader.h"
+#include "sync/cluster_rendering.h"
 #include "sync/retry_schedule.h"
 
 namespace crdsync::commands {
@@ -57,13 +58,14 @@ void failUnfinished(const Context& context, Report& report, const std::string& e
   }
 }
 
-Revision readSource(const Context& context, const Source& source) {
+Revision readSource(const Context& context, const Source& source, source::RevisionReader::Purpose purpose) {
   std::atomic<std::size_t> crds = 0;
-  return source::RevisionReader(source, context.policy.options).read(context.stop, [&] {
-    if (++crds == kWorthAList)
-      context.reader.listAhead(kube::Resource::crds().path(),
-                               {context.policy.set.labelSelector(), kube::View::Metadata});
-  });
+  return source::RevisionReader(source, context.policy.options, sync::renderingFor(context), purpose)
+      .read(context.stop, [&] {
+        if (++crds == kWorthAList)
+          context.reader.listAhead(kube::Resource::crds().path(),
+                                   {context.policy.set.labelSelector(), kube::View::Metadata});
+      });
 }
 
 }  // namespace crdsync::commands

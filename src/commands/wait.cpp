@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cel/text/semantic_version.h"
 #include "commands/commands.h"
 #include "commands/one_shot.h"
 #include "commands/recorded_state.h"
@@ -28,8 +29,7 @@ struct Sighting {
 
 class Watcher {
  public:
-  explicit Watcher(const Context& context)
-      : context_(context), commit_(lowercase(context.policy.options.revision)) {}
+  explicit Watcher(const Context& context) : context_(context), commit_(context.policy.options.revision) {}
 
   /// Throws RemoteError.
   Sighting look(const std::string& name) {
@@ -101,9 +101,11 @@ void lookUntilAnswered(const Context& context, std::map<std::string, Sighting>& 
 
 Report waitUntilServed(const Context& context, const std::vector<std::string>& crdNames) {
   const std::string& commit = context.policy.options.revision;
-  if (!commit.empty() && (commit.size() < kShortestCommit ||
-                          lowercase(commit).find_first_not_of("0123456789abcdef") != std::string::npos))
-    throw Error("--revision takes the id of a commit, or at least its first 7 digits");
+  const bool isCommit =
+      commit.size() >= kShortestCommit && commit.find_first_not_of("0123456789abcdef") == std::string::npos;
+  if (!commit.empty() && !isCommit && !cel::SemanticVersion::parseLoosely(commit))
+    throw Error(
+        "--revision takes the id of a commit, or at least its first 7 digits, or the version of a chart");
   std::map<std::string, Sighting> sightings;
   for (const std::string& name : crdNames)
     sightings[name] = {reportOn(ObjectId::ofCrd(name), "v1", "", {}), "its state is unknown"};

@@ -41,6 +41,9 @@ constexpr const char* kPrune = "crdsync.io/prune";
 constexpr const char* kAccept = "crdsync.io/accept";
 constexpr const char* kConfirmDeletion = "crdsync.io/confirm-deletion";
 constexpr const char* kPaused = "crdsync.io/paused";
+constexpr const char* kShared = "crdsync.io/shared";
+// crdsync adds it to the manifests that it takes from a chart, so it counts as their content.
+constexpr const char* kChart = "crdsync.io/chart";
 
 // Those of other tools.
 constexpr const char* kLastApplied = "kubectl.kubernetes.io/last-applied-configuration";

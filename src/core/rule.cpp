@@ -33,6 +33,8 @@ std::string_view nameOf(Rule rule) {
       return "deprecation-changed";
     case Rule::DescriptionChanged:
       return "description-changed";
+    case Rule::Downgrade:
+      return "downgrade";
     case Rule::EmbeddedResourceChanged:
       return "embedded-resource-changed";
     case Rule::EnumAdded:

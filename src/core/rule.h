@@ -22,6 +22,7 @@ enum class Rule {
   DeletedWithRelease,
   DeprecationChanged,
   DescriptionChanged,
+  Downgrade,
   EmbeddedResourceChanged,
   EnumAdded,
   EnumNarrowed,

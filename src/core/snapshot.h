@@ -12,11 +12,12 @@ struct SourceFile {
   std::string fingerprint;  ///< Equal for equal content, so that an unchanged file need not be read again.
   /// Throws Error. Calls must not overlap, and are valid until the source is polled again or destroyed.
   std::function<std::string()> read;
+  bool isChart = false;  ///< It holds the CRDs of a rendered chart.
 };
 
 /// The manifest files of a source at one moment.
 struct Snapshot {
-  std::string revision;  ///< The full commit id. Empty unless from git.
+  std::string revision;  ///< The full commit id, or a packaged chart's version. Otherwise empty.
   std::vector<SourceFile> files;
   /// Lists the files that --exclude hides, which only pruning needs. Valid as long as SourceFile::read is.
   std::function<std::vector<SourceFile>()> hiddenFiles = [] { return std::vector<SourceFile>(); };

@@ -80,4 +80,10 @@ void readDocuments(std::string bytes, const std::string& name, const DocumentSin
   }
 }
 
+Json readDocument(std::string bytes, const std::string& name) {
+  Json value;
+  readDocuments(std::move(bytes), name, [&](Document document) { value = std::move(document.value); });
+  return value;
+}
+
 }  // namespace crdsync::manifest

@@ -21,4 +21,7 @@ using DocumentSink = std::function<void(Document)>;
 /// Throws Error as "NAME:LINE: cause", never quoting a value.
 void readDocuments(std::string bytes, const std::string& name, const DocumentSink& sink);
 
+/// The same for a file of settings, which has one document. Null if it is empty.
+Json readDocument(std::string bytes, const std::string& name);
+
 }  // namespace crdsync::manifest

@@ -9,7 +9,6 @@
 #include "core/input_limits.h"
 #include "core/log.h"
 #include "core/parallel.h"
-#include "manifest/objects.h"
 
 namespace crdsync::manifest {
 namespace {
@@ -17,19 +16,13 @@ namespace {
 // More would add to the peak of memory, for a step that is short already.
 constexpr std::size_t kParserThreads = 2;
 
-void refuseDuplicates(const Revision& revision) {
-  std::map<ObjectId, const Manifest*> seen;
-  for (const ManifestPtr& manifest : revision.manifests) {
-    const auto [first, isNew] = seen.emplace(manifest->id, manifest.get());
-    if (!isNew) throwDefinedTwice(manifest->id, *first->second, *manifest);
-  }
-}
-
 }  // namespace
 
 Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
                       const std::function<void()>& onCrd) {
   std::vector<ParsedFile> files(snapshot.files.size());
+  KindFilter isWanted;
+  if (setsAside_) isWanted = [&](const ObjectId& kind) { return kind.isCrd() || setsAside_(kind); };
   std::mutex readMutex;
   std::atomic<std::size_t> objects = 0;
   std::atomic<std::size_t> bytes = 0;
@@ -44,7 +37,8 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
       std::string content = file.read();
       lock.unlock();
       log::debug("parsing {}", file.displayPath);
-      files[index] = {file.fingerprint, readManifests(std::move(content), file.path, file.displayPath)};
+      files[index] = {file.fingerprint,
+                      readManifests(std::move(content), file.path, file.displayPath, isWanted)};
     }
     objects += files[index].manifests.size();
     if (objects > limits::kObjects) {
@@ -62,14 +56,17 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
     }
   });
 
-  Revision revision{.commit = snapshot.revision};
+  const auto charts = std::ranges::count(snapshot.files, true, &SourceFile::isChart);
+  Revision revision{.commit = snapshot.revision,
+                    .hasChart = charts > 0,
+                    .crdsOnly = setsAside_ || (charts > 0 && charts == std::ssize(snapshot.files))};
   std::map<std::string, ParsedFile> parsed;
   for (std::size_t index = 0; index < files.size(); ++index) {
-    revision.manifests.insert(revision.manifests.end(), files[index].manifests.begin(),
-                              files[index].manifests.end());
+    for (const ManifestPtr& manifest : files[index].manifests)
+      (setsAside_ && !manifest->crd ? revision.leftOut : revision.manifests).push_back(manifest);
     parsed[snapshot.files[index].displayPath] = std::move(files[index]);
   }
-  refuseDuplicates(revision);
+  dropRepeats(revision.manifests);
   parsed_ = std::move(parsed);
   return revision;
 }

@@ -6,14 +6,18 @@
 #include <vector>
 
 #include "core/snapshot.h"
-#include "manifest/manifest.h"
+#include "manifest/objects.h"
 
 namespace crdsync::manifest {
 
 /// Turns snapshots into revisions, parsing only the files that differ from the last good one.
 class Loader {
  public:
-  /// Throws Error if any file is unreadable or an object is defined twice. An unchanged file yields the
+  Loader() = default;
+  /// Loads only CRDs, and the kinds that it `setsAside` in Revision::leftOut.
+  explicit Loader(KindFilter setsAside) : setsAside_(std::move(setsAside)) {}
+
+  /// Throws Error if any file is unreadable or an object is defined in two ways. An unchanged file yields the
   /// same Manifest pointers as before. `onCrd` is called for each CRD as it is found, on any thread.
   Revision load(
       const Snapshot& snapshot, const std::stop_token& stop = {}, const std::function<void()>& onCrd = [] {});
@@ -23,6 +27,7 @@ class Loader {
     std::string fingerprint;
     std::vector<ManifestPtr> manifests;
   };
+  KindFilter setsAside_;
   std::map<std::string, ParsedFile> parsed_;
 };
 

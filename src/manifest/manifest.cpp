@@ -2,11 +2,29 @@
 
 #include "core/errors.h"
 #include "core/keys.h"
+#include "core/text.h"
+
+#include <filesystem>
 
 namespace crdsync {
 
 void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest& second) {
-  throw Error(second.location + ": " + id.text() + " is already defined at " + first.location);
+  const auto isOverlay = [](const Manifest& one) {
+    return lowercase(std::filesystem::path(one.file).stem().string()) == "kustomization";
+  };
+  throw Error(second.location + ": " + id.text() + " is already defined at " + first.location +
+              (isOverlay(first) && isOverlay(second)
+                   ? ". These overlays clash: make one of them the source, or --exclude the other's folder"
+                   : ""));
+}
+
+void dropRepeats(std::vector<ManifestPtr>& manifests) {
+  std::map<ObjectId, ManifestPtr> seen;
+  std::erase_if(manifests, [&](const ManifestPtr& manifest) {
+    const auto [first, isNew] = seen.emplace(manifest->id, manifest);
+    if (first->second->digest != manifest->digest) throwDefinedTwice(manifest->id, *first->second, *manifest);
+    return !isNew;
+  });
 }
 
 void dropBookkeeping(Json& object) {

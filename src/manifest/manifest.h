@@ -9,6 +9,7 @@
 #include "core/json.h"
 #include "core/object.h"
 #include "schema/crd.h"
+#include "schema/release.h"
 
 namespace crdsync {
 
@@ -24,6 +25,8 @@ struct Manifest {
   std::string crdOutline;
   bool ifAbsent = false;
   bool neverPrune = false;
+  bool shared = false;
+  schema::Release release;  ///< Of a CRD.
   std::vector<std::string> accepted;
 
   [[nodiscard]] std::string apiVersion() const { return GroupVersion{id.group, version}.text(); }
@@ -37,13 +40,31 @@ using ManifestPtr = std::shared_ptr<const Manifest>;
 /// The objects in the files that --exclude hides, with the namespace as written, and the file of each.
 using HiddenObjects = std::map<ObjectId, std::string>;
 
+/// A Flux HelmRelease or an Argo CD Application, with the CRDs that its chart comes to. That tool applies
+/// them.
+struct ChartRelease {
+  ObjectId id;
+  std::string file;
+  std::string helmName;  ///< Empty for Argo CD, which makes no Helm release.
+  std::string helmNamespace;
+  std::vector<ManifestPtr> crds;
+  std::string whyNotExamined;
+};
+
 /// All objects of a source at one moment, in file order.
 struct Revision {
-  std::string commit;  ///< Empty unless from git.
+  std::string commit;  ///< As Snapshot::revision.
   std::vector<ManifestPtr> manifests;
   /// Looked for only when pruning. Never null.
   std::shared_ptr<const HiddenObjects> hidden = std::make_shared<const HiddenObjects>();
+  bool hasChart = false;
+  bool crdsOnly = false;             ///< Whatever else the source has was left out, and so has not left it.
+  std::vector<ManifestPtr> leftOut;  ///< Of those, the ones that were asked for all the same.
+  std::vector<ChartRelease> releases;
 };
+
+/// Keeps the first of identical manifests. Throws Error if two differ that are of the same object.
+void dropRepeats(std::vector<ManifestPtr>& manifests);
 
 [[noreturn]] void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest& second);
 

@@ -88,7 +88,8 @@ Manifest makeManifest(Json object, std::size_t line) {
   Manifest manifest{.id = identify(object, line),
                     .version = GroupVersion::parse(stringAt(object, "apiVersion")).version,
                     .ifAbsent = hasDirective(object, keys::kApply, "if-absent", line),
-                    .neverPrune = hasDirective(object, keys::kPrune, "never", line)};
+                    .neverPrune = hasDirective(object, keys::kPrune, "never", line),
+                    .shared = hasDirective(object, keys::kShared, "true", line)};
   for (const std::string& item : split(stringAt(object, "metadata", "annotations", keys::kAccept), ',')) {
     if (!trim(item).empty()) manifest.accepted.push_back(trim(item));
   }
@@ -103,6 +104,7 @@ Manifest makeManifest(Json object, std::size_t line) {
   manifest.digest = sha256Hex(manifest.text);
   if (manifest.id.isCrd()) {
     manifest.crd = schema::Crd::outline(object);
+    manifest.release = schema::Release::of(at(object, "metadata"));
     if (at(object, "spec", "versions").is_array()) object["spec"]["versions"] = Json::array({nullptr});
     manifest.crdOutline = toJsonText(object);
   }
@@ -132,10 +134,13 @@ void unpack(Json object, std::size_t line, const std::vector<std::size_t>& itemL
 }  // namespace
 
 std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& path,
-                                       const std::string& displayPath) {
+                                       const std::string& displayPath, const KindFilter& isWanted) {
   std::vector<ManifestPtr> manifests;
   const std::string file = asValidUtf8(path);
   const auto add = [&](Json object, std::size_t line) {
+    if (isWanted &&
+        !isWanted({GroupVersion::parse(stringAt(object, "apiVersion")).group, stringAt(object, "kind")}))
+      return;
     if (manifests.size() == limits::kObjects) {
       throw LineError(line, fmt::format("more than the limit of {} objects", limits::kObjects));
     }

@@ -111,7 +111,7 @@ std::vector<std::string> cautions(const std::vector<ObjectReport>& objects) {
     for (const Finding& finding : object.findings) {
       const bool concernsOthers =
           std::ranges::any_of(std::array{Rule::VersionInUse, Rule::VersionRemoved, Rule::VersionUnserved,
-                                         Rule::SubresourcesChanged, Rule::ConversionUntried},
+                                         Rule::SubresourcesChanged, Rule::ConversionUntried, Rule::Downgrade},
                               [&](Rule rule) { return hasRule(finding, rule); });
       const bool unexamined = hasRule(finding, Rule::HiddenValues) && finding.version.empty();
       if (finding.impact == Impact::Advisory && (concernsOthers || unexamined))

@@ -100,9 +100,17 @@ bool isIfAbsent(const Target& target, const Policy& policy) {
   return target.manifest->ifAbsent || policy.options.ifAbsent;
 }
 
+schema::Release::Age ageAmongSharers(const Target& target, const LiveState& live, const Policy& policy) {
+  return policy.options.shared || target.manifest->shared
+             ? target.manifest->release.comparedWith(live.release)
+             : schema::Release::Age::Unknown;
+}
+
 bool wouldUpdate(const Target& target, const LiveState& live, const Policy& policy) {
-  return !live.paused && !isIfAbsent(target, policy) &&
-         ((policy.options.adopt && target.mayAdopt) || !live.ownedByAnother(policy.set));
+  const schema::Release::Age age = ageAmongSharers(target, live, policy);
+  return !live.paused && !isIfAbsent(target, policy) && age != schema::Release::Age::Older &&
+         (age == schema::Release::Age::Newer || (policy.options.adopt && target.mayAdopt) ||
+          !live.ownedByAnother(policy.set));
 }
 
 std::string retiringDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":retiring"; }

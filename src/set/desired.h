@@ -49,6 +49,8 @@ Json contentAfterApply(const Target& target, const Json& live, const Policy& pol
 /// server or admission drops or rewrites some of it.
 Outcome outcomeWithoutEffect(const Target& target, const Json& stored, const Policy& policy);
 
+/// How the manifest's release compares with the live one, if it is that of a CRD which others ship too.
+schema::Release::Age ageAmongSharers(const Target& target, const LiveState& live, const Policy& policy);
 /// Whether applying `target` would reach an object with this metadata.
 bool wouldUpdate(const Target& target, const LiveState& live, const Policy& policy);
 

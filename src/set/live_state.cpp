@@ -24,7 +24,7 @@ LiveState LiveState::of(const Json& metadata) {
           .message = stringAt(annotations, keys::kMessage),
           .revision = stringAt(annotations, keys::kRevision),
           .digest = stringAt(annotations, keys::kDigest),
-
+          .release = schema::Release::of(metadata),
           .paused = stringAt(annotations, keys::kPaused) == "true",
           .terminating = terminating,
           .neverPrune = stringAt(annotations, keys::kPrune) == "never",

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/json.h"
+#include "schema/release.h"
 #include "set/policy.h"
 
 namespace crdsync {
@@ -19,6 +20,7 @@ struct LiveState {
   std::string message;
   std::string revision;
   std::string digest;
+  schema::Release release;
   bool paused = false;
   bool terminating = false;
   bool neverPrune = false;

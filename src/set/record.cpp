@@ -161,7 +161,11 @@ void Record::markPassed(const std::string& commit, const std::vector<ObjectId>& 
 }
 
 Record::Progress Record::progressOf(const ObjectId& crd, std::string_view commit) const {
-  const auto isWanted = [&](const std::string& entry) { return commitOf(entry).starts_with(commit); };
+  // A commit may be abbreviated, but the chart version 1.2.3 is not 1.2.30.
+  const bool isVersion = commit.find('.') != std::string_view::npos;
+  const auto isWanted = [&](const std::string& entry) {
+    return isVersion ? commitOf(entry) == commit : commitOf(entry).starts_with(commit);
+  };
   const auto wanted = std::find_if(recentRevisions.rbegin(), recentRevisions.rend(), isWanted);
   if (wanted == recentRevisions.rend()) return Progress::NotYet;
   if (wanted->find(markOf(crd)) == std::string::npos && !wanted->ends_with(kManyBlocked))

@@ -57,7 +57,9 @@ std::vector<ObjectId> Targets::prerequisitesOf(const ObjectId& id) const {
 }
 
 Targets mapToResources(const Context& context, const Revision& revision) {
-  Targets targets{.hidden = revision.hidden};
+  Targets targets{.hidden = revision.hidden,
+                  .crdsOnly = revision.crdsOnly,
+                  .atomic = revision.hasChart || context.policy.options.atomic};
   std::map<std::pair<std::string, std::string>, const schema::Crd*> ownCrds;
   for (const ManifestPtr& manifest : revision.manifests) {
     if (!manifest->crd) continue;

@@ -29,7 +29,10 @@ struct Target {
 struct Targets {
   std::map<ObjectId, Target> objects;
   std::map<std::pair<std::string, std::string>, ObjectId> crdOfKind;
-  std::shared_ptr<const HiddenObjects> hidden;  ///< The revision's.
+  // These are the revision's.
+  std::shared_ptr<const HiddenObjects> hidden;
+  bool crdsOnly = false;
+  bool atomic = false;  ///< If anything is held, nothing is written.
 
   [[nodiscard]] std::vector<const Target*> all() const;
   /// The source's own CRD of this object, or null.

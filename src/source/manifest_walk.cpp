@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <map>
 
 #include "core/errors.h"
 #include "core/files.h"
@@ -12,10 +13,15 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "source/paths.h"
+#include "source/render/kustomization_reads.h"
 #include "source/render/kustomize.h"
 
 namespace crdsync::source {
 namespace {
+
+constexpr const char* kChartFile = "Chart.yaml";
+
+bool isChartName(const std::string& name) { return name == kChartFile; }
 
 std::string extensionOf(const std::string& name) {
   return lowercase(std::filesystem::path(name).extension().string());
@@ -24,16 +30,6 @@ std::string extensionOf(const std::string& name) {
 bool isManifestName(const std::string& name) {
   const std::string extension = extensionOf(name);
   return extension == ".yaml" || extension == ".yml" || extension == ".json" || isKustomizationName(name);
-}
-
-// Only the name can tell whether a broken link stood for manifests. "v1.2" and "conf.d" may be folders.
-bool namesAnUnrelatedFile(const std::string& name) {
-  static const std::set<std::string> usualFiles = {"CODEOWNERS", "COPYING", "Dockerfile", "LICENSE",
-                                                   "Makefile",   "NOTICE",  "OWNERS",     "README"};
-  const std::string extension = extensionOf(name);
-  const auto isLetter = [](unsigned char character) { return std::isalpha(character) != 0; };
-  return usualFiles.contains(name) || (!isManifestName(name) && extension.size() > 2 &&
-                                       std::all_of(extension.begin() + 1, extension.end(), isLetter));
 }
 
 std::optional<std::string> fileNamed(const std::vector<Node>& children, bool (*matches)(const std::string&)) {
@@ -48,6 +44,23 @@ Found childOf(const Found& folder, const Node& node, const std::string& name) {
 }
 
 std::string shownFolder(const Found& folder) { return folder.displayPath.empty() ? "." : folder.displayPath; }
+
+[[noreturn]] void refuseEntry(const Found& found) {
+  throw Error(fmt::format("{}: {}; to go without it, pass --exclude {}", found.displayPath,
+                          whyUnusable(found.node), shellQuote(found.path)));
+}
+
+}  // namespace
+
+// Only the name can tell whether a broken link stood for manifests. "v1.2" and "conf.d" may be folders.
+bool namesAnUnrelatedFile(const std::string& name) {
+  static const std::set<std::string> usualFiles = {"CODEOWNERS", "COPYING", "Dockerfile", "LICENSE",
+                                                   "Makefile",   "NOTICE",  "OWNERS",     "README"};
+  const std::string extension = extensionOf(name);
+  const auto isLetter = [](unsigned char character) { return std::isalpha(character) != 0; };
+  return usualFiles.contains(name) || (!isManifestName(name) && extension.size() > 2 &&
+                                       std::all_of(extension.begin() + 1, extension.end(), isLetter));
+}
 
 std::string whyUnusable(const Node& node) {
   switch (node.kind) {
@@ -64,13 +77,6 @@ std::string whyUnusable(const Node& node) {
   }
 }
 
-[[noreturn]] void refuseEntry(const Found& found) {
-  throw Error(fmt::format("{}: {}; to go without it, pass --exclude {}", found.displayPath,
-                          whyUnusable(found.node), shellQuote(found.path)));
-}
-
-}  // namespace
-
 void SizeBudget::spend(const std::string& name, std::size_t bytes) {
   if (bytes > limits::kFileBytes) throwFileTooLarge(name);
   spent_ += bytes;
@@ -84,23 +90,46 @@ ManifestWalk::ManifestWalk(Tree& tree, const Exclusions& exclusions, std::string
                            std::stop_token stop)
     : tree_(tree), exclusions_(exclusions), rootFlag_(std::move(rootFlag)), stop_(std::move(stop)) {}
 
-Contents ManifestWalk::collect(const Found& root) {
+Contents ManifestWalk::collect(const Found& root, const std::string& boundary) {
   if (root.node.kind == NodeKind::Missing) throw Error(root.displayPath + ": no such file or folder");
   if (root.node.kind == NodeKind::File) {
     take({root});
   } else if (root.node.kind != NodeKind::Folder) {
     throw Error(fmt::format("{}: {}", root.displayPath, whyUnusable(root.node)));
-  } else if (const auto name = fileNamed(tree_.list(root.node), isKustomizationName);
-             name && !exclusions_.hides(joinPath(root.path, *name))) {
+  } else if (const auto children = tree_.list(root.node);
+             fileNamed(children, isChartName) && !fileNamed(children, isKustomizationName)) {
     if (!seen_.insert(root.node.location).second) return {};
-    return {.kustomization = childOf(root, root.node, *name)};
+    return {.chart = childOf(root, root.node, kChartFile)};
   } else {
     visitFolder({root});
   }
   // Links come last, so that a file that is also reached directly goes by its own name.
   for (; !links_.empty(); links_.pop_front()) follow(links_.front());
   std::ranges::sort(manifests_, {}, &Found::path);
-  return {.manifests = std::exchange(manifests_, {})};
+  return withoutWhatIsRendered(boundary);
+}
+
+Contents ManifestWalk::withoutWhatIsRendered(const std::string& boundary) {
+  Contents contents{std::exchange(manifests_, {})};
+  std::map<std::string, KustomizationReads> reads;
+  for (const Found& found : kustomizations_)
+    reads[found.node.location] = readsOf(tree_, found.node, boundary);
+  const auto isTakenIn = [&](const Found& found) {
+    const std::string& location = found.node.location;
+    // Bases that form a cycle stay, for kustomize to refuse.
+    return std::ranges::any_of(reads, [&](const auto& other) {
+      return other.second.locations.contains(location) &&
+             !(reads.contains(location) && reads.at(location).locations.contains(other.first));
+    });
+  };
+  std::erase_if(contents.manifests, isTakenIn);
+  for (const Found& found : std::exchange(kustomizations_, {})) {
+    const KustomizationReads& own = reads.at(found.node.location);
+    const bool isAlone = reads.size() == 1 && contents.manifests.empty();
+    if (!isTakenIn(found) && (!own.isComponent || isAlone))
+      contents.kustomizations.push_back({found, own.mayReadOutsideFolders});
+  }
+  return contents;
 }
 
 void ManifestWalk::visitFolder(Step folder) {
@@ -113,19 +142,17 @@ void ManifestWalk::visitFolder(Step folder) {
   }
   const std::vector<Node> children = tree_.list(found.node);
   const std::string orExclude = found.path.empty() ? "" : ", or pass --exclude " + shellQuote(found.path);
-  if (folder.refusal.empty() && fileNamed(children, isKustomizationName)) {
+  if (const auto name = fileNamed(children, isKustomizationName); name && folder.refusal.empty()) {
+    if (!exclusions_.hides(joinPath(found.path, *name)))
+      return kustomizations_.push_back(childOf(found, found.node, *name));
     folder.refusal = fmt::format(
-        "{} holds a kustomization, whose files can't be applied as plain manifests: to render it, point {} "
-        "at "
-        "it and leave its kustomization file in{}",
-        shownFolder(found), rootFlag_, orExclude);
+        "{} holds a kustomization, whose files can't be applied as plain manifests: leave its kustomization "
+        "file in{}",
+        shownFolder(found), orExclude);
   }
-  if (folder.refusal.empty() &&
-      fileNamed(children, [](const std::string& name) { return name == "Chart.yaml"; })) {
-    folder.refusal =
-        fmt::format("{} is a Helm chart: use `helm template --include-crds {} | crdsync apply -f -`{}",
-                    shownFolder(found), shellQuote(shownFolder(found)), orExclude);
-  }
+  if (folder.refusal.empty() && fileNamed(children, isChartName))
+    folder.refusal = fmt::format("{} is a Helm chart: to take its CRDs, point {} at it{}", shownFolder(found),
+                                 rootFlag_, orExclude);
   for (const Node& child : children) {
     const std::string name = baseName(child.location);
     if (!name.starts_with('.')) visit({childOf(found, child, name), folder.refusal});

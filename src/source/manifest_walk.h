@@ -28,11 +28,22 @@ struct Found {
   std::string displayPath;
 };
 
-/// What one root of a source holds: plain manifests, or else a kustomization to render.
+/// A folder to render with kustomize. The paths are those of its file; the node is the folder.
+struct Kustomization : Found {
+  bool readsOutsideFolders = false;
+};
+
+/// What one root of a source holds: plain manifests and kustomizations, or else a chart.
 struct Contents {
   std::vector<Found> manifests;
-  std::optional<Found> kustomization;  ///< The paths are those of the file; the node is its folder.
+  std::vector<Kustomization> kustomizations;
+  std::optional<Found> chart;  ///< The paths are those of its Chart.yaml; the node is its folder.
 };
+
+/// Why a node that is neither a file nor a folder can't be read.
+std::string whyUnusable(const Node& node);
+/// Whether a link of this name may be broken, since it can't have stood for manifests.
+bool namesAnUnrelatedFile(const std::string& name);
 
 /// Decides which files of a tree are manifests. A file comes up once, however many roots and links lead to
 /// it.
@@ -41,19 +52,23 @@ class ManifestWalk {
   /// `rootFlag` is the flag that names a root, for advice in messages.
   ManifestWalk(Tree& tree, const Exclusions& exclusions, std::string rootFlag, std::stop_token stop);
 
-  /// Reads no content. Throws Error rather than leave a gap.
-  Contents collect(const Found& root);
+  /// Reads no content but that of kustomization files. Those may list files anywhere within the location
+  /// `boundary`. Throws Error rather than leave a gap.
+  Contents collect(const Found& root, const std::string& boundary);
   SizeBudget& budget() { return budget_; }
 
  private:
   struct Step {
     Found found;
-    std::string refusal;  ///< Set inside a chart or kustomization, whose files are no plain manifests.
+    std::string
+        refusal;  ///< Set inside a chart or a hidden kustomization, whose files are no plain manifests.
   };
 
   void visitFolder(Step folder);
   void visit(const Step& step);
   void follow(Step link);
+  /// Leaves out the files and the bases that a kustomization takes in.
+  Contents withoutWhatIsRendered(const std::string& boundary);
   void take(const Step& file);
 
   Tree& tree_;
@@ -64,6 +79,7 @@ class ManifestWalk {
   std::set<std::string> seen_;
   std::deque<Step> links_;
   std::vector<Found> manifests_;
+  std::vector<Found> kustomizations_;
 };
 
 /// The files with a manifest's name that the exclusions hide under `root`. It follows no link to a folder,

@@ -30,6 +30,10 @@ std::string cleanPath(std::string_view path) {
   return join(parts, "/");
 }
 
+std::string normalizedPath(const std::string& location) {
+  return (location.starts_with('/') ? "/" : "") + cleanPath(location);
+}
+
 bool isWithin(std::string_view path, std::string_view folder) {
   return folder.empty() || path == folder ||
          path.starts_with(joinPath(folder, "") + (folder == "/" ? "" : "/"));

@@ -7,13 +7,16 @@
 
 namespace crdsync::source {
 
-std::unique_ptr<Reader> openReader(const Source& source) {
-  if (const auto* git = std::get_if<GitSource>(&source)) return openGitReader(*git);
-  if (const auto* files = std::get_if<FileSource>(&source)) return openFileReader(*files);
+std::unique_ptr<Reader> openReader(const Source& source, const Rendering& rendering) {
+  if (const auto* chart = std::get_if<ChartSource>(&source)) return openChartReader(*chart, rendering);
+  if (const auto* git = std::get_if<GitSource>(&source)) return openGitReader(*git, {}, rendering);
+  if (const auto* files = std::get_if<FileSource>(&source)) return openFileReader(*files, {}, rendering);
   return openMemoryReader(std::get<MemorySource>(source));
 }
 
 std::string describe(const Source& source) {
+  if (const auto* chart = std::get_if<ChartSource>(&source))
+    return trim(withoutCredentials(chart->ref) + " " + chart->version);
   if (const auto* git = std::get_if<GitSource>(&source)) {
     const std::string path = cleanPath(git->path);
     return withoutCredentials(git->url) + (git->ref.empty() ? "" : " ref " + git->ref) +

@@ -7,6 +7,7 @@
 
 #include "core/snapshot.h"
 #include "crdsync/source.h"
+#include "source/render/rendering.h"
 
 namespace crdsync::source {
 
@@ -25,7 +26,7 @@ class Reader {
 };
 
 /// Does no I/O: problems show in poll().
-std::unique_ptr<Reader> openReader(const Source& source);
+std::unique_ptr<Reader> openReader(const Source& source, const Rendering& rendering = {});
 
 /// Identifies the source in logs and in the set's record: the URL without credentials, the ref and the path.
 std::string describe(const Source& source);

@@ -15,8 +15,9 @@ struct Timeouts {
 };
 
 std::unique_ptr<Reader> openMemoryReader(MemorySource source);
-std::unique_ptr<Reader> openFileReader(FileSource source, Timeouts timeouts = {});
-std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts = {});
+std::unique_ptr<Reader> openFileReader(FileSource source, Timeouts timeouts = {}, Rendering rendering = {});
+std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts = {}, Rendering rendering = {});
+std::unique_ptr<Reader> openChartReader(ChartSource source, Rendering rendering);
 
 /// A file that holds its content in memory.
 SourceFile heldFile(std::string path, std::string displayPath, std::string content);

@@ -2,11 +2,21 @@
 
 #include "core/backoff.h"
 #include "core/encoding.h"
+#include "source/releases/expansion.h"
 
 namespace crdsync::source {
 
-RevisionReader::RevisionReader(const Source& source, Purpose purpose)
-    : description_(source::describe(source)), purpose_(purpose), reader_(source::openReader(source)) {}
+RevisionReader::RevisionReader(const Source& source, const Options& options, Rendering rendering,
+                               Purpose purpose)
+    : description_(source::describe(source)),
+      purpose_(purpose),
+      prunes_(options.prune && purpose != Purpose::Baseline),
+      rendering_(std::move(rendering)),
+      reader_(source::openReader(source, rendering_)) {
+  if (options.crdsOnly)
+    loader_ = manifest::Loader(
+        [purpose](const ObjectId& kind) { return purpose != Purpose::Applying && bearsOnReleases(kind); });
+}
 
 std::optional<Revision> RevisionReader::poll(const std::stop_token& stop,
                                              const std::function<void()>& onCrd) {
@@ -14,9 +24,15 @@ std::optional<Revision> RevisionReader::poll(const std::stop_token& stop,
   if (!snapshot) return std::nullopt;
   try {
     Revision revision = loader_.load(*snapshot, stop, onCrd);
-    if (revision.manifests.empty() && purpose_ != Purpose::Baseline)
-      throw Error(description_ + ": no Kubernetes objects found");
-    if (purpose_ == Purpose::Pruning)
+    if (!revision.leftOut.empty())
+      revision.releases = expandReleases(std::exchange(revision.leftOut, {}), *snapshot, rendering_, stop);
+    if (revision.manifests.empty() && revision.releases.empty() && purpose_ != Purpose::Baseline)
+      throw Error(description_ + (revision.crdsOnly ? ": no CRDs found" : ": no Kubernetes objects found"));
+    const bool hasValues =
+        !rendering_.valuesFiles.empty() || !rendering_.set.empty() || !rendering_.release.empty();
+    if (hasValues && !revision.hasChart)
+      throw Error(description_ + ": --values, --set and --release are for a chart, and this is none");
+    if (prunes_)
       revision.hidden = std::make_shared<const HiddenObjects>(hidden_.find(snapshot->hiddenFiles(), stop));
     return revision;
   } catch (const RemoteError&) {
@@ -37,13 +53,13 @@ Revision RevisionReader::read(const std::stop_token& stop, const std::function<v
 SourceTraits traitsOf(const Source& source) {
   if (std::holds_alternative<MemorySource>(source)) return {.description = source::describe(source)};
   return {.description = asValidUtf8(source::describe(source)),
-          .isGit = std::holds_alternative<GitSource>(source),
+          .hasRevisions = !std::holds_alternative<FileSource>(source),
           .isExcluded = [source](const std::string& file) { return source::isExcluded(source, file); },
           .isOutsidePath = [source](const std::string& file) { return source::isOutsidePath(source, file); }};
 }
 
 std::string sourceIdentity(const SourceTraits& traits, const Revision& revision) {
-  if (traits.isGit) return traits.description;
+  if (traits.hasRevisions) return traits.description;
   // A new image brings new files under the old path. A Secret's digest must not be stored.
   std::string digests;
   for (const ManifestPtr& manifest : revision.manifests) {

@@ -13,7 +13,7 @@ namespace crdsync::source {
 /// What a pass needs to know of the source, besides its objects.
 struct SourceTraits {
   std::string description;
-  bool isGit = false;
+  bool hasRevisions = false;  ///< It is git or a packaged chart, and so has a name that outlasts its content.
   std::function<bool(const std::string& file)> isExcluded = [](const std::string&) { return false; };
   std::function<bool(const std::string& file)> isOutsidePath = [](const std::string&) { return false; };
 };
@@ -23,13 +23,12 @@ class RevisionReader {
  public:
   enum class Purpose {
     Applying,
-    Pruning,   ///< Applying, with the objects that --exclude hides looked up as well.
-    Baseline,  ///< The old side of a comparison, which may be empty.
+    Showing,   ///< With --crds-only, HelmReleases and Applications are expanded too.
+    Baseline,  ///< The same for the old side of a comparison, which may be empty.
   };
 
-  explicit RevisionReader(const Source& source, Purpose purpose = Purpose::Applying);
-  RevisionReader(const Source& source, const Options& options)
-      : RevisionReader(source, options.prune ? Purpose::Pruning : Purpose::Applying) {}
+  /// With `options.prune`, the objects that --exclude hides are looked up as well.
+  RevisionReader(const Source& source, const Options& options, Rendering rendering, Purpose purpose);
 
   /// Nothing if the source is as at the last poll. Throws RemoteError if git can't be read for now, and
   /// UnreadableRevision or Error if the content is refused. `onCrd` is called for each CRD as it is found, on
@@ -42,6 +41,8 @@ class RevisionReader {
  private:
   std::string description_;
   Purpose purpose_;
+  bool prunes_;
+  Rendering rendering_;
   std::unique_ptr<source::Reader> reader_;
   manifest::Loader loader_;
   manifest::HiddenObjectFinder hidden_;

@@ -12,6 +12,7 @@
 #include "prune/deleter.h"
 #include "set/apply.h"
 #include "set/serving.h"
+#include "sync/atomicity.h"
 #include "sync/dependencies.h"
 #include "sync/planner.h"
 
@@ -101,6 +102,7 @@ void Execution::applyDefinitions() {
   std::ranges::stable_sort(chosen, std::greater(), [&](std::size_t index) {
     return plan_.steps[index].target.manifest->text.size();
   });
+  if (request_.source.atomic) prepareTogether(chosen);
   applyAll(chosen, kCrdWritesInFlight);
   const auto hasFailed = [&](std::size_t index) {
     return results_.steps[index].outcome.state == State::Failed;
@@ -111,9 +113,44 @@ void Execution::applyDefinitions() {
   awaitCrds(select([&](std::size_t index) { return plan_.steps[index].id().isCrd(); }));
 }
 
+std::optional<Outcome> Execution::holdOnAll() const {
+  if (!request_.source.atomic) return std::nullopt;
+  for (const auto& [index, upgrade] : upgrades_) {
+    if (auto hold = holdOnTheRest(plan_.steps[index].id(), results_.steps[index].outcome)) return hold;
+  }
+  return std::nullopt;
+}
+
+void Execution::prepareTogether(const Indexes& definitions) {
+  Indexes crds;
+  std::ranges::copy_if(definitions, std::back_inserter(crds),
+                       [&](std::size_t index) { return upgrades_.contains(index); });
+  // A first install leaves nothing half upgraded.
+  if (crds.size() < 2 ||
+      std::ranges::none_of(crds, [&](std::size_t index) { return plan_.steps[index].live.has_value(); }))
+    return;
+  parallelFor(crds.size(), kCrdWritesInFlight,
+              [&](std::size_t position) { upgradeSafely(crds[position], &upgrade::Upgrade::prepare); });
+  const std::optional<Outcome> hold = holdOnAll();
+  for (const std::size_t index : crds) {
+    if (!hold || !movesWithTheRest(plan_.steps[index]) ||
+        results_.steps[index].outcome.state == State::Failed)
+      continue;
+    if (upgrades_.at(index).phase() < Phase::Done)
+      annotate_[index] = std::min(annotate_[index], Annotate::OnceRewritten);
+    upgradeSafely(index, [&](upgrade::Upgrade& upgrade) { upgrade.callOff(*hold); });
+  }
+}
+
 void Execution::applyOrdinaryObjects() {
   annotateAll(true);
   backups_.beforeWritingObjects(results_);
+  if (request_.source.atomic && !unfinished_.empty()) {
+    // An upgrade may still be held. Until that is known, only the objects that excuse one are written.
+    deferred_ = writesOf(Stage::Ordinary);
+    deferredPrerequisites_ = writesOf(Stage::Prerequisites);
+    return;
+  }
   applyAll(writesOf(Stage::Prerequisites), kRequestsInFlight);
   Indexes now;
   for (const std::size_t index : writesOf(Stage::Ordinary)) {
@@ -125,11 +162,17 @@ void Execution::applyOrdinaryObjects() {
 
 bool Execution::finishUpgrades(bool mayRemove) {
   const Indexes waiting(unfinished_.begin(), unfinished_.end());
-  for (const std::size_t index : waiting) finishUpgrade(index, mayRemove);
+  for (const std::size_t index : waiting) {
+    // One that is past the point of no return had better finish.
+    if (const auto hold = holdOnAll(); hold && upgrades_.at(index).phase() < Phase::Fencing)
+      upgradeSafely(index, [&](upgrade::Upgrade& upgrade) { upgrade.callOff(*hold); });
+    finishUpgrade(index, mayRemove);
+  }
   return !waiting.empty();
 }
 
 void Execution::applyTheRest() {
+  applyAll(deferredPrerequisites_, kRequestsInFlight);
   applyAll(deferred_, kRequestsInFlight);
   applyAll(writesOf(Stage::Interceptors), kRequestsInFlight);
   backups_.afterWritingObjects(results_);
@@ -152,6 +195,7 @@ void Execution::carryOut(prune::Removals& removals) {
 }
 
 void Execution::applyAll(const Indexes& chosen, std::size_t width) {
+  heldTogether_ = holdOnAll();
   log::Progress progress("applying", chosen.size());
   parallelFor(chosen.size(), width, [&](std::size_t position) {
     const std::size_t index = chosen[position];
@@ -162,9 +206,14 @@ void Execution::applyAll(const Indexes& chosen, std::size_t width) {
 
 void Execution::applyCrd(std::size_t index) {
   Outcome& outcome = results_.steps[index].outcome;
+  if (outcome.state != State::Failed) upgradeSafely(index, &upgrade::Upgrade::begin);
+  if (outcome.state == State::Ready) setState(outcome, State::Pending);
+}
+
+void Execution::upgradeSafely(std::size_t index, const std::function<void(upgrade::Upgrade&)>& work) {
+  Outcome& outcome = results_.steps[index].outcome;
   try {
-    upgrades_.at(index).begin();
-    if (outcome.state == State::Ready) setState(outcome, State::Pending);
+    work(upgrades_.at(index));
   } catch (const RemoteError& error) {
     outcome.replaceWith(Outcome::failed(error));
   } catch (const Cancelled&) {
@@ -179,6 +228,10 @@ void Execution::applyObject(std::size_t index) {
   if (outcome.state != State::Ready) return;  // It was to excuse the change of its CRD, and failed.
   if (auto obstacle = obstacleTo(plan_.steps[index], standingOf_))
     return outcome.replaceWith(std::move(*obstacle));
+  if (heldTogether_ && movesWithTheRest(plan_.steps[index])) {
+    annotate_[index] = Annotate::Never;
+    return outcome.replaceWith(*heldTogether_);
+  }
   write(index);
 }
 

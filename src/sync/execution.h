@@ -34,6 +34,12 @@ class Execution {
   [[nodiscard]] Indexes select(const std::function<bool(std::size_t)>& wanted) const;
   void applyAll(const Indexes& chosen, std::size_t width);
   [[nodiscard]] Indexes writesOf(Stage stage) const;
+  /// Takes the CRDs of an atomic source up to the point of no return, and calls all off if one can't go on.
+  void prepareTogether(const Indexes& definitions);
+  /// Why an atomic source's objects must wait, by what has happened so far.
+  [[nodiscard]] std::optional<Outcome> holdOnAll() const;
+  /// Runs `work` on the step's upgrade, and notes its failure.
+  void upgradeSafely(std::size_t index, const std::function<void(upgrade::Upgrade&)>& work);
   void applyCrd(std::size_t index);
   void applyObject(std::size_t index);
   void write(std::size_t index);
@@ -61,7 +67,9 @@ class Execution {
   std::map<ObjectId, std::size_t> upgradeIndexes_;
   std::set<std::size_t> unfinished_;  ///< The upgrades that wait for the rest of the pass.
   Indexes deferred_;                  ///< The objects that wait for those.
-  std::vector<Annotate> annotate_;    ///< For each step.
+  Indexes deferredPrerequisites_;
+  std::optional<Outcome> heldTogether_;  ///< As of the start of the current stage.
+  std::vector<Annotate> annotate_;       ///< For each step.
   std::set<ObjectId> removedEarly_;
 };
 

@@ -45,16 +45,36 @@ Step stepOver(const Target& target, const Json& live, const Policy& policy) {
   return step;
 }
 
+/// For a shared CRD of which the cluster has a later release. That will do if it serves our versions.
+Outcome outcomeOfYielding(const Step& step) {
+  const Manifest& manifest = *step.target.manifest;
+  const std::string newer = step.live->release.text(manifest.release);
+  std::vector<std::string> missing = manifest.crd->servedVersions();
+  std::erase_if(missing, [&](const std::string& version) { return step.liveCrd->serves(version); });
+  const std::string left = fmt::format("left at release {}, which is newer than this source's {}", newer,
+                                       manifest.release.text(step.live->release));
+  return missing.empty() ? Outcome{.message = left}
+                         : Outcome::held(left + ", but does not serve " + join(missing, ", "));
+}
+
 /// For an object that we may not write to.
 Outcome outcomeOfLeaving(const Step& step, bool differs, const Policy& policy) {
   const LiveState& live = *step.live;
   if (live.paused) return Outcome::skipped(fmt::format("paused by its {} annotation", keys::kPaused));
   if (isIfAbsent(step.target, policy))
     return differs ? Outcome::skipped("exists, and is applied only if absent") : Outcome{};
+  if (ageAmongSharers(step.target, live, policy) == schema::Release::Age::Older)
+    return outcomeOfYielding(step);
   if (!differs) return {.message = "owned by the set " + live.labelledSet.text()};
-  return Outcome::held(fmt::format("the set {} owns it, with other content. {}", live.labelledSet.text(),
-                                   policy.options.adopt
-                                       ? "It took it from us; only one of the two may have --adopt"
+  const schema::Release& ours = step.target.manifest->release;
+  const std::string releases =
+      ours.comparedWith(live.release) == schema::Release::Age::Unknown
+          ? ""
+          : fmt::format(": it has release {}, and this source has {}. With --shared the newer one wins",
+                        live.release.text(ours), ours.text(live.release));
+  return Outcome::held(
+      fmt::format("the set {} owns it, with other content{}. {}", live.labelledSet.text(), releases,
+                  policy.options.adopt ? "It took it from us; only one of the two may have --adopt"
                                        : "To take it: --adopt"));
 }
 

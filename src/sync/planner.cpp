@@ -5,6 +5,7 @@
 #include "prune/candidates.h"
 #include "safety/own_writes.h"
 #include "set/live_reader.h"
+#include "sync/atomicity.h"
 #include "sync/dependencies.h"
 #include "sync/object_planner.h"
 #include "sync/unedited_drift.h"
@@ -60,6 +61,14 @@ void judgeCrdChanges(const Context& context, Plan& plan, const PlanRequest& requ
     } catch (const RemoteError& error) {
       step.stopAt(Outcome::failed(error));
     }
+  }
+}
+
+void nameDowngrades(Plan& plan) {
+  for (Step& step : plan.steps) {
+    if (plan.upgrades.contains(step.id()))
+      std::ranges::move(step.target.manifest->release.findingsOver(step.live->release),
+                        std::back_inserter(step.outcome.findings));
   }
 }
 
@@ -120,7 +129,8 @@ std::map<ObjectId, Record::Entry> leavingObjects(const Record& record, const Tar
                                                  const source::SourceTraits& traits) {
   std::map<ObjectId, Record::Entry> leaving;
   for (const auto& [id, entry] : record.objects) {
-    if (source.objects.contains(id) || traits.isExcluded(entry.file)) continue;
+    if (source.objects.contains(id) || traits.isExcluded(entry.file) || (source.crdsOnly && !id.isCrd()))
+      continue;
     // An object whose kind is not served has no settled namespace, but has not left.
     const auto unsettled = source.objects.find({id.group, id.kind, "", id.name});
     if (unsettled == source.objects.end() || !unsettled->second.unmapped) leaving.emplace(id, entry);
@@ -155,7 +165,9 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
   guardByCommit(plan, request);  // A deletion that will not happen must excuse nothing.
   judgeCrdChanges(context, plan, request);
   if (guardByCommit(plan, request)) judgeCrdChanges(context, plan, request);
+  nameDowngrades(plan);
   linkDependencies(plan, request, ownWrites);
+  if (request.source.atomic) holdTogether(plan);
   guardByCommit(plan, request);
   for (const std::string& name : request.migrate)
     plan.migrations.push_back(upgrade::planMigration(context, name));

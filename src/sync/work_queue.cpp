@@ -72,6 +72,13 @@ std::vector<const Target*> WorkQueue::dueIn(Targets& source, TimePoint now) {
     return isHeld(entry.second) && entry.second.schedule.due() <= now;
   };
   if (!removals_.empty() && std::ranges::any_of(entries_, isHeldAndDue)) expedite(isHeld);
+  // What waits together is judged together.
+  const auto isWaiting = [](const Entry& entry) {
+    return entry.outcome && entry.outcome->state != State::Ready;
+  };
+  if (source.atomic &&
+      std::ranges::any_of(entries_, [&](const auto& entry) { return entry.second.schedule.due() <= now; }))
+    expedite(isWaiting);
   const auto isDue = [&](const ObjectId& id) {
     return entries_.contains(id) && entries_.at(id).schedule.due() <= now;
   };

@@ -32,6 +32,36 @@ Upgrade::Upgrade(const Context& context, kube::Writer& writer, const Step& step,
       editor_(writer, step, surroundings_.commit, result),
       phase_(first(intent_.facts)) {}
 
+void Upgrade::prepare() {
+  while (phase_ < Phase::Fencing && !waitsForThePass(phase_)) advance();
+  if (phase_ < Phase::Done) {
+    if (!triedManifest_)
+      editor_.tryOut(context_,
+                     step_.live ? schema::withRetiredVersions(proposed(), baseline().crd, true) : proposed());
+    triedManifest_ = true;
+    try {
+      probeBackups();
+    } catch (const backup::Failure& failure) {
+      callOff(failure.hold());
+    }
+  }
+  editor_.release();
+}
+
+void Upgrade::callOff(Outcome why) {
+  if (phase_ >= Phase::Done) return;
+  hold(std::move(why));
+  phase_ = next(Phase::MendingWebhook, intent_.facts);
+  conclude();
+  finish();
+}
+
+void Upgrade::probeBackups() {
+  if (letsGo(intent_.assessment) &&
+      !contains(intent_.assessment.findings, nameOf(Rule::NoBackup), &Finding::rule))
+    surroundings_.keeper.probe(context_);
+}
+
 void Upgrade::begin() {
   while (!isEnd(phase_) && !waitsForThePass(phase_)) advance();
   editor_.release();
@@ -58,9 +88,7 @@ void Upgrade::advance() {
 
 void Upgrade::runPhase() {
   // Found out now, so that the CRD is not changed halfway for nothing.
-  if ((phase_ == Phase::Expanding || phase_ == Phase::Fencing) && letsGo(intent_.assessment) &&
-      !contains(intent_.assessment.findings, nameOf(Rule::NoBackup), &Finding::rule))
-    surroundings_.keeper.probe(context_);
+  if (phase_ == Phase::Expanding || phase_ == Phase::Fencing) probeBackups();
   const IsStale isRetired = namesOneOf(step_.retiredVersions());
   switch (phase_) {
     case Phase::UndoingTrial:

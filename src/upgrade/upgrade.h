@@ -25,6 +25,11 @@ class Upgrade {
   Upgrade(const Context& context, kube::Writer& writer, const Step& step, Intent intent,
           Surroundings surroundings, StepResult& result);
 
+  /// Goes as far as it can without narrowing the CRD, and finds out whether the server and the backups' store
+  /// will take the rest.
+  void prepare();
+  /// Ends it as held, for a reason that lies elsewhere.
+  void callOff(Outcome why);
   /// Goes on until the end, or until a phase that waits for the rest of the pass.
   void begin();
   /// Goes on until the end. If the phase is Moving, the excusing objects must have been written and deleted.
@@ -37,6 +42,7 @@ class Upgrade {
 
  private:
   void advance();
+  void probeBackups();
   void runPhase();
   void undoTrial();
   void mendWebhook();

@@ -87,7 +87,7 @@ TEST_F(Kustomize, SaysWhatFailedWithoutQuotingSecrets) {
                         {"patches:\n- patch: 'password: hunter2'\n", "a patch is malformed"},
                         {"resources: [typo.yaml]\n", "at typo.yaml: a listed file or folder does not exist"},
                         {"resorces: []\n", "unknown field"},
-                        {"helmCharts:\n- name: chart\n", "neither Helm nor plugins"}};
+                        {"helmCharts:\n- name: chart\n", "it uses helmCharts"}};
   for (const auto& [overlay, cause] : causes) {
     setOverlay(overlay);
     EXPECT_THAT(pollFailure(source), AllOf(StartsWith("revision: envs/prod/kustomization.yml: "),
@@ -111,21 +111,37 @@ TEST_F(Kustomize, TriesAgainIfARemoteBaseStallsOrFails) {
 
 TEST_F(Kustomize, NeverTakesTheFilesOfAKustomizationForPlainManifests) {
   repo.commit({{"plain.yaml", "1"}});
-  source = {.url = repo.path(), .exclude = {"envs"}};
-  EXPECT_THAT(pollFailure(source), AllOf(HasSubstr("point --path at it"), HasSubstr("--exclude base")));
-  source.exclude = {"kustomization.*"};
+  source = {.url = repo.path(), .exclude = {"kustomization.*"}};
   EXPECT_THAT(pollFailure(source), HasSubstr("base holds a kustomization"));
   source.exclude = {"envs", "base/*"};
   EXPECT_EQ(readOnce(source), (Files{{"plain.yaml", "1"}}));
 }
 
-TEST(HelmChart, IsRefusedWithAdviceButItsCrdsFolderIsRead) {
+TEST_F(Kustomize, RendersThoseBelowTheRootBesidePlainFilesAndNothingThatTheyRead) {
+  repo.commit(
+      {{"plain.yaml", "1"},
+       {"shared/extra.yaml", configMap("extra")},
+       {"apps/kustomization.yaml", "resources: [../shared/extra.yaml]\n"},
+       {"apps/unlisted.yaml", configMap("unlisted")},
+       {"part/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n"}});
+  const Files expected = {{"plain.yaml", "1"},
+                          {"apps/kustomization.yaml", configMap("extra")},
+                          {"envs/prod/kustomization.yml", configMap("prod-settings")}};
+  EXPECT_EQ(readOnce(GitSource{.url = repo.path()}), expected);
+  EXPECT_EQ(readOnce(FileSource{{repo.path()}}), expected);
+}
+
+TEST_F(Kustomize, ReadsNoFileOutsideTheSourceForAnOverlay) {
+  writeFile(cache.path() / "private.yaml", configMap("private"));
+  setOverlay("resources: [../../base/map.yaml, " + (cache.path() / "private.yaml").string() + "]\n");
+  EXPECT_THAT(pollFailure(source), HasSubstr("a file lies outside the folder"));
+}
+
+TEST(HelmChart, BelowTheRootIsRefusedWithAdviceButItsCrdsFolderIsRead) {
   const TemporaryFolder folder;
   writeFiles(folder.path(), {{"chart/Chart.yaml", ""}, {"chart/crds/a.yaml", "1"}});
-  for (const auto& root : {folder.path(), folder.path() / "chart"}) {
-    EXPECT_THAT(pollFailure(FileSource{{root}}),
-                AllOf(HasSubstr("helm template"), HasSubstr("| crdsync apply -f -")));
-  }
+  EXPECT_THAT(pollFailure(FileSource{{folder.path()}}),
+              HasSubstr("is a Helm chart: to take its CRDs, point -f at it"));
   EXPECT_EQ(readOnce(FileSource{{folder.path() / "chart/crds"}}), (Files{{"a.yaml", "1"}}));
 }
 

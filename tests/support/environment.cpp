@@ -14,8 +14,9 @@ std::filesystem::path binaryDir() { return CRDSYNC_BINARY_DIR; }
 std::filesystem::path tool(const std::string& name) {
   const std::filesystem::path tools = CRDSYNC_TOOLS_DIR;
   const std::filesystem::path assets = environmentVariable("KUBEBUILDER_ASSETS");
-  for (const auto& folder : {assets.empty() ? tools / "kubernetes/bin" : assets, tools / "test/bin",
-                             tools / "helm3/bin", tools / "flux/bin", tools / "promtool/usr/bin"}) {
+  for (const auto& folder :
+       {assets.empty() ? tools / "kubernetes/bin" : assets, tools / "test/bin", tools / "helm3/bin",
+        tools / "flux/bin", tools / "promtool/usr/bin", tools / "docker-registry/usr/bin"}) {
     if (exists(folder / name)) return folder / name;
   }
   throw Error(name + " is missing: run scripts/setup control-plane test");

@@ -153,8 +153,10 @@ TEST(Loader, ReadsOnlyChangedFilesAndNamesBothFilesOfADuplicate) {
   const Revision second = loader.load({"", {file("1.yaml", "a"), file("2.yaml", "c")}});
   EXPECT_THAT(reads, testing::ElementsAre("2.yaml"));
   EXPECT_EQ(first.manifests[0], second.manifests[0]);
-  EXPECT_EQ(errorOf([&] { loader.load({"", {file("1.yaml", "a"), file("2.yaml", "a")}}); }),
-            "2.yaml:1: A a is already defined at 1.yaml:1");
+  EXPECT_EQ(loader.load({"", {file("1.yaml", "a"), file("2.yaml", "a")}}).manifests.size(), 1);
+  EXPECT_EQ(
+      errorOf([&] { loader.load({"", {file("1.yaml", "a"), file("2.yaml", "a, labels: {other: one}")}}); }),
+      "2.yaml:1: A a is already defined at 1.yaml:1");
 }
 
 }  // namespace

@@ -1,69 +1,25 @@
-#include <array>
-#include <variant>
-
 #include "cel/library/functions.h"
 #include "cel/library/ordering.h"
 #include "cel/runtime/comparison.h"
-#include "cel/text/numbers.h"
-#include "cel/text/patterns.h"
-#include "core/text.h"
+#include "cel/text/semantic_version.h"
 
 namespace crdsync::cel {
 namespace {
 
-struct Release final : Opaque {
-  [[nodiscard]] int compare(const Release& other) const {
-    if (numbers != other.numbers) return threeWay(numbers, other.numbers);
-    if (preRelease.empty() != other.preRelease.empty()) return preRelease.empty() ? 1 : -1;
-    return threeWay(preRelease, other.preRelease);
-  }
+struct Release final : Opaque, SemanticVersion {
+  explicit Release(SemanticVersion version) : SemanticVersion(std::move(version)) {}
+
+  [[nodiscard]] int compare(const Release& other) const { return threeWay<SemanticVersion>(*this, other); }
   [[nodiscard]] bool equals(const Opaque& other) const override {
     return compare(static_cast<const Release&>(other)) == 0;
   }
-
-  std::array<std::uint64_t, 3> numbers{};
-  /// A variant orders numbers before words, as versions do.
-  std::vector<std::variant<std::uint64_t, std::string>> preRelease;
 };
-
-std::optional<Release> parseRelease(std::string_view text) {
-  Release release;
-  std::string labels;
-  if (!fits<R"((0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*))"
-            R"((?:-([[:alnum:]-]+(?:\.[[:alnum:]-]+)*))?(?:\+[[:alnum:]-]+(?:\.[[:alnum:]-]+)*)?)">(
-          text, &release.numbers[0], &release.numbers[1], &release.numbers[2], &labels)) {
-    return std::nullopt;
-  }
-  if (labels.empty()) return release;
-  for (const std::string& label : split(labels, '.')) {
-    if (!fits<R"(\d+)">(label)) {
-      release.preRelease.emplace_back(label);
-    } else if (const auto number = parseInteger<std::uint64_t>(label); number && !fits<"0.+">(label)) {
-      release.preRelease.emplace_back(*number);
-    } else {
-      return std::nullopt;
-    }
-  }
-  return release;
-}
-
-/// Drops a "v" and leading zeros, and fills in a missing minor or patch number.
-std::string normalizedRelease(std::string_view text) {
-  if (text.starts_with('v')) text.remove_prefix(1);
-  std::vector<std::string> parts = split(text, '.');
-  for (std::size_t index = 0; index < std::min<std::size_t>(parts.size(), 3); ++index) {
-    std::string& part = parts[index];
-    if (part.size() <= 1) continue;
-    part.erase(0, part.find_first_not_of('0'));
-    if (!fits<R"(\d.*)">(part)) part.insert(0, "0");
-  }
-  if (!parts.empty() && parts.size() < 3) parts.resize(3, "0");
-  return join(parts, ".");
-}
 
 std::optional<Release> releaseIn(Arguments in) {
   const bool normalizes = in.size() == 2 && in[1].asBool();
-  return normalizes ? parseRelease(normalizedRelease(in[0].text())) : parseRelease(in[0].text());
+  const auto version =
+      normalizes ? SemanticVersion::parseLoosely(in[0].text()) : SemanticVersion::parse(in[0].text());
+  return version ? std::optional(Release(*version)) : std::nullopt;
 }
 
 Value textToSemver(Arguments in, Context& context) {

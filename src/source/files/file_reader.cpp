@@ -15,6 +15,7 @@
 #include "source/manifest_walk.h"
 #include "source/paths.h"
 #include "source/readers.h"
+#include "source/render/chart_renderer.h"
 #include "source/render/kustomize.h"
 
 namespace crdsync::source {
@@ -29,8 +30,11 @@ bool matchesAnything(const std::string& pattern) {
 
 class FileReader : public Reader {
  public:
-  FileReader(FileSource source, Timeouts timeouts)
-      : source_(std::move(source)), exclusions_(source_), timeouts_(timeouts) {}
+  FileReader(FileSource source, Timeouts timeouts, Rendering rendering)
+      : source_(std::move(source)),
+        exclusions_(source_),
+        timeouts_(timeouts),
+        charts_(std::move(rendering), "") {}
 
   std::optional<Snapshot> poll(const std::stop_token& stop) override {
     if (readFailed_->exchange(false)) lastOutcome_.reset();
@@ -59,7 +63,7 @@ class FileReader : public Reader {
     std::string hash;
   };
 
-  struct Rendering {
+  struct Rendered {
     std::string inputs;
     std::optional<SourceFile> file;
     std::string error;
@@ -78,7 +82,7 @@ class FileReader : public Reader {
       if (node.kind != NodeKind::Special) {
         if (node.kind == NodeKind::Folder) refuseAmbiguousGlobs(path);
         roots_.push_back({node, node.kind == NodeKind::Folder ? "" : baseName(path), path});
-        roots.emplace_back(walk.collect(roots_.back()));
+        roots.emplace_back(walk.collect(roots_.back(), node.location));
       } else if (!exclusions_.hides(baseName(path))) {
         roots.emplace_back(pipedFile(path, walk.budget(), stop));
       }
@@ -88,7 +92,9 @@ class FileReader : public Reader {
     std::vector<SourceFile> files;
     for (const auto& root : roots) {
       if (const auto* contents = std::get_if<Contents>(&root)) {
-        if (contents->kustomization) files.push_back(renderedFile(*contents->kustomization, stop));
+        if (contents->chart) files.push_back(charts_.renderFolder(disk_, *contents->chart, stop));
+        for (const Kustomization& found : contents->kustomizations)
+          files.push_back(renderedFile(found, stop));
         for (const Found& found : contents->manifests) files.push_back(diskFile(found, stop));
       } else {
         files.push_back(std::get<SourceFile>(root));
@@ -163,20 +169,21 @@ class FileReader : public Reader {
             }};
   }
 
-  SourceFile renderedFile(const Found& kustomization, const std::stop_token& stop) {
-    Rendering current;
+  SourceFile renderedFile(const Kustomization& kustomization, const std::stop_token& stop) {
+    Rendered current;
     for (const Node& input : kustomizeInputs(disk_, kustomization.node, stop)) {
       current.inputs += input.location + '\0';
       if (input.kind == NodeKind::File) current.inputs += stateOfInput(input);
     }
     current.inputs = sha256Hex(current.inputs);
-    Rendering& last = renderings_[kustomization.node.location];
+    Rendered& last = renderings_[kustomization.node.location];
     if (last.inputs != current.inputs) {
       try {
         current.file = heldFile(kustomization.path, kustomization.displayPath,
                                 runKustomize({.folder = kustomization.node.location,
                                               .displayPath = kustomization.displayPath,
-                                              .timeout = timeouts_.kustomize},
+                                              .timeout = timeouts_.kustomize,
+                                              .readsOutsideFolders = kustomization.readsOutsideFolders},
                                              stop));
       } catch (const KustomizationRefused& error) {
         current.error = error.what();
@@ -204,20 +211,21 @@ class FileReader : public Reader {
   FileSource source_;
   Exclusions exclusions_;
   Timeouts timeouts_;
+  ChartRenderer charts_;
   DiskTree disk_;
   std::vector<Found> roots_;  ///< Those of the last scan, except pipes.
   std::map<std::string, Pipe> pipes_;
   std::map<std::string, Digest> digests_;
   std::map<std::string, Digest> earlierDigests_;
-  std::map<std::string, Rendering> renderings_;
+  std::map<std::string, Rendered> renderings_;
   std::optional<std::string> lastOutcome_;
   std::shared_ptr<std::atomic<bool>> readFailed_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> openFileReader(FileSource source, Timeouts timeouts) {
-  return std::make_unique<FileReader>(std::move(source), timeouts);
+std::unique_ptr<Reader> openFileReader(FileSource source, Timeouts timeouts, Rendering rendering) {
+  return std::make_unique<FileReader>(std::move(source), timeouts, std::move(rendering));
 }
 
 }  // namespace crdsync::source

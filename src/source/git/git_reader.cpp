@@ -10,14 +10,18 @@
 #include "source/manifest_walk.h"
 #include "source/paths.h"
 #include "source/readers.h"
+#include "source/render/chart_renderer.h"
 
 namespace crdsync::source {
 namespace {
 
 class GitReader : public Reader {
  public:
-  GitReader(GitSource source, Timeouts timeouts)
-      : source_(std::move(source)), exclusions_(source_), timeouts_(timeouts) {
+  GitReader(GitSource source, Timeouts timeouts, Rendering rendering)
+      : source_(std::move(source)),
+        exclusions_(source_),
+        timeouts_(timeouts),
+        charts_(std::move(rendering), source_.cacheDir) {
     const std::optional<std::string> folder = localFolderOf(source_.url);
     origin_ = folder ? openLocalOrigin(*folder, source_.ref) : openRemoteOrigin(source_, timeouts.gitSilence);
   }
@@ -60,11 +64,12 @@ class GitReader : public Reader {
     if (root.kind == NodeKind::Missing || isWithin(path, "..")) {
       throw Error(fmt::format("--path {}: no such file or folder in the repository", source_.path));
     }
-    const Contents contents = ManifestWalk(tree, exclusions_, "--path", stop).collect({root, path, path});
-    if (contents.kustomization) {
-      return {renderFromGit(tree, *contents.kustomization, source_.cacheDir, timeouts_.kustomize, stop)};
-    }
+    const Contents contents = ManifestWalk(tree, exclusions_, "--path", stop).collect({root, path, path}, "");
+    if (contents.chart) return {charts_.renderFolder(tree, *contents.chart, stop)};
     std::vector<SourceFile> files;
+    files.reserve(contents.kustomizations.size() + contents.manifests.size());
+    for (const Kustomization& found : contents.kustomizations)
+      files.push_back(renderFromGit(tree, found, source_.cacheDir, timeouts_.kustomize, stop));
     for (const Found& found : contents.manifests) {
       if (tree.isLfsPointer(found.node)) {
         throw Error(found.path +
@@ -110,6 +115,7 @@ class GitReader : public Reader {
   GitSource source_;
   Exclusions exclusions_;
   Timeouts timeouts_;
+  ChartRenderer charts_;
   std::unique_ptr<GitOrigin> origin_;
   std::string delivered_;
   KnownBlobs knownBlobs_;
@@ -119,8 +125,8 @@ class GitReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts) {
-  return std::make_unique<GitReader>(std::move(source), timeouts);
+std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts, Rendering rendering) {
+  return std::make_unique<GitReader>(std::move(source), timeouts, std::move(rendering));
 }
 
 }  // namespace crdsync::source

@@ -63,7 +63,7 @@ void refuseBasesOutside(const std::vector<Node>& inputs, const std::filesystem::
 
 }  // namespace
 
-SourceFile renderFromGit(GitTree& tree, const Found& kustomization, const std::string& cacheDir,
+SourceFile renderFromGit(GitTree& tree, const Kustomization& kustomization, const std::string& cacheDir,
                          Duration timeout, const std::stop_token& stop) {
   const std::vector<Node> inputs = kustomizeInputs(tree, kustomization.node, stop);
   SizeBudget budget;
@@ -76,10 +76,10 @@ SourceFile renderFromGit(GitTree& tree, const Found& kustomization, const std::s
   try {
     omissions = exportInputs(tree, inputs, top, stop);
     refuseBasesOutside(inputs, top);
-    return heldFile(
-        kustomization.path, kustomization.displayPath,
-        runKustomize({top / kustomization.node.location, kustomization.displayPath, timeout, scratch.path()},
-                     stop));
+    return heldFile(kustomization.path, kustomization.displayPath,
+                    runKustomize({top / kustomization.node.location, kustomization.displayPath, timeout,
+                                  scratch.path(), kustomization.readsOutsideFolders},
+                                 stop));
   } catch (const std::filesystem::filesystem_error& error) {
     throw RemoteError("can't write to the git cache: " + error.code().message(), Retry::Soon);
   } catch (const KustomizationRefused& error) {

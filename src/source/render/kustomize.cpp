@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/process.h"
 #include "core/text.h"
 #include "source/paths.h"
+#include "source/render/renderer_process.h"
 
 namespace crdsync::source {
 namespace {
@@ -27,7 +27,7 @@ constexpr auto kKnownFailures = std::to_array<KnownFailure>({
     {"timeout running '", "a remote base could not be fetched in time", true},
     {"Get \"http", "a remote resource could not be fetched", true},
     {": status code ", "a remote resource could not be fetched", true},
-    {"--enable-helm", "it uses helmCharts, and crdsync runs neither Helm nor plugins"},
+    {"--enable-helm", "it uses helmCharts, which crdsync does not let kustomize run"},
     {"external plugins disabled", "it uses a plugin, and crdsync runs none"},
     {"security; file", "a file lies outside the folder of the kustomization that lists it"},
     {"cycle detected", "its bases form a cycle"},
@@ -72,8 +72,7 @@ std::string failedEntries(const std::string& output) {
       run.displayPath, failedEntries(result.err),
       isKnown ? std::string(known->meaning) : fmt::format("exit code {}", result.exitCode),
       shellQuote(folder.empty() ? "." : folder));
-  const bool killed = result.exitCode > 128;
-  if (killed || (isKnown && known->transient)) throw RemoteError(message, Retry::Soon);
+  if (isKnown && known->transient) throw RemoteError(message, Retry::Soon);
   throw KustomizationRefused(message);
 }
 
@@ -91,20 +90,13 @@ std::string runKustomize(const KustomizeRun& run, const std::stop_token& stop) {
   // A remote base must not prompt, nor be a file:// URL into this machine.
   Command command{.arguments = kustomizeArguments(run),
                   .environment = {{"GIT_TERMINAL_PROMPT", "0"}, {"GIT_ALLOW_PROTOCOL", "https:http:ssh"}}};
+  if (run.readsOutsideFolders) command.arguments.emplace_back("--load-restrictor=LoadRestrictionsNone");
   if (!run.scratch.empty()) command.environment["TMPDIR"] = run.scratch;
   ProcessResult result;
   try {
-    result = Process(command).wait(run.timeout, stop);
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    throw RemoteError(fmt::format("{}: {}", run.displayPath, error.what()), Retry::Soon);
-  }
-  if (result.exitCode == kLostExitCode) {
-    throw RemoteError(run.displayPath +
-                          ": can't tell whether kustomize succeeded, since this program ignores SIGCHLD or "
-                          "reaps its children",
-                      Retry::Later);
+    result = runToTheEnd(command, run.timeout, stop);
+  } catch (const RemoteError& error) {
+    throw RemoteError(fmt::format("{}: {}", run.displayPath, error.what()), error.retry());
   }
   if (result.exitCode != 0) throwKustomizeFailure(run, result);
   return std::move(result.out);

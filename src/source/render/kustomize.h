@@ -27,7 +27,8 @@ struct KustomizeRun {
   std::filesystem::path folder;
   std::string displayPath;
   Duration timeout{};
-  std::filesystem::path scratch;  ///< Where it may clone remote bases. Empty means the temporary folder.
+  std::filesystem::path scratch;     ///< Where it may clone remote bases. Empty means the temporary folder.
+  bool readsOutsideFolders = false;  ///< Only once each such file is known to lie within the source.
 };
 
 /// Returns the rendered YAML. Throws KustomizationRefused, Cancelled, or RemoteError if another try may work.

@@ -22,7 +22,8 @@ std::vector<std::string> upwardEntries(const std::string& kustomization) {
         [](char character) { return std::string_view("\"'[]{}:").find(character) != std::string::npos; },
         ',');
     for (const std::string& piece : split(line, ',')) {
-      const std::string entry = trim(piece.starts_with("- ") ? piece.substr(2) : piece);
+      std::string entry = trim(piece.starts_with("- ") ? piece.substr(2) : piece);
+      if (const std::size_t named = entry.find("=.."); named != std::string::npos) entry.erase(0, named + 1);
       if (isWithin(cleanPath(entry), "..") && !entry.starts_with('/')) entries.push_back(entry);
     }
   }
@@ -34,15 +35,12 @@ std::vector<Node> basesOf(Tree& tree, const Node& kustomization) {
   if (file.kind != NodeKind::File || tree.sizeOf(file) > limits::kFileBytes) return {};
   std::vector<Node> bases;
   for (const std::string& entry : upwardEntries(tree.read(file))) {
-    // Like kustomize, drop ".." before following links.
-    std::string location =
-        std::filesystem::path(joinPath(parentOf(kustomization.location), entry)).lexically_normal();
-    if (location.size() > 1 && location.ends_with('/')) location.pop_back();
+    const std::string location = normalizedPath(joinPath(parentOf(kustomization.location), entry));
     const Node base = tree.resolve(location);
     if (base.kind == NodeKind::Outside) {
       bases.push_back({NodeKind::Outside, location});
     } else if (base.kind != NodeKind::Missing && base.kind != NodeKind::Loop) {
-      bases.push_back(base.location == location || location == "." ? base : Node{NodeKind::Link, location});
+      bases.push_back(base.location == location ? base : Node{NodeKind::Link, location});
     }
   }
   return bases;
