@@ -54,5 +54,6 @@ set_target_properties(crdsync PROPERTIES
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(crdsync_cli ${cli_sources})
 target_include_directories(crdsync_cli PRIVATE .)
+target_link_options(crdsync_cli PRIVATE LINKER:--export-dynamic-symbol=SSL_CTX_set_default_verify_paths)
 target_link_libraries(crdsync_cli PRIVATE crdsync CLI11::CLI11 fmt::fmt Threads::Threads)
 set_target_properties(crdsync_cli PROPERTIES OUTPUT_NAME crdsync RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

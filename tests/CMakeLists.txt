@@ -49,6 +49,7 @@ crdsync_test_suite(cel crdsync_cel)
 target_compile_definitions(cel_test PRIVATE CRDSYNC_TOOLS_DIR="${CRDSYNC_TOOLS}")
 
 crdsync_program_suite(apply)
+crdsync_program_suite(kubectl)
 crdsync_program_suite(safety)
 crdsync_program_suite(changes)
 crdsync_program_suite(set crdsync_sync)

@@ -4,6 +4,7 @@
 
 #include "agent/drift_watch.h"
 #include "agent/elector.h"
+#include "agent/hold_watch.h"
 #include "agent/identity.h"
 #include "agent/poller.h"
 #include "agent/probe_server.h"
@@ -91,6 +92,7 @@ class Agent {
       wake = std::min(wake, lead(*term));
     } else if (std::exchange(term_, std::nullopt)) {
       watch_.pause();
+      holds_.pause();
       metrics_.setObjects({});
       metrics_.setRecordUsable(true);
     }
@@ -146,7 +148,8 @@ class Agent {
     };
     if (due() <= now()) pass(term);
     watch_.follow(reconciler_.queue());
-    return std::min(due(), resyncDue_);
+    const TimePoint holdsDue = holds_.follow(reconciler_.queue());
+    return std::min({due(), resyncDue_, holdsDue});
   }
 
   /// The last leader may have seen commits that we have not. Applying ours would undo them.
@@ -262,6 +265,7 @@ class Agent {
   Inbox inbox_;
   Inbox repairs_;
   DriftWatch watch_;
+  HoldWatch holds_{context_, inbox_};
   Poller poller_;
   std::unique_ptr<http::Server> server_;
   std::optional<Elector> elector_;

@@ -6,8 +6,8 @@
 namespace crdsync::agent {
 namespace {
 
-// Each watch costs a thread and a connection. Beyond a few namespaces, one covers them all, if RBAC allows.
-constexpr std::size_t kMostNamespacedWatches = 3;
+// Each watch costs a thread and a connection. Beyond one namespace, one covers them all, if RBAC allows.
+constexpr std::size_t kMostNamespacedWatches = 1;
 
 ObjectId idIn(const WatchScope& scope, const Json& metadata) {
   return {scope.resource.api.group, scope.kind, stringAt(metadata, "namespace"), stringAt(metadata, "name")};
@@ -44,7 +44,7 @@ void DriftWatch::keepOnly(const std::set<WatchScope>& scopes) {
 }
 
 std::string DriftWatch::list(const WatchScope& scope, const std::stop_token& stop) {
-  std::map<ObjectId, std::size_t> present;
+  std::map<ObjectId, Fingerprint> present;
   const auto onPage = [&](const Json& items) {
     for (const Json& item : items)
       present[idIn(scope, at(item, "metadata"))] = LiveState::of(at(item, "metadata")).fingerprint;

@@ -10,6 +10,7 @@
 #include "core/errors.h"
 #include "kube/resource.h"
 #include "manifest/manifest.h"
+#include "set/live_state.h"
 
 namespace crdsync::agent {
 
@@ -28,8 +29,8 @@ struct Mail {
   std::optional<UnreadableRevision> refusal;  ///< Later than `revision`.
   std::optional<std::string> fetchError;      ///< "" once git is back.
   std::optional<TimePoint> polledAt;          ///< When the last poll that reached the source began.
-  std::map<WatchScope, std::map<ObjectId, std::size_t>> listings;
-  std::map<ObjectId, std::optional<std::size_t>> sightings;  ///< Fingerprints. Nothing if the object went.
+  std::map<WatchScope, std::map<ObjectId, Fingerprint>> listings;
+  std::map<ObjectId, std::optional<Fingerprint>> sightings;  ///< Fingerprints. Nothing if the object went.
 };
 
 class Inbox {

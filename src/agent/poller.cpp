@@ -11,10 +11,12 @@ Poller::Poller(source::RevisionReader revisions, Duration interval, Inbox& inbox
       interval_(interval),
       inbox_(inbox),
       metrics_(metrics),
+      refusals_(3 * interval, std::max<Duration>(3 * interval, std::chrono::minutes(15))),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Poller::trigger() {
   const std::scoped_lock lock(mutex_);
+  hooksArriveUntil_ = systemClock().now() + std::chrono::hours(1);
   pollBy(began_ + kBetweenTriggeredPolls);
 }
 
@@ -24,7 +26,7 @@ void Poller::pollNow() {
 }
 
 void Poller::pollBy(TimePoint latest) {
-  due_ = std::min(due_, latest);
+  due_ = std::max(std::min(due_, latest), notBefore_);
   wake_.notify_one();
 }
 
@@ -36,7 +38,11 @@ void Poller::run(const std::stop_token& stop) {
     lock.unlock();
     const Duration pause = poll(stop);
     lock.lock();
-    pollBy(systemClock().now() + pause);
+    // While hooks arrive, polls only make up for one that is lost.
+    const bool mayRest = fetchError_.empty() && systemClock().now() < hooksArriveUntil_;
+    pollBy(systemClock().now() +
+           (mayRest ? std::max<Duration>(pause, std::min<Duration>(6 * pause, std::chrono::minutes(5)))
+                    : pause));
     for (TimePoint until = due_; wake_.wait_until(lock, stop, until, [&] { return due_ < until; });)
       until = due_;
   }
@@ -59,8 +65,13 @@ Duration Poller::poll(const std::stop_token& stop) {
   } catch (const RemoteError& error) {
     metrics_.countGitError();
     setFetchError(error.what());
-    // A missing branch or a refused token is no sign of overload, so it doesn't slow the polls.
-    const Duration wait = backoff_.next(error.retryAfter());
+    {
+      const std::scoped_lock lock(mutex_);
+      notBefore_ = systemClock().now() + error.retryAfter();
+    }
+    if (dynamic_cast<const LoginRefused*>(&error) != nullptr) return refusals_.next();
+    // A missing branch is no sign of overload, so it doesn't slow the polls.
+    const Duration wait = backoff_.next();
     return error.retry() == Retry::Soon ? wait : std::min(wait, interval_);
   } catch (const UnreadableRevision& refusal) {
     refuse(refusal);
@@ -70,6 +81,7 @@ Duration Poller::poll(const std::stop_token& stop) {
   inbox_.postQuietly([&](Mail& mail) { mail.polledAt = began; });
   setFetchError("");
   backoff_.reset();
+  refusals_.reset();
   return interval_;
 }
 

@@ -32,10 +32,13 @@ class Poller {
   Inbox& inbox_;
   Metrics& metrics_;
   Backoff backoff_ = Backoff::forFailures();
+  Backoff refusals_;
   std::string fetchError_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
   TimePoint began_;
+  TimePoint hooksArriveUntil_;
+  TimePoint notBefore_;  ///< As the server has asked.
   TimePoint due_ = TimePoint::max();
   std::jthread thread_;
 };

@@ -27,7 +27,7 @@ RepairLane::RepairLane(const Context& context, sync::Executor& executor, const T
       beforeWriting_(std::move(beforeWriting)) {
   for (const auto& [id, entry] : queue.entries()) {
     const bool ready = entry.fingerprint && entry.outcome && entry.outcome->state == State::Ready;
-    if (ready && !needsWebhook(source, id))
+    if (ready && !entry.manifest->expires && !needsWebhook(source, id))
       settled_.emplace_hint(settled_.end(), id, Settled{*entry.fingerprint});
   }
   sightings_.take(sync::kAtOnce, {});  // The pass has these.

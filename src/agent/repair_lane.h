@@ -20,7 +20,7 @@ class RepairLane {
 
  private:
   struct Settled {
-    std::size_t fingerprint = 0;
+    Fingerprint fingerprint;
     int repairs = 0;
   };
 

@@ -6,6 +6,7 @@
 #include "core/backoff.h"
 #include "crdsync/crdsync.h"
 #include "guard/guard.h"
+#include "set/last_look.h"
 #include "source/revisions.h"
 
 namespace crdsync {
@@ -113,12 +114,15 @@ bool Client::hasKind(const std::string& apiVersion, const std::string& kind, con
 bool Client::waitForKind(const std::string& apiVersion, const std::string& kind,
                          std::chrono::milliseconds timeout, const std::stop_token& stop) {
   return connection_->oneShot({.timeout = timeout}, stop, [&](const Context& context) {
-    try {
+    const auto wait = [&](const Context& within) {
       Backoff polling = Backoff::forPolling();
-      while (!isServed(context, apiVersion, kind)) context.clock.sleepFor(polling.next(), context.stop);
+      while (!isServed(within, apiVersion, kind)) within.clock.sleepFor(polling.next(), within.stop);
+    };
+    try {
+      wait(context);
       return true;
     } catch (const Cancelled&) {
-      return false;
+      return !stop.stop_requested() && endsOnALastLook(context, wait);
     }
   });
 }

@@ -59,6 +59,7 @@ Forecast forecast(const Context& context, safety::DryRunner& server, const Step&
     if (step.writes && outcome.state == State::Ready)
       answer = askPatiently(context, server, step, live, after);
     if (!isNew) before = contentOf(live, step.id());
+    if (answer.dropsBlockers) after = answer.stored;
     if (!isNew && !answer.stored.is_null()) ssa::ignoreWhatServerUndoes(before, after, answer.stored);
     if (step.writes && outcome.state == State::Ready && before == after) outcome.action = Action::Unchanged;
     if (answer.refusal) outcome.replaceWith(*answer.refusal);
@@ -90,11 +91,14 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   try {
     retryTransient(context.clock, context.stop, [&] {
       plan = {};
-      if (context.policy.options.prune) store.load(context);
+      if (context.policy.options.prune || contains(revision.manifests, true, &Manifest::expires))
+        store.load(context);
+      request.record = store.record();
       source = mapToResources(context, revision);
       request.due = source.all();
       request.leaving.clear();
-      if (store.record() != nullptr) sync::requestPruning(request, *store.record(), traits);
+      if (context.policy.options.prune && store.record() != nullptr)
+        sync::requestPruning(request, *store.record(), traits);
       plan = sync::makePlan(context, request);
       requireSettled(plan);
     });
@@ -127,7 +131,7 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   std::ranges::move(safety::cautions(report.objects), std::back_inserter(report.warnings));
   std::ranges::move(unexaminedReleases(revision), std::back_inserter(report.warnings));
   std::ranges::move(unexpandedChanges(report.objects), std::back_inserter(report.warnings));
-  if (!store.problem().empty())
+  if (context.policy.options.prune && !store.problem().empty())
     report.errors.push_back("what --prune would delete is unknown: " + store.problem());
   return report;
 }

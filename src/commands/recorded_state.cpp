@@ -4,6 +4,7 @@
 
 #include "core/finding_json.h"
 #include "core/keys.h"
+#include "core/text.h"
 
 namespace crdsync::commands {
 
@@ -16,7 +17,7 @@ void describeAnnotations(ObjectReport& report, const LiveState& live) {
 void describeProblem(ObjectReport& report, const Record::Problem& problem) {
   // The annotation holds more of a long message.
   if (report.state != problem.state ||
-      !report.message.starts_with(problem.message.substr(0, problem.message.rfind("..."))))
+      !report.message.starts_with(problem.message.substr(0, problem.message.find(kGap))))
     report.message = problem.message;
   report.state = problem.state;
   report.blockedSince = problem.since;

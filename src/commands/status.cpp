@@ -47,6 +47,10 @@ Report readStatus(const Context& context) {
                          kube::View /*view*/) {
     ObjectReport& report = objects.at(lookups[index].id);
     describeLive(report, object, set);
+    if (object.is_null() && !record.objects.at(lookups[index].id).ranAs.empty()) {
+      report.state = State::Ready;
+      report.message = Record::kHasRun;
+    }
     absent[index] = static_cast<char>(object.is_null());
     if (!record.objects.at(lookups[index].id).listed && report.message.empty())
       report.message = "no longer in the source";

@@ -12,6 +12,7 @@
 #include "commands/recorded_state.h"
 #include "core/backoff.h"
 #include "core/text.h"
+#include "set/last_look.h"
 #include "set/serving.h"
 #include "sync/record_store.h"
 
@@ -111,16 +112,23 @@ Report waitUntilServed(const Context& context, const std::vector<std::string>& c
     sightings[name] = {reportOn(ObjectId::ofCrd(name), "v1", "", {}), "its state is unknown"};
   Report report{.kind = Report::Kind::Served};
   std::vector<std::string> missing;
-  try {
-    if (!commit.empty()) lookUntilAnswered(context, sightings);
+  const auto wait = [&](const Context& within) {
+    if (!commit.empty()) lookUntilAnswered(within, sightings);
     if (!commit.empty() &&
         !std::ranges::all_of(sightings, [](const auto& entry) { return entry.second.isApplied; })) {
       report.kind = Report::Kind::Status;
     } else {
-      waitForCrds(context, sortedOnce(crdNames), missing);
-      if (commit.empty()) lookUntilAnswered(context, sightings);
+      waitForCrds(within, sortedOnce(crdNames), missing);
+      if (commit.empty()) lookUntilAnswered(within, sightings);
     }
+  };
+  bool isAnswered = true;
+  try {
+    wait(context);
   } catch (const Cancelled&) {
+    isAnswered = endsOnALastLook(context, wait);
+  }
+  if (!isAnswered) {
     report.kind = Report::Kind::Status;
     for (auto& [name, seen] : sightings) {
       if (!missing.empty())

@@ -12,8 +12,8 @@ class Backoff {
  public:
   /// For transient failures: from 1 s to 5 minutes.
   static Backoff forFailures() { return {std::chrono::seconds(1), std::chrono::minutes(5)}; }
-  /// For polling something that is about to happen: from 5 ms to 1 minute.
-  static Backoff forPolling() { return {Duration(5), std::chrono::minutes(1)}; }
+  /// For polling something that is about to happen: from 5 ms to 1 s.
+  static Backoff forPolling() { return {Duration(5), std::chrono::seconds(1)}; }
 
   Backoff(Duration first, Duration cap) : first_(first), cap_(cap), upcoming_(first) {}
 

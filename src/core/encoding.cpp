@@ -117,7 +117,7 @@ std::string gunzip(std::string_view bytes, std::size_t maxBytes) {
     stream.avail_out = static_cast<uInt>(chunk.size());
     result = inflate(&stream, Z_NO_FLUSH);
     if (result != Z_OK && result != Z_STREAM_END) throw Error("the gzip data is damaged");
-    if (stream.total_out > maxBytes) throw Error("the gzip data is too large");
+    if (stream.total_out > maxBytes) throw TooMuchData("the gzip data is too large");
     unpacked.append(chunk, 0, chunk.size() - stream.avail_out);
   }
   return unpacked;

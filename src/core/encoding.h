@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "core/errors.h"
 
 namespace crdsync {
 
@@ -20,7 +21,11 @@ std::string toBase64(std::string_view bytes);
 std::optional<std::string> fromBase64(std::string_view text);
 
 std::string gzip(std::string_view bytes);
-/// Throws Error if `bytes` is damaged or expands beyond `maxBytes`.
+class TooMuchData : public Error {
+ public:
+  using Error::Error;
+};
+/// Throws Error if `bytes` is damaged, and TooMuchData if it expands beyond `maxBytes`.
 std::string gunzip(std::string_view bytes, std::size_t maxBytes);
 
 }  // namespace crdsync

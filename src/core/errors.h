@@ -30,6 +30,13 @@ class RemoteError : public Error {
   std::chrono::milliseconds retryAfter_;
 };
 
+/// A server has turned down our credentials. Trying often gets an address banned.
+class LoginRefused : public RemoteError {
+ public:
+  explicit LoginRefused(const std::string& message, std::chrono::milliseconds retryAfter = {})
+      : RemoteError(message, Retry::Later, retryAfter) {}
+};
+
 /// A git commit whose files can't be used.
 class UnreadableRevision : public Error {
  public:

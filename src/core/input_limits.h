@@ -15,6 +15,12 @@ constexpr std::size_t kNestingDepth = 200;
 constexpr std::size_t kDocumentValues = 4'000'000;
 /// What aliases may add to one file, as a rough size in memory.
 constexpr std::size_t kAliasBytes = 64 * kMiB;
+/// The same for all files of a source. What they add stays in memory.
+constexpr std::size_t kSourceAliasBytes = 64 * kMiB;
+/// libyaml compares each with every other.
+constexpr std::size_t kYamlDirectives = 1000;
+/// Each is compared with every other.
+constexpr std::size_t kCrdVersions = 100;
 /// One compiled `pattern` of a schema.
 constexpr std::size_t kPatternBytes = 64 * kMiB;
 constexpr std::size_t kReplyBytes = 64 * kMiB;

@@ -31,6 +31,9 @@ struct ObjectId {
   auto operator<=>(const ObjectId&) const = default;
 };
 
+/// The server takes no CRD for a group without a dot, such as "apps".
+inline bool mayHaveCrds(std::string_view group) { return group.find('.') != std::string_view::npos; }
+
 struct GroupVersion {
   std::string group;
   std::string version;

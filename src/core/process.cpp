@@ -67,15 +67,18 @@ std::vector<char*> nullTerminated(std::vector<std::string>& strings) {
 }  // namespace
 
 Process::Process(const Command& command)
-    : program_(command.arguments.at(0)), out_(outputFile()), err_(outputFile()) {
+    : program_(command.arguments.at(0)),
+      out_(outputFile()),
+      err_(outputFile()),
+      hasOwnGroup_(!command.takesTerminal) {
   const FileDescriptor input = memoryFile(command.input);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)> freeActions(
       &actions, posix_spawn_file_actions_destroy);
-  posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
+  if (!command.takesTerminal) posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, out_.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err_.get(), STDERR_FILENO);
+  if (!command.showsErrors) posix_spawn_file_actions_adddup2(&actions, err_.get(), STDERR_FILENO);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
 
@@ -89,8 +92,8 @@ Process::Process(const Command& command)
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, static_cast<short>((hasOwnGroup_ ? POSIX_SPAWN_SETPGROUP : 0) |
+                                                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
 
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment = environmentOf(command);
@@ -103,7 +106,7 @@ Process::Process(const Command& command)
 
 Process::~Process() {
   if (hasExited()) return;
-  kill(-id_, SIGKILL);
+  kill(hasOwnGroup_ ? -id_ : id_, SIGKILL);
   waitpid(id_, nullptr, 0);
 }
 

@@ -21,6 +21,8 @@ struct Command {
   std::map<std::string, std::optional<std::string>> environment;
   std::filesystem::path folder;  ///< Empty means ours.
   std::string input;
+  bool showsErrors = false;    ///< It writes to our standard error.
+  bool takesTerminal = false;  ///< It reads our standard input, from our own process group.
 };
 
 /// The exit code of a child that the kernel or the host program has reaped, as when SIGCHLD is ignored.
@@ -54,6 +56,7 @@ class Process {
   std::string program_;
   FileDescriptor out_;
   FileDescriptor err_;
+  bool hasOwnGroup_;
   pid_t id_ = 0;
   std::optional<int> exitCode_;
 };

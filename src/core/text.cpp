@@ -52,6 +52,19 @@ std::string abbreviate(std::string_view text, std::size_t maxBytes) {
   return std::string(text.substr(0, end)) + "...";
 }
 
+std::string abridge(std::string_view text, std::size_t maxBytes) {
+  if (text.size() <= maxBytes || maxBytes < 2 * kGap.size()) return abbreviate(text, maxBytes);
+  const std::size_t room = maxBytes - kGap.size();
+  const auto isInside = [&](std::size_t offset) {
+    return offset < text.size() && (static_cast<unsigned char>(text[offset]) & 0xC0U) == 0x80;
+  };
+  std::size_t headEnd = room / 2;
+  std::size_t tailStart = text.size() - (room - headEnd);
+  while (headEnd > 0 && isInside(headEnd)) --headEnd;
+  while (isInside(tailStart)) ++tailStart;
+  return fmt::format("{}{}{}", text.substr(0, headEnd), kGap, text.substr(tailStart));
+}
+
 std::string countOf(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -14,6 +14,10 @@ std::string escapeUnprintable(std::string text, std::string_view keep = {});
 /// At most `maxBytes` of `text`, cut between characters, ending in "..." if cut.
 std::string abbreviate(std::string_view text, std::size_t maxBytes);
 
+/// The same with the cut, kGap, in the middle: the API server names the cause at the end of a long message.
+std::string abridge(std::string_view text, std::size_t maxBytes);
+constexpr std::string_view kGap = " [...] ";
+
 /// "1 object", "2 objects".
 std::string countOf(std::size_t count, std::string_view noun);
 

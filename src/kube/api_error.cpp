@@ -32,6 +32,8 @@ std::string describeRefusal(int code, const Json& status) {
   // When it can't call the guard, the server quotes the URL, and so the token.
   static const RE2 guardsPath(R"(/validate/[-.~\w]+)");
   RE2::GlobalReplace(&message, guardsPath, "/validate/(hidden)");
+  static const RE2 tooLarge("etcdserver: request is too large|message larger than max");
+  if (RE2::PartialMatch(message, tooLarge)) return "the object is too large for etcd: " + message;
   if (code == 401) return "the API server does not accept these credentials (HTTP 401 Unauthorized)";
   if (message.empty()) return fmt::format("the API server answered HTTP {}", code);
   return code == 403 ? message + missingRule(message) : message;
@@ -39,7 +41,12 @@ std::string describeRefusal(int code, const Json& status) {
 
 Retry retryFor(int code, const Json& status) {
   const std::string& message = stringAt(status, "message");
-  // Server-side apply reports a malformed object as an internal error.
+  // Any error that is no Status becomes a 500, also those of decoding an object and of its size.
+  static const RE2 hopeless(
+      "unable to convert unstructured object|cannot unmarshal|illegal base64|"
+      "quantities must match|request is too large|message larger than max");
+  if (code == 500 && message.find("webhook") == std::string::npos && RE2::PartialMatch(message, hopeless))
+    return Retry::Never;
   if (message.find("failed to create typed") != std::string::npos) return Retry::Never;
   if (code == 404) return saysObjectNotFound(code, status) ? Retry::Later : Retry::Soon;
   if (code >= 500 || code == 408 || code == 409 || code == 410 || code == 429) return Retry::Soon;
@@ -55,13 +62,16 @@ ApiError::ApiError(int code, const Json& status, std::chrono::milliseconds retry
       continuation_(stringAt(status, "metadata", "continue")) {
   for (const Json& cause : elementsOf(at(status, "details", "causes"))) {
     const std::string& field = stringAt(cause, "field");
-    if (!field.empty()) invalidFields_.push_back(field == "<nil>" ? "its root" : field);
+    if (!field.empty()) causes_.emplace(field == "<nil>" ? "its root" : field, stringAt(cause, "message"));
   }
 }
 
 RemoteError ApiError::withoutValues() const {
-  if (code_ != 422 || invalidFields_.empty()) return {what(), retry(), retryAfter()};
-  return {"the API server finds it invalid at " + listSome(invalidFields_, 5), retry(), retryAfter()};
+  if (code_ != 422 || causes_.empty()) return {what(), retry(), retryAfter()};
+  std::vector<std::string> fields;
+  fields.reserve(causes_.size());
+  for (const auto& [field, message] : causes_) fields.push_back(field);
+  return {"the API server finds it invalid at " + listSome(fields, 5), retry(), retryAfter()};
 }
 
 }  // namespace crdsync::kube

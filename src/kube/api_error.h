@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <string>
-#include <vector>
 
 #include "core/errors.h"
 #include "core/json.h"
@@ -33,6 +33,14 @@ class ApiError : public RemoteError {
   }
   [[nodiscard]] bool deniedByGuard() const { return code_ == 403 && mentions(kGuardPrefix); }
   [[nodiscard]] bool conversionFailed() const { return mentions("conversion webhook"); }
+  /// Server-side apply can't merge a list that repeats or lacks a key, which the server takes otherwise.
+  [[nodiscard]] bool listDoesNotMerge() const {
+    return mentions("failed to create typed patch object") &&
+           (mentions("duplicate entries for key") || mentions("associative list"));
+  }
+  /// What is wrong with an invalid object, by field, such as "spec.ports[1].name".
+  [[nodiscard]] const std::multimap<std::string, std::string>& causes() const { return causes_; }
+
   /// The same refusal with only the paths of an invalid object, since the server's reasons quote values.
   [[nodiscard]] RemoteError withoutValues() const;
   /// Where to go on with a list whose own token has expired, or "".
@@ -42,7 +50,7 @@ class ApiError : public RemoteError {
   int code_;
   bool objectNotFound_;
   std::string continuation_;
-  std::vector<std::string> invalidFields_;
+  std::multimap<std::string, std::string> causes_;
 };
 
 }  // namespace crdsync::kube

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <re2/re2.h>
 #include <map>
 
 #include "core/encoding.h"
@@ -72,15 +73,23 @@ class MergedKubeconfig {
   std::map<std::pair<std::string, std::string>, ConfigEntry> entries_;
 };
 
-Endpoint endpointOf(const ConfigEntry& cluster) {
+Endpoint endpointOf(const ConfigEntry& cluster, bool hasUser) {
   const InlineOrFile ca = cluster.pem("certificate-authority");
   Endpoint endpoint{.url = cluster.text("server"),
                     .caPem = ca.read(),
                     .skipVerification = isTrueAt(cluster.fields, "insecure-skip-tls-verify"),
                     .tlsServerName = cluster.text("tls-server-name"),
-                    .proxyUrl = cluster.text("proxy-url")};
+                    .proxyUrl = cluster.text("proxy-url"),
+                    .compresses = !isTrueAt(cluster.fields, "disable-compression")};
   if (endpoint.url.empty()) cluster.fail("the cluster has no server");
-  if (endpoint.url.find("://") == std::string::npos) endpoint.url.insert(0, "https://");
+  if (endpoint.url.find("://") == std::string::npos) {
+    // kubectl speaks plain HTTP to it, as to `kubectl proxy`. Whatever only makes sense with TLS says
+    // otherwise.
+    const bool isLocal = RE2::PartialMatch(endpoint.url, R"(^(localhost|127[.\d]+|\[::1\])($|[:/]))");
+    endpoint.url.insert(0, !endpoint.caPem.empty() || endpoint.skipVerification || (hasUser && !isLocal)
+                               ? "https://"
+                               : "http://");
+  }
   if (!ca.file.empty() && endpoint.caPem.empty()) throw Error(ca.file.string() + ": the CA file is empty");
   if (endpoint.skipVerification && !endpoint.caPem.empty()) {
     cluster.fail("insecure-skip-tls-verify and a certificate authority exclude each other");
@@ -92,9 +101,9 @@ ExecPlugin execPluginOf(const ConfigEntry& user, const ConfigEntry& cluster, con
   const ConfigEntry exec{at(user.fields, "exec"), user.origin};
   const std::string program = exec.text("command");
   if (program.empty()) exec.fail("exec has no command");
-  if (exec.text("interactiveMode") == "Always")
-    exec.fail("the exec plugin needs a terminal, which crdsync doesn't give it");
   ExecPlugin plugin{.apiVersion = exec.text("apiVersion"), .installHint = exec.text("installHint")};
+  if (exec.text("interactiveMode") == "Never") plugin.terminal = ExecPlugin::Terminal::Never;
+  if (exec.text("interactiveMode") == "Always") plugin.terminal = ExecPlugin::Terminal::Always;
   plugin.command.arguments.push_back(program.find('/') == std::string::npos ? program
                                                                             : exec.path("command").string());
   for (const Json& argument : at(exec.fields, "args")) {
@@ -122,7 +131,7 @@ ExecPlugin execPluginOf(const ConfigEntry& user, const ConfigEntry& cluster, con
 
 User userOf(const ConfigEntry& entry, const ConfigEntry& cluster, const Endpoint& endpoint) {
   // Ignoring one of these would mean acting as someone other than the file says.
-  for (const char* key : {"auth-provider", "username", "as-groups", "as-uid", "as-user-extra"}) {
+  for (const char* key : {"auth-provider", "as-groups", "as-uid", "as-user-extra"}) {
     if (const Json& value = at(entry.fields, key);
         value.is_string() ? !asString(value).empty() : !value.empty()) {
       entry.fail(
@@ -134,6 +143,15 @@ User userOf(const ConfigEntry& entry, const ConfigEntry& cluster, const Endpoint
             .key = entry.pem("client-key"),
             .impersonate = entry.text("as")};
   if (!at(entry.fields, "exec").is_null()) user.exec = execPluginOf(entry, cluster, endpoint);
+  std::error_code reportedByRead;
+  if (!user.token.data.empty() && status(user.token.file, reportedByRead).type() == fs::file_type::not_found)
+    user.token.file.clear();
+  const auto isGiven = [](const InlineOrFile& secret) {
+    return !secret.data.empty() || !secret.file.empty();
+  };
+  // No API server takes a password any more, so beside other credentials it is a leftover.
+  if (!entry.text("username").empty() && !isGiven(user.token) && !isGiven(user.certificate) && !user.exec)
+    entry.fail("username is not supported; use a token, a client certificate or an exec plugin");
   return user;
 }
 
@@ -141,12 +159,26 @@ Config fromKubeconfig(const MergedKubeconfig& merged, const std::string& context
   if (contextName.empty()) throw Error("the kubeconfig has no current-context: choose one with --context");
   const ConfigEntry& context = merged.find("context", contextName);
   const ConfigEntry& cluster = merged.find("cluster", context.text("cluster"));
-  Config config{.endpoint = endpointOf(cluster), .ns = context.text("namespace"), .name = contextName};
+  Config config{.endpoint = endpointOf(cluster, !context.text("user").empty()),
+                .ns = context.text("namespace"),
+                .name = contextName};
   // Like kubectl, send no credentials in the clear.
   if (!context.text("user").empty() && !lowercase(config.endpoint.url).starts_with("http://")) {
     config.user = userOf(merged.find("user", context.text("user")), cluster, config.endpoint);
   }
   return config;
+}
+
+/// Empty outside a pod.
+std::string namespaceOf(const Surroundings& pod) {
+  std::error_code unreadable;
+  if (pod.serviceHost.empty() || pod.servicePort.empty() ||
+      !exists(pod.serviceAccountFolder / "token", unreadable))
+    return "";
+  if (!pod.podNamespace.empty()) return pod.podNamespace;
+  return exists(pod.serviceAccountFolder / "namespace", unreadable)
+             ? trim(readFile(pod.serviceAccountFolder / "namespace"))
+             : "";
 }
 
 Config fromServiceAccount(const Surroundings& pod) {
@@ -170,9 +202,12 @@ Config fromServiceAccount(const Surroundings& pod) {
 }  // namespace
 
 Surroundings Surroundings::current() {
-  return {environmentVariable("KUBECONFIG"), environmentVariable("HOME"),
-          environmentVariable("KUBERNETES_SERVICE_HOST"), environmentVariable("KUBERNETES_SERVICE_PORT"),
-          "/var/run/secrets/kubernetes.io/serviceaccount"};
+  return {environmentVariable("KUBECONFIG"),
+          environmentVariable("HOME"),
+          environmentVariable("KUBERNETES_SERVICE_HOST"),
+          environmentVariable("KUBERNETES_SERVICE_PORT"),
+          "/var/run/secrets/kubernetes.io/serviceaccount",
+          environmentVariable("POD_NAMESPACE")};
 }
 
 Config loadConfig(const ClusterOptions& options, const Surroundings& surroundings) {
@@ -192,6 +227,7 @@ Config loadConfig(const ClusterOptions& options, const Surroundings& surrounding
       inPod ? fromServiceAccount(surroundings)
             : fromKubeconfig(merged, options.context.empty() ? merged.currentContext() : options.context);
   if (!options.ns.empty()) config.ns = options.ns;
+  if (config.ns.empty()) config.ns = namespaceOf(surroundings);
   if (config.ns.empty()) config.ns = "default";
   return config;
 }

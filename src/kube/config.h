@@ -18,12 +18,15 @@ struct Endpoint {
   bool skipVerification = false;
   std::string tlsServerName;
   std::string proxyUrl;  ///< Empty means what the proxy variables say.
+  bool compresses = true;
 };
 
 struct ExecPlugin {
   Command command;
   std::string apiVersion;
   std::string installHint;
+  enum class Terminal { Never, IfAvailable, Always };
+  Terminal terminal = Terminal::IfAvailable;
   Json clusterInfo;  ///< Null unless the plugin asked for it.
 };
 
@@ -58,6 +61,7 @@ struct Surroundings {
   std::string serviceHost;
   std::string servicePort;
   std::filesystem::path serviceAccountFolder;
+  std::string podNamespace;
 
   static Surroundings current();
 };

@@ -76,7 +76,10 @@ Response Connection::exchange(const Request& request, const std::stop_token& sto
 }
 
 Response Connection::send(const Request& request, const std::stop_token& stop) {
-  if (const TimePoint resume = pausedUntil_; resume > clock_.now()) clock_.sleepUntil(resume, stop);
+  // The server's queues are per kind of request, and a Lease that waited with the rest would be lost.
+  std::atomic<TimePoint>& pausedUntil =
+      request.path.starts_with("/apis/coordination.k8s.io/") ? leasesPausedUntil_ : pausedUntil_;
+  if (const TimePoint resume = pausedUntil; resume > clock_.now()) clock_.sleepUntil(resume, stop);
   Response response = exchange(request, stop);
   log::debug("{} {}: {}", request.method, request.path, response.status);
   // An admission webhook's warning may quote the object.
@@ -87,7 +90,7 @@ Response Connection::send(const Request& request, const std::stop_token& stop) {
   ApiError error(response.status, Json::parse(response.body, nullptr, false), response.retryAfter);
   // The server is overloaded, so every thread waits.
   if (error.code() == 429 && !error.cacheIsStarting()) {
-    pausedUntil_ = clock_.now() + std::max<Duration>(response.retryAfter, std::chrono::seconds(1));
+    pausedUntil = clock_.now() + std::max<Duration>(response.retryAfter, std::chrono::seconds(1));
   }
   throw std::move(error);
 }

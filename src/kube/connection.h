@@ -47,6 +47,7 @@ class Connection {
   Clock& clock_;
   bool inCluster_ = false;
   std::atomic<TimePoint> pausedUntil_{};
+  std::atomic<TimePoint> leasesPausedUntil_{};
   std::atomic<std::uint64_t> failures_ = 0;
   std::mutex warningsMutex_;
   std::set<std::string> reportedWarnings_;

@@ -1,6 +1,7 @@
 #include "kube/credentials.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "core/errors.h"
 #include "core/text.h"
@@ -10,24 +11,32 @@ namespace {
 
 constexpr std::chrono::minutes kFileLifetime(1);
 constexpr std::chrono::minutes kPluginTimeout(2);
+constexpr std::chrono::minutes kLoginTimeout(15);  // Someone may be signing in with a browser.
 constexpr std::chrono::seconds kExpiryMargin(10);
 
 Json runPlugin(const ExecPlugin& plugin, const std::stop_token& stop) {
-  Json request = {
-      {"apiVersion", plugin.apiVersion}, {"kind", "ExecCredential"}, {"spec", {{"interactive", false}}}};
+  const bool interactive = plugin.terminal != ExecPlugin::Terminal::Never && isatty(STDIN_FILENO) == 1;
+  if (!interactive && plugin.terminal == ExecPlugin::Terminal::Always)
+    throw Error("the credential plugin needs a terminal, and standard input is none");
+  Json request = {{"apiVersion", plugin.apiVersion},
+                  {"kind", "ExecCredential"},
+                  {"spec", {{"interactive", interactive}}}};
   if (!plugin.clusterInfo.is_null()) request["spec"]["cluster"] = plugin.clusterInfo;
   Command command = plugin.command;
+  command.showsErrors = true;
+  command.takesTerminal = interactive;
   command.environment["KUBERNETES_EXEC_INFO"] = toJsonText(request);
   const std::string& program = command.arguments.front();
   if (program.find('/') == std::string::npos && !findProgram(program)) {
     throw Error(
         trim(fmt::format("the credential plugin {} is not installed. {}", program, plugin.installHint)));
   }
-  const ProcessResult result = Process(command).wait(kPluginTimeout, stop);
+  const ProcessResult result =
+      Process(command).wait(isatty(STDERR_FILENO) == 1 ? kLoginTimeout : kPluginTimeout, stop);
   // Without an exit code, the reply alone shows whether it worked.
   if (result.exitCode != 0 && result.exitCode != kLostExitCode) {
-    throw Error(fmt::format("the credential plugin {} exited with {}: {}", program, result.exitCode,
-                            abbreviate(trim(result.err), 500)));
+    throw Error(fmt::format("the credential plugin {} exited with {}; what it said is on standard error",
+                            program, result.exitCode));
   }
   const Json reply = Json::parse(result.out, nullptr, false);
   const Json& status = at(reply, "status");

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,18 +30,29 @@ class Discovery {
   std::optional<Resource> findInAnyVersion(const GroupVersion& api, const std::string& kind,
                                            const std::stop_token& stop);
 
-  /// What the server serves now.
+  /// Whether the server itself serves the group, so that no CRD will add a kind to it.
+  bool isBuiltInGroup(const std::string& group, const std::stop_token& stop);
+  /// Fills the cache for those that it lacks. A failure is left for find() to meet.
+  void prefetch(const std::set<GroupVersion>& apis, const std::stop_token& stop);
+
+  /// What the server serves now. Only the calls above say for certain whether a resource is custom.
   std::vector<ServedKind> load(const GroupVersion& api, const std::stop_token& stop);
   std::vector<ServedKind> loadGroup(const std::string& group, const std::stop_token& stop);
+  /// The same for many in one request, without storage version hashes. It leaves out those that it can't
+  /// vouch for, and all if they are too few to be worth the whole list.
+  std::map<GroupVersion, std::vector<ServedKind>> loadMany(const std::set<GroupVersion>& apis,
+                                                           const std::stop_token& stop);
   void forget();
 
  private:
+  std::optional<Resource> classified(std::optional<Resource> resource, const std::stop_token& stop);
   /// Null if the server has no such group or version.
   Json document(const std::string& path, const std::stop_token& stop);
 
   Reader& reader_;
   std::mutex mutex_;
   std::map<GroupVersion, std::vector<ServedKind>> cache_;
+  std::map<std::string, bool> hasCrd_;  ///< By the name that it would have.
 };
 
 /// What discovery shows for a kind that is stored in this version.

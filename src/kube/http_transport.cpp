@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "core/encoding.h"
 #include "core/text.h"
 #include "kube/proxy.h"
 #include "kube/tls.h"
@@ -66,6 +67,7 @@ class Exchange : public std::streambuf {
     update([&] {
       response_.status = reply.status_code();
       reply.headers().match("Warning", response_.warning);
+      reply.headers().match("Content-Encoding", encoding_);
       std::string retryAfter;
       reply.headers().match("Retry-After", retryAfter);
       unsigned seconds = 0;
@@ -98,6 +100,7 @@ class Exchange : public std::streambuf {
       request.onData(data);
       lock.lock();
     }
+    if (encoding_ == "gzip" && !failure_) unpack();
     return std::move(response_);
   }
 
@@ -113,6 +116,16 @@ class Exchange : public std::streambuf {
   }
 
  private:
+  void unpack() {
+    try {
+      response_.body = gunzip(response_.body, maxBytes_);
+    } catch (const TooMuchData&) {
+      throw ReplyTooLarge(maxBytes_);
+    } catch (const Error& error) {
+      failure_ = error.what();
+    }
+  }
+
   void update(const std::function<void()>& change) {
     const std::scoped_lock lock(mutex_);
     change();
@@ -123,6 +136,7 @@ class Exchange : public std::streambuf {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Response response_;
+  std::string encoding_;
   bool overflowed_ = false;
   bool finished_ = false;
   std::optional<std::string> failure_;
@@ -198,6 +212,7 @@ class HttpTransport final : public Transport {
     http::http_headers& headers = message.headers();
     headers.add("Host", url_.port() > 0 ? fmt::format("{}:{}", url_.host(), url_.port()) : url_.host());
     headers.add("Accept", request.accept);
+    if (!request.onData && endpoint_.compresses) headers.add("Accept-Encoding", "gzip");
     headers.add("User-Agent", "crdsync/" CRDSYNC_VERSION);
     if (!credentials.token.empty()) headers.add("Authorization", "Bearer " + credentials.token);
     if (!credentials.impersonate.empty()) headers.add("Impersonate-User", credentials.impersonate);

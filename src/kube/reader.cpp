@@ -82,6 +82,7 @@ std::string Reader::listNow(const std::string& path, const ListOptions& options,
     Response response;
     try {
       response = connection_.send({.path = withQuery(path, {{"labelSelector", options.labelSelector},
+                                                            {"fieldSelector", options.fieldSelector},
                                                             {"limit", std::to_string(pageItems)},
                                                             {"continue", continuation}}),
                                    .accept = acceptFor(options.view, true),
@@ -114,6 +115,7 @@ void Reader::watch(const std::string& path, const ListOptions& options, WatchDec
   connection_.send(
       {.path = withQuery(path, {{"watch", "true"},
                                 {"labelSelector", options.labelSelector},
+                                {"fieldSelector", options.fieldSelector},
                                 {"resourceVersion", decoder.resourceVersion()},
                                 {"allowWatchBookmarks", "true"},
                                 {"timeoutSeconds", std::to_string(kWatchLifetime.count())}}),
@@ -134,6 +136,13 @@ schema::ServerVersion Reader::serverVersion(const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
   server_ = {now + std::chrono::minutes(1), version};
   return version;
+}
+
+Json Reader::aggregatedDiscovery(const std::stop_token& stop) {
+  return connection_.call(
+      {.path = "/apis",
+       .accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"},
+      stop);
 }
 
 Json Reader::dryApply(const std::string& path, const Json& object, View view, const std::stop_token& stop) {

@@ -19,6 +19,7 @@ namespace crdsync::kube {
 struct ListOptions {
   std::string labelSelector;
   View view = View::Full;
+  std::string fieldSelector;
 
   bool operator==(const ListOptions&) const = default;
 };
@@ -53,6 +54,9 @@ class Reader {
   Json dryMergePatch(const std::string& path, const Json& patch, const std::stop_token& stop);
   void dryCreate(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
   void dryRemove(const std::string& path, const std::stop_token& stop);
+
+  /// Every group with its resources. A server before 1.30 answers with a list that has no `items`.
+  Json aggregatedDiscovery(const std::stop_token& stop);
 
   /// The release that the server behaves as. The answer is kept for a minute.
   schema::ServerVersion serverVersion(const std::stop_token& stop);

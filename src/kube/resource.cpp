@@ -16,6 +16,8 @@ std::string apiPath(const GroupVersion& api) {
   return (api.group.empty() ? "/api/" : "/apis/" + urlEscape(api.group) + "/") + urlEscape(api.version);
 }
 
+std::string strictly(std::string path) { return withQuery(std::move(path), {{"fieldValidation", "Strict"}}); }
+
 std::string withQuery(std::string path,
                       std::initializer_list<std::pair<std::string_view, std::string_view>> parameters) {
   for (const auto& [name, value] : parameters) {

@@ -15,6 +15,7 @@ struct Resource {
   GroupVersion api;
   std::string plural;
   bool namespaced = false;
+  bool custom = false;  ///< A CRD defines it.
 
   /// An empty `ns` means all namespaces; an empty `name`, the collection.
   [[nodiscard]] std::string path(std::string_view ns = {}, std::string_view name = {}) const;
@@ -23,7 +24,7 @@ struct Resource {
   static Resource crds() { return {{"apiextensions.k8s.io", "v1"}, "customresourcedefinitions", false}; }
   static Resource core(std::string plural) { return {{"", "v1"}, std::move(plural), true}; }
   static Resource of(const schema::Crd& crd, std::string version) {
-    return {{crd.group, std::move(version)}, crd.plural, crd.namespaced};
+    return {{crd.group, std::move(version)}, crd.plural, crd.namespaced, true};
   }
 
   auto operator<=>(const Resource&) const = default;
@@ -31,6 +32,9 @@ struct Resource {
 
 /// "/apis/GROUP/VERSION", or "/api/v1".
 std::string apiPath(const GroupVersion& api);
+
+/// Makes a write to the path fail on a field that the server does not know.
+std::string strictly(std::string path);
 
 /// Appends the parameters that have a value, escaped.
 std::string withQuery(std::string path,

@@ -19,9 +19,11 @@ int policySlot() {
 
 TlsPolicy::TlsPolicy(const Endpoint& endpoint, const std::string& host, const Credentials& credentials)
     : serverName_(endpoint.tlsServerName.empty() ? host : endpoint.tlsServerName),
-      nameIsAddress_(isIpAddress(serverName_)) {
+      nameIsAddress_(isIpAddress(serverName_)),
+      verifies_(!endpoint.skipVerification) {
+  if (!trusted_) throw std::bad_alloc();
+  if (endpoint.caPem.empty() && verifies_) X509_STORE_set_default_paths(trusted_.get());
   if (!endpoint.caPem.empty()) {
-    trusted_.reset(X509_STORE_new());
     for (const auto& certificate : certificatesIn(endpoint.caPem, "the cluster's certificate authority")) {
       X509_STORE_add_cert(trusted_.get(), certificate.get());
     }
@@ -36,8 +38,8 @@ TlsPolicy::TlsPolicy(const Endpoint& endpoint, const std::string& host, const Cr
 
 void TlsPolicy::configure(SSL_CTX* context) {
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  if (trusted_) SSL_CTX_set1_cert_store(context, trusted_.get());
-  SSL_CTX_set_cert_verify_callback(context, verify, this);
+  SSL_CTX_set1_cert_store(context, trusted_.get());
+  if (verifies_) SSL_CTX_set_cert_verify_callback(context, verify, this);
   SSL_CTX_set_ex_data(context, policySlot(), this);
   SSL_CTX_set_info_callback(context, announceServerName);
   if (ourChain_.empty()) return;

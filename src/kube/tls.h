@@ -32,7 +32,8 @@ class TlsPolicy {
 
   std::string serverName_;
   bool nameIsAddress_;
-  Owned<X509_STORE> trusted_{nullptr, X509_STORE_free};
+  bool verifies_;
+  Owned<X509_STORE> trusted_{X509_STORE_new(), X509_STORE_free};
   std::vector<Owned<X509>> ourChain_;
   Owned<EVP_PKEY> ourKey_{nullptr, EVP_PKEY_free};
   mutable std::mutex mutex_;

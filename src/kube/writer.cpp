@@ -1,4 +1,6 @@
 #include "kube/writer.h"
+#include "core/keys.h"
+#include "kube/resource.h"
 
 namespace crdsync::kube {
 
@@ -13,6 +15,15 @@ Json Writer::mergePatch(const std::string& path, const Json& patch, const std::s
 
 Json Writer::create(const std::string& collectionPath, const Json& object, const std::stop_token& stop) {
   return dispatch({.method = "POST", .path = collectionPath, .body = toJsonText(object)}, stop);
+}
+
+Json Writer::createStrictly(const std::string& collectionPath, const Json& object,
+                            const std::stop_token& stop) {
+  return create(withQuery(strictly(collectionPath), {{"fieldManager", keys::kFieldManager}}), object, stop);
+}
+
+Json Writer::patchStrictly(const std::string& path, const Json& patch, const std::stop_token& stop) {
+  return mergePatch(strictly(path), patch, keys::kFieldManager, stop, View::Full);
 }
 
 Json Writer::replace(const std::string& path, const Json& object, const std::stop_token& stop) {

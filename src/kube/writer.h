@@ -22,6 +22,9 @@ class Writer {
   Json mergePatch(const std::string& path, const Json& patch, const std::string& manager,
                   const std::stop_token& stop, View view = View::Metadata);
   Json create(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
+  /// These set fields as the manager crdsync, without an apply. Like an apply, they refuse an unknown field.
+  Json createStrictly(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
+  Json patchStrictly(const std::string& path, const Json& patch, const std::stop_token& stop);
   Json replace(const std::string& path, const Json& object, const std::stop_token& stop);
   /// Deletes the object only if it still is what `preconditions` says. True if it is known to be gone;
   /// otherwise finalizers may keep it for a while.

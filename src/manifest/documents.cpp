@@ -43,8 +43,27 @@ void dropByteOrderMarks(std::string& text) {
   if (copied != 0) text = kept.append(text, copied);
 }
 
-void parse(std::string text, const std::string& name, const DocumentSink& sink) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = fromUtf16(std::move(text));
+/// Names the first character that only looks like a space, from just before `line` to the end of its
+/// document.
+std::string hintAt(std::string_view text, std::size_t line, bool looksForTabs) {
+  std::size_t number = 0;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::string_view row = text.substr(start, text.find('\n', start) - start);
+    start += row.size() + 1;
+    if (++number + 1 < line) continue;
+    if (number > line && row.starts_with("---")) break;
+    const std::string_view rest = row.substr(std::min(row.find_first_not_of(" -"), row.size()));
+    if (looksForTabs && number <= line + 1 && rest.starts_with('\t'))
+      return fmt::format("; line {} has a tab: indent with spaces, not tabs", number);
+    const std::size_t found = rest.find(kNonBreakingSpace);
+    if (found == 0 || (found != std::string_view::npos && rest[found - 1] == ':'))
+      return fmt::format("; line {} has a non-breaking space (U+00A0) where YAML needs a plain one", number);
+  }
+  return "";
+}
+
+void parse(std::string& text, const std::string& name, const DocumentSink& sink) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = fromUtf16(std::exchange(text, {}));
   dropByteOrderMarks(text);
   if (!text.ends_with('\n')) text += '\n';
 
@@ -74,9 +93,11 @@ void parse(std::string text, const std::string& name, const DocumentSink& sink) 
 
 void readDocuments(std::string bytes, const std::string& name, const DocumentSink& sink) {
   try {
-    parse(std::move(bytes), name, sink);
+    parse(bytes, name, sink);
   } catch (const LineError& error) {
-    throw Error(fmt::format("{}:{}: {}", name, error.line(), error.what()));
+    const bool isSyntax = dynamic_cast<const SyntaxError*>(&error) != nullptr;
+    throw Error(
+        fmt::format("{}:{}: {}{}", name, error.line(), error.what(), hintAt(bytes, error.line(), isSyntax)));
   }
 }
 

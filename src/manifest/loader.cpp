@@ -26,6 +26,7 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
   std::mutex readMutex;
   std::atomic<std::size_t> objects = 0;
   std::atomic<std::size_t> bytes = 0;
+  std::atomic<std::size_t> growth = 0;
   parallelFor(files.size(), kParserThreads, [&](std::size_t index) {
     throwIfStopped(stop);
     const SourceFile& file = snapshot.files[index];
@@ -37,20 +38,25 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
       std::string content = file.read();
       lock.unlock();
       log::debug("parsing {}", file.displayPath);
+      const std::size_t size = content.size();
       files[index] = {file.fingerprint,
-                      readManifests(std::move(content), file.path, file.displayPath, isWanted)};
+                      readManifests(std::move(content), file.path, file.displayPath, isWanted), size};
     }
     objects += files[index].manifests.size();
     if (objects > limits::kObjects) {
       throw Error(fmt::format("{}: the source has more than the limit of {} objects", file.displayPath,
                               limits::kObjects));
     }
-    // Aliases can make the objects far larger than their files.
+    std::size_t ownBytes = 0;
     for (const ManifestPtr& manifest : files[index].manifests) {
-      bytes += manifest->text.size();
+      ownBytes += manifest->text.size();
       if (manifest->crd) onCrd();
     }
-    if (bytes > limits::kSourceBytes) {
+    // Without aliases, JSON with its quotes and base64 is less than twice as long as the YAML.
+    if ((growth += ownBytes - std::min(ownBytes, 2 * files[index].bytes)) > limits::kSourceAliasBytes)
+      throw Error(fmt::format("{}: aliases expand the source beyond the limit of {} MiB", file.displayPath,
+                              limits::kSourceAliasBytes / limits::kMiB));
+    if ((bytes += ownBytes) > limits::kSourceBytes) {
       throw Error(fmt::format("{}: the source's objects exceed the limit of {} MiB", file.displayPath,
                               limits::kSourceBytes / limits::kMiB));
     }

@@ -26,6 +26,7 @@ class Loader {
   struct ParsedFile {
     std::string fingerprint;
     std::vector<ManifestPtr> manifests;
+    std::size_t bytes = 0;  ///< Of the file.
   };
   KindFilter setsAside_;
   std::map<std::string, ParsedFile> parsed_;

@@ -1,5 +1,6 @@
 #include "manifest/manifest.h"
 
+#include "core/encoding.h"
 #include "core/errors.h"
 #include "core/keys.h"
 #include "core/text.h"
@@ -16,6 +17,13 @@ void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest
               (isOverlay(first) && isOverlay(second)
                    ? ". These overlays clash: make one of them the source, or --exclude the other's folder"
                    : ""));
+}
+
+ManifestPtr withBody(const Manifest& manifest, const Json& body) {
+  auto changed = std::make_shared<Manifest>(manifest);
+  changed->text = toJsonText(body);
+  changed->digest = sha256Hex(changed->text);
+  return changed;
 }
 
 void dropRepeats(std::vector<ManifestPtr>& manifests) {

@@ -26,7 +26,10 @@ struct Manifest {
   bool ifAbsent = false;
   bool neverPrune = false;
   bool shared = false;
-  schema::Release release;  ///< Of a CRD.
+  bool removesKeys = false;  ///< It has a label or an annotation whose key ends in a dash.
+  bool expires = false;      ///< It is a Job that its TTL removes.
+  std::string account;       ///< Of a token Secret: its ServiceAccount.
+  schema::Release release;   ///< Of a CRD.
   std::vector<std::string> accepted;
 
   [[nodiscard]] std::string apiVersion() const { return GroupVersion{id.group, version}.text(); }
@@ -62,6 +65,12 @@ struct Revision {
   std::vector<ManifestPtr> leftOut;  ///< Of those, the ones that were asked for all the same.
   std::vector<ChartRelease> releases;
 };
+
+constexpr const char* kEncrypted =
+    "it is encrypted with SOPS, and crdsync does not decrypt. Decrypt it first, or --exclude its file";
+
+/// The manifest, which is not that of a CRD, with another body.
+ManifestPtr withBody(const Manifest& manifest, const Json& body);
 
 /// Keeps the first of identical manifests. Throws Error if two differ that are of the same object.
 void dropRepeats(std::vector<ManifestPtr>& manifests);

@@ -30,7 +30,14 @@ const std::string& requiredText(const Json& value, const std::string& field, std
   return asString(value);
 }
 
+/// The settings of kustomize and kpt, which those leave out too.
+bool isLocalConfig(const Json& object) {
+  const Json& mark = at(object, "metadata", "annotations", "config.kubernetes.io/local-config");
+  return !mark.is_null() && mark != "false" && mark != false;
+}
+
 ObjectId identify(const Json& object, std::size_t line) {
+  if (stringAt(object, "kind").starts_with("ENC[")) throw LineError(line, kEncrypted);
   const std::string& apiVersion = requiredText(at(object, "apiVersion"), "apiVersion", line);
   const auto [group, version] = GroupVersion::parse(apiVersion);
   if (!isPathSegment(version) || (apiVersion != version && !isPathSegment(group))) {
@@ -72,8 +79,9 @@ void foldStringData(Json& secret, std::size_t line) {
       throw LineError(line, fmt::format("{} must be a map", field));
   }
   for (const auto& [key, value] : at(secret, "stringData").items()) {
+    if (value.is_null()) continue;
     // The server refuses what is not text, and that object fails alone.
-    secret["data"][key] = value.is_string() || value.is_null() ? Json(toBase64(asString(value))) : value;
+    secret["data"][key] = value.is_string() ? Json(toBase64(asString(value))) : value;
   }
   secret.erase("stringData");
   if (!at(secret, "data").is_object()) return;
@@ -94,6 +102,13 @@ Manifest makeManifest(Json object, std::size_t line) {
     if (!trim(item).empty()) manifest.accepted.push_back(trim(item));
   }
   dropBookkeeping(object);
+  for (const char* map : {"labels", "annotations"})
+    manifest.removesKeys |= std::ranges::any_of(membersOf(at(object, "metadata", map)),
+                                                [](const auto& entry) { return entry.first.ends_with('-'); });
+  manifest.expires = manifest.id.group == "batch" && manifest.id.kind == "Job" &&
+                     at(object, "spec", "ttlSecondsAfterFinished").is_number();
+  if (manifest.id.isCore("Secret") && stringAt(object, "type") == "kubernetes.io/service-account-token")
+    manifest.account = stringAt(object, "metadata", "annotations", "kubernetes.io/service-account.name");
   if (manifest.id.isCore("Secret")) foldStringData(object, line);
   if (manifest.id.isCrd()) {
     manifest.id.ns.clear();  // Charts put one on everything.
@@ -103,6 +118,9 @@ Manifest makeManifest(Json object, std::size_t line) {
   manifest.text.shrink_to_fit();
   manifest.digest = sha256Hex(manifest.text);
   if (manifest.id.isCrd()) {
+    if (elementsOf(at(object, "spec", "versions")).size() > limits::kCrdVersions)
+      throw LineError(line,
+                      fmt::format("the CRD has more than the limit of {} versions", limits::kCrdVersions));
     manifest.crd = schema::Crd::outline(object);
     manifest.release = schema::Release::of(at(object, "metadata"));
     if (at(object, "spec", "versions").is_array()) object["spec"]["versions"] = Json::array({nullptr});
@@ -141,6 +159,8 @@ std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& pat
     if (isWanted &&
         !isWanted({GroupVersion::parse(stringAt(object, "apiVersion")).group, stringAt(object, "kind")}))
       return;
+    if (isLocalConfig(object))
+      return log::debug("{}:{}: skipped, since it is marked local-config", displayPath, line);
     if (manifests.size() == limits::kObjects) {
       throw LineError(line, fmt::format("more than the limit of {} objects", limits::kObjects));
     }

@@ -25,6 +25,8 @@ class SyntaxError : public LineError {
   using LineError::LineError;
 };
 
+constexpr std::string_view kNonBreakingSpace = "\xC2\xA0";
+
 inline std::size_t lineAt(std::string_view text, std::size_t offset) {
   return 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, offset), '\n'));
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/encoding.h"
+#include "core/input_limits.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "manifest/parsers.h"
@@ -49,12 +50,10 @@ class YamlEvents {
     const std::string_view context = parser_.context;
     const bool unclosed = context.ends_with("quoted scalar") || context.ends_with("simple key") ||
                           parser_.problem_mark.line >= lastLine;
-    const bool tab = parser_.buffer.pointer != nullptr && *parser_.buffer.pointer == '\t';
     throw SyntaxError(
         unclosed ? opened : line,
-        fmt::format("{} {}{}{}", parser_.problem, context,
-                    unclosed || opened == line ? "" : fmt::format(" that starts on line {}", opened),
-                    tab ? "; indent with spaces, not tabs" : ""));
+        fmt::format("{} {}{}", parser_.problem, context,
+                    unclosed || opened == line ? "" : fmt::format(" that starts on line {}", opened)));
   }
 
   std::string_view text_;
@@ -64,6 +63,24 @@ class YamlEvents {
 
 std::string nameOf(const yaml_char_t* name) {
   return name == nullptr ? "" : reinterpret_cast<const char*>(name);
+}
+
+void requireFewDirectives(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t found = text.find("\n%TAG"); found != std::string_view::npos;
+       found = text.find("\n%TAG", found + 1)) {
+    if (++count > limits::kYamlDirectives)
+      throw LineError(lineAt(text, found + 1),
+                      fmt::format("more than the limit of {} %TAG lines", limits::kYamlDirectives));
+  }
+}
+
+/// To YAML it is a letter, so text that was pasted from a web page may parse, and mean something else.
+void checkNonBreakingSpaces(std::string_view plain, bool isKey, const std::string& name, std::size_t line) {
+  if (isKey && plain.starts_with(kNonBreakingSpace)) throw LineError(line, "a key starts with white space");
+  const std::size_t found = plain.find(kNonBreakingSpace);
+  if (found != std::string_view::npos && plain.substr(0, found).ends_with(':') && plain.find(' ') > found)
+    log::warn("{}:{}: a non-breaking space (U+00A0) follows a colon, so this is text and no key", name, line);
 }
 
 Json resolveTagged(std::string_view text, const std::string& tag, std::size_t line) {
@@ -85,6 +102,7 @@ Json resolveTagged(std::string_view text, const std::string& tag, std::size_t li
 }  // namespace
 
 void parseYaml(std::string_view text, const std::string& name, const DocumentSink& sink) {
+  requireFewDirectives(text);
   YamlEvents events(text);
   TreeBuilder builder(sink);
   while (true) {
@@ -115,6 +133,7 @@ void parseYaml(std::string_view text, const std::string& name, const DocumentSin
           builder.mergeKey();
           break;
         }
+        if (plain) checkNonBreakingSpaces(written, builder.expectsKey(), name, line);
         Json value = plain ? resolvePlainScalar(written) : resolveTagged(written, nameOf(scalar.tag), line);
         if (value.is_number_float() && !std::isfinite(value.get<double>())) {
           throw LineError(line, "infinity and NaN have no JSON form; if this is text, quote it");

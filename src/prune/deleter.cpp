@@ -18,12 +18,13 @@ constexpr std::chrono::seconds kFinalizerPatience(1);
 // Custom objects go while the controller that must finalize them still runs.
 enum class DeletionWave { Interceptors, CustomObjects, Ordinary, Prerequisites, Crds, Namespaces };
 
-DeletionWave waveOf(const ObjectId& id) {
+DeletionWave waveOf(const Removal& removal) {
+  const ObjectId& id = removal.id;
   switch (stageOf(id)) {
     case Stage::Interceptors:
       return DeletionWave::Interceptors;
     case Stage::Ordinary:
-      return isBuiltInGroup(id.group) ? DeletionWave::Ordinary : DeletionWave::CustomObjects;
+      return removal.resource.custom ? DeletionWave::CustomObjects : DeletionWave::Ordinary;
     case Stage::Prerequisites:
       return DeletionWave::Prerequisites;
     case Stage::Definitions:
@@ -47,7 +48,7 @@ bool useStorageVersion(const Context& context, Removal& removal) {
     return served.kind == removal.id.kind && !served.storageVersionHash.empty() &&
            served.storageVersionHash != kube::storageVersionHash(api, served.kind);
   };
-  if (isBuiltInGroup(api.group) ||
+  if (!removal.resource.custom ||
       std::ranges::none_of(context.discovery.load(api, context.stop), isStoredElsewhere))
     return true;
   const std::optional<Json> definition = context.reader.get(
@@ -146,7 +147,7 @@ void carryOutRemovals(const Context& context, kube::Writer& writer, Removals& re
   std::map<DeletionWave, std::vector<Removal*>> waves;
   for (Removal& removal : removals) {
     if (removal.way == Way::Release) releases.push_back(&removal);
-    if (removal.way == Way::Delete) waves[waveOf(removal.id)].push_back(&removal);
+    if (removal.way == Way::Delete) waves[waveOf(removal)].push_back(&removal);
   }
   forEachWithWay(releases, Way::Release, [&](Removal& removal) { release(context, writer, removal); });
 

@@ -75,7 +75,7 @@ std::string pruneRefusal(std::size_t count, const std::string& suspicion, std::s
 void doubtUnservedKinds(Removals& removals, const Inputs& inputs) {
   std::map<std::pair<std::string, std::string>, std::optional<Outcome>> doubts;
   for (Removal& removal : removals) {
-    if (removal.way != Way::Forget || !removal.resource.plural.empty() || isBuiltInGroup(removal.id.group))
+    if (removal.way != Way::Forget || !removal.resource.plural.empty() || !mayHaveCrds(removal.id.group))
       continue;
     const auto [doubt, isNew] = doubts.try_emplace({removal.id.group, removal.id.kind});
     try {

@@ -19,7 +19,7 @@ std::string fenceAround(std::string_view text, std::size_t shortest) {
 }
 
 std::string code(const std::string& raw, std::size_t maxBytes) {
-  const std::string text = abbreviate(escapeUnprintable(raw), maxBytes);
+  const std::string text = abridge(escapeUnprintable(raw), maxBytes);
   const std::string fence = fenceAround(text, 1);
   return fence.size() == 1 && !text.empty() ? fence + text + fence : fence + " " + text + " " + fence;
 }

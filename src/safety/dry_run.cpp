@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/input_limits.h"
 #include "core/log.h"
 #include "core/rule.h"
 #include "core/text.h"
 #include "schema/edit/versions.h"
 #include "schema/validate/admission.h"
 #include "set/apply.h"
+#include "set/workarounds.h"
 #include "ssa/local_merge.h"
 
 namespace crdsync::safety {
@@ -54,6 +56,61 @@ Json sendDryRun(const Context& context, const Step& step, const Json& live, cons
   return contentOf(std::move(stored), step.id());
 }
 
+/// Goes the way that the write would, if the server refuses a plain apply.
+DryRunner::Answer tryWrite(const Context& context, const Step& step, const Json& live, const Json& body,
+                           const Json& after) {
+  const Target& target = step.target;
+  try {
+    return {.stored = sendDryRun(context, step, live, body, after)};
+  } catch (const kube::ApiError& error) {
+    const bool isPlain = needsPlainWrite(error, target);
+    const Json write = isPlain ? plainWriteOf(context.policy, target, live, body)
+                               : patchAround(error, context.policy, target, live, body);
+    if (write.is_null()) throw;
+    if (!isBuiltInObject(target)) return {"it takes a patch before the apply"};
+    if (live.is_null()) {
+      context.reader.dryCreate(kube::strictly(target.resource.path(target.id.ns)), write, context.stop);
+      return {};
+    }
+    Json unconditional = write;
+    eraseAt(unconditional, "metadata", "resourceVersion");
+    return {.stored = contentOf(
+                context.reader.dryMergePatch(kube::strictly(target.path()), unconditional, context.stop),
+                target.id),
+            .dropsBlockers = !isPlain};
+  }
+}
+
+/// Roughly, what etcd gets. A CRD whose versions share a schema is stored with one.
+std::size_t storedSizeOf(const Json& object) {
+  std::size_t size = object.dump().size();
+  const Json::array_t& versions = elementsOf(at(object, "spec", "versions"));
+  if (versions.size() > 1 && std::ranges::all_of(versions, [&](const Json& version) {
+        return at(version, "schema") == at(versions.front(), "schema");
+      }))
+    size -= (versions.size() - 1) * at(versions.front(), "schema").dump().size();
+  return size;
+}
+
+/// A dry run never reaches etcd. Built-in kinds have smaller limits of their own.
+void checkSize(const Step& step, const Json& live, const Json& after, DryRunner::Answer& answer) {
+  constexpr std::size_t kEtcdDefault = 3 * limits::kMiB / 2;
+  constexpr std::size_t kSendLimit = 2 * limits::kMiB;
+  if (isBuiltInObject(step.target) || step.target.manifest->text.size() <= kEtcdDefault) return;
+  const std::size_t size = storedSizeOf(after);
+  if (size <= kEtcdDefault || size <= storedSizeOf(live)) return;
+  if (size > kSendLimit) {
+    answer.refusal = Outcome::failed(
+        fmt::format("at {} KiB it is too large for etcd, to which the API server sends at most 2 MiB",
+                    size / 1024),
+        Retry::Never);
+  } else {
+    answer.unchecked = fmt::format(
+        "at {} KiB it is too large for etcd, unless that has more than its default limit of 1.5 MiB",
+        size / 1024);
+  }
+}
+
 }  // namespace
 
 DryRunner::DryRunner(const Targets& source, const std::vector<Step>& steps, std::string commit)
@@ -88,7 +145,14 @@ DryRunner::Answer DryRunner::askAboutCrd(const Context& context, const Step& ste
 
 DryRunner::Answer DryRunner::ask(const Context& context, const Step& step, const Json& live,
                                  const Json& after) {
-  if (step.id().isCrd()) return askAboutCrd(context, step, live, after);
+  Answer answer = step.id().isCrd() ? askAboutCrd(context, step, live, after)
+                                    : askAboutObject(context, step, live, after);
+  if (!answer.refusal) checkSize(step, live, after, answer);
+  return answer;
+}
+
+DryRunner::Answer DryRunner::askAboutObject(const Context& context, const Step& step, const Json& live,
+                                            const Json& after) {
   const Target* ownCrd = source_.crdOf(step.id());
   const bool crdChanges = ownCrd != nullptr && changingCrds_.contains(ownCrd->id);
   Answer answer = crdChanges ? Answer{"its CRD changes too"} : askServer(context, step, live, after);
@@ -114,11 +178,9 @@ DryRunner::Answer DryRunner::askServer(const Context& context, const Step& step,
   // The server refuses to drop a version until its objects are migrated.
   if (!step.retiredVersions().empty()) body = schema::withRetiredVersions(std::move(body), live, true);
   try {
-    return {.stored = sendDryRun(context, step, live, body, after)};
+    return tryWrite(context, step, live, body, after);
   } catch (const kube::ApiError& error) {
     if (error.lacksPermission()) return {"no permission for a dry run"};
-    if (!patchAround(error, context.policy, step.target, live, body).is_null())
-      return {"it takes a patch before the apply"};
     const std::string needed = newObjectNamedIn(error.what());
     if (!needed.empty()) return {"it needs " + needed + ", which is new too"};
     throw masked(error, step);
@@ -140,7 +202,7 @@ const std::optional<schema::Crd>& DryRunner::crdOf(const Context& context, const
   const schema::ServerVersion server = context.reader.serverVersion(context.stop);
   const std::scoped_lock lock(mutex_);
   const auto [known, isNew] = crds_.try_emplace(name);
-  if (!isNew || isBuiltInGroup(target.id.group)) return known->second;
+  if (!isNew || !target.resource.custom) return known->second;
   if (const Target* own = source_.crdOf(target.id))
     return known->second = schema::Crd::parse(own->manifest->body(), server);
   try {

@@ -20,6 +20,7 @@ class DryRunner {
     std::string unchecked;  ///< Why the server did not check it.
     Json stored;            ///< The content as the server would store it, or null if unknown.
     std::optional<Outcome> refusal;
+    bool dropsBlockers = false;  ///< `stored` lacks some of what an apply alone would leave.
   };
 
   DryRunner(const Targets& source, const std::vector<Step>& steps, std::string commit);
@@ -31,6 +32,7 @@ class DryRunner {
 
  private:
   Answer askAboutCrd(const Context& context, const Step& step, const Json& live, const Json& after);
+  Answer askAboutObject(const Context& context, const Step& step, const Json& live, const Json& after);
   Answer askServer(const Context& context, const Step& step, const Json& live, const Json& after);
   [[nodiscard]] std::string newObjectNamedIn(const std::string& message) const;
   /// The source's, else the cluster's, else nothing.

@@ -83,9 +83,7 @@ bool Excuses::isPruned(const ObjectId& id) {
     return !server.wouldFail(brief, *writes_.at(one));
   });
   if (written.size() < writes_.size()) return false;
-  std::vector<ObjectId> customObjects = idsOf(deletions_);
-  std::erase_if(customObjects, [](const ObjectId& one) { return isBuiltInGroup(one.group); });
-  tryOut(customObjects, *pruned_, [&](const Context& brief, const ObjectId& one) {
+  tryOut(idsOf(deletions_), *pruned_, [&](const Context& brief, const ObjectId& one) {
     brief.reader.dryRemove(deletions_.at(one), brief.stop);
     return true;
   });

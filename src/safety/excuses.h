@@ -18,8 +18,8 @@ namespace crdsync::safety {
 /// asked for. Safe from any thread.
 class Excuses {
  public:
-  /// `deletions` holds the path of each object that the plan deletes. With `onlyPreviews`, someone else will
-  /// carry the plan out. The first three must outlive this object.
+  /// `deletions` holds the path of each custom object that the plan deletes. With `onlyPreviews`, someone
+  /// else will carry the plan out. The first three must outlive this object.
   Excuses(const Context& context, const Targets& source, const std::vector<Step>& steps,
           std::map<ObjectId, std::string> deletions, bool onlyPreviews);
 

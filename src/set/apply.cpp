@@ -6,6 +6,7 @@
 
 #include "core/keys.h"
 #include "core/secrets.h"
+#include "set/workarounds.h"
 #include "ssa/local_merge.h"
 #include "ssa/ownership.h"
 
@@ -49,8 +50,8 @@ Json sendApply(const Context& context, kube::Writer& writer, const Step& step, c
     metadata["resourceVersion"] = kOnlyIfAbsent;
   } else if (const auto transferred = transferFields(context, writer, target, live, body)) {
     metadata["resourceVersion"] = *transferred;
-  } else if (target.id.isCrd() || step.onlyAsRead) {
-    // The change was judged against exactly this object.
+  } else if (target.id.isCrd() || step.onlyAsRead || contains(at(body, "data"), "")) {
+    // The change was judged against exactly this object, or has a placeholder that may be filled by now.
     metadata["resourceVersion"] = at(live, "metadata", "resourceVersion");
   } else {
     metadata["uid"] = at(live, "metadata", "uid");
@@ -64,35 +65,27 @@ Json sendApply(const Context& context, kube::Writer& writer, const Step& step, c
   return reply;
 }
 
-/// Replaces the spec together with the webhook fields of others, such as an injected bundle, that contradict
-/// it.
-Json conversionPatch(const Json& live, const Json& desired) {
-  const Json& before = at(live, "spec", "conversion", "webhook", "clientConfig");
-  const Json& after = at(desired, "spec", "conversion", "webhook", "clientConfig");
-  Json patch = {{"spec", at(desired, "spec")}};
-  if (!before.is_null() && stringAt(desired, "spec", "conversion", "strategy") != "Webhook") {
-    patch["spec"]["conversion"] = {{"strategy", "None"}, {"webhook", nullptr}};
-    return patch;
-  }
-  for (const auto& [theirs, ours] : {std::pair("service", "url"), std::pair("url", "service")}) {
-    if (!before.contains(theirs) || after.contains(theirs) || !after.contains(ours)) continue;
-    patch["spec"]["conversion"]["webhook"]["clientConfig"][theirs] = nullptr;
-    return patch;
-  }
-  return nullptr;
-}
-
 Json applyOrPatchAround(const Context& context, kube::Writer& writer, const Step& step, const Json& live,
                         Json body) {
+  constexpr int kMostPatches = 4;
   const Target& target = step.target;
-  try {
-    return sendApply(context, writer, step, live, body);
-  } catch (const kube::ApiError& error) {
-    const Json patch = patchAround(error, context.policy, target, live, body);
-    if (patch.is_null()) throw;
-    const Json patched =
-        writer.mergePatch(target.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
-    return sendApply(context, writer, step, patched, body);
+  Json patched;
+  for (int patches = 0;; ++patches) {
+    const Json& current = patches == 0 ? live : patched;
+    try {
+      return sendApply(context, writer, step, current, body);
+    } catch (const kube::ApiError& error) {
+      // The attempt may have taken over fields, which is a write.
+      const bool mayHaveMoved =
+          !current.is_null() && isBuiltInObject(target) && (error.listDoesNotMerge() || error.code() == 422);
+      const Json latest = mayHaveMoved ? context.reader.fetch(target.path(), context.stop) : Json();
+      if (mayHaveMoved && at(latest, "metadata", "uid") != at(current, "metadata", "uid")) throw;
+      const Json& base = mayHaveMoved ? latest : current;
+      if (needsPlainWrite(error, target)) return writePlainly(context, writer, target, base, body);
+      const Json patch = patchAround(error, context.policy, target, base, body);
+      if (patch.is_null() || patches == kMostPatches) throw;
+      patched = writer.mergePatch(target.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
+    }
   }
 }
 
@@ -108,31 +101,6 @@ Json bodyToApply(const Policy& policy, const Step& step, const Json& live, const
   if (step.id().isCrd() && !live.is_null())
     body["metadata"]["annotations"][keys::kJudged] = at(live, "metadata", "generation").dump();
   return body;
-}
-
-Json patchAround(const kube::ApiError& error, const Policy& policy, const Target& target, const Json& live,
-                 const Json& body) {
-  Json patch;
-  if (live.is_null()) return patch;
-  if (error.storedObjectMisfits()) {
-    // A field's type changed, and the stored object holds the old one.
-    patch = ssa::mergePatchBetween(contentOf(live, target.id), contentAfterApply(target, live, policy));
-  } else if (error.mentions("failed to convert new object") || error.mentions("failed to prune fields")) {
-    // managedFields name a version that lacks a field of the manifest. They are about the same fields in
-    // ours.
-    const Json& entries = at(live, "metadata", "managedFields");
-
-    const Json renamed =
-        ssa::renameApiVersion(entries, [](const Json&) { return true; }, target.manifest->apiVersion());
-    if (renamed != entries) patch["metadata"]["managedFields"] = renamed;
-  } else if (target.id.isCrd() && error.code() == 422 && error.mentions("spec.conversion.")) {
-    patch = conversionPatch(live, body);
-    if (!patch.is_null())
-      patch["metadata"]["annotations"][keys::kJudged] = at(body, "metadata", "annotations", keys::kJudged);
-  }
-  if (patch.empty()) return nullptr;
-  patch["metadata"]["resourceVersion"] = at(live, "metadata", "resourceVersion");
-  return patch;
 }
 
 void applyOver(const Context& context, kube::Writer& writer, const Step& step, const Json& live, Json body,
@@ -174,9 +142,12 @@ void writeState(const Context& context, kube::Writer& writer, const Step& step, 
 }
 
 RemoteError masked(const RemoteError& error, const Step& step) {
+  if (std::string_view(error.what()).find("sops") != std::string_view::npos &&
+      at(step.target.manifest->body(), "sops").contains("mac"))
+    return {kEncrypted, Retry::Never};
   // A rule on a whole object or list may quote a value that only the live object has.
   const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
-  if (refusal != nullptr && step.live && !isBuiltInGroup(step.id().group) &&
+  if (refusal != nullptr && step.live && step.target.resource.custom &&
       (refusal->mentions("Invalid value: \"object\"") || refusal->mentions("Invalid value: \"array\"")))
     return refusal->withoutValues();
   if (!step.id().isCore("Secret")) return error;

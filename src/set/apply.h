@@ -16,10 +16,6 @@ Json bodyToApply(const Policy& policy, const Step& step, const Json& live, const
 void applyOver(const Context& context, kube::Writer& writer, const Step& step, const Json& live, Json body,
                StepResult& result);
 
-/// For the refusals that only a plain patch can get past, that patch. Otherwise null.
-Json patchAround(const kube::ApiError& error, const Policy& policy, const Target& target, const Json& live,
-                 const Json& body);
-
 /// Sets the state annotations, and notes that in `result`. Throws RemoteError, with a Secret's values masked.
 void writeState(const Context& context, kube::Writer& writer, const Step& step, State state,
                 const std::string& message, StepResult& result);

@@ -5,11 +5,13 @@
 #include "core/encoding.h"
 #include "core/keys.h"
 #include "core/text.h"
+#include "schema/edit/unknown_fields.h"
 #include "schema/normalize.h"
 #include "ssa/ca_bundles.h"
 #include "ssa/installers.h"
 #include "ssa/local_merge.h"
 #include "ssa/ownership.h"
+#include "ssa/placeholders.h"
 #include "ssa/stored_values.h"
 
 namespace crdsync {
@@ -65,6 +67,9 @@ Desired writtenOver(const Json& live, Json body, const ObjectId& id, const ssa::
     body["metadata"]["namespace"] = id.ns;
   }
   ssa::yieldCaBundles(id, body, live);
+  ssa::yieldPlaceholders(id, body, live);
+  if (id.isCrd() && isTrueAt(live, "spec", "preserveUnknownFields") && schema::needsPruning(body))
+    body["spec"].emplace("preserveUnknownFields", false);
   if (id.isCrd() && stringAt(body, "spec", "conversion", "strategy") == "Webhook")
     ssa::wireConversion(body, wiring, live);
   Json removals = takeRemovals(body, live);
@@ -90,10 +95,6 @@ std::string digestOf(const Manifest& manifest, const std::string& current) {
   const std::string salt =
       parts.size() == 3 && parts[2].size() == 2 * kSaltBytes ? parts[2] : randomHex(kSaltBytes);
   return "1:" + hmacSha256Hex(salt, manifest.digest).substr(0, kDigestDigits) + ":" + salt;
-}
-
-ssa::Kind kindOf(const ObjectId& id) {
-  return isBuiltInGroup(id.group) ? ssa::Kind::BuiltIn : ssa::Kind::Custom;
 }
 
 bool isIfAbsent(const Target& target, const Policy& policy) {
@@ -152,7 +153,7 @@ Json contentAfterApply(const Target& target, const Json& live, const Policy& pol
     eraseAt(before, "spec", "versions");
   }
   eraseAt(before, "metadata", "managedFields");
-  Json after = ssa::predictApply(std::move(before), desired.object, ownership.owners(), kindOf(target.id));
+  Json after = ssa::predictApply(std::move(before), desired.object, ownership.owners(), kindOf(target));
   after["metadata"]["name"] = target.id.name;
   if (!target.id.ns.empty()) after["metadata"]["namespace"] = target.id.ns;
   if (!desired.removals.is_null()) after.merge_patch(desired.removals);
@@ -170,26 +171,21 @@ Outcome outcomeWithoutEffect(const Target& target, const Json& stored, const Pol
   constexpr std::size_t kNamedPaths = 3;
   const Json content = contentOf(stored, target.id);
   const Json wanted = contentAfterApply(target, stored, policy);
-  if (ssa::storesAll(content, wanted, kindOf(target.id))) return {};
+  if (ssa::storesAll(content, wanted, kindOf(target))) return {};
   return Outcome::skipped("the server drops or rewrites " +
                           listSome(textsOf(ssa::changedPaths(content, wanted)), kNamedPaths));
-}
-
-bool isBuiltInGroup(const std::string& group) {
-  static const std::set<std::string> dotted = {
-      "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io",
-      "certificates.k8s.io",          "coordination.k8s.io",  "discovery.k8s.io",
-      "flowcontrol.apiserver.k8s.io", "networking.k8s.io",    "node.k8s.io",
-      "rbac.authorization.k8s.io",    "scheduling.k8s.io",    "storage.k8s.io"};
-  return group.find('.') == std::string::npos || dotted.contains(group);
 }
 
 Stage stageOf(const ObjectId& id) {
   static const std::set<std::string> prerequisites = {"/ConfigMap",
                                                       "/LimitRange",
+                                                      "/PersistentVolume",
                                                       "/ResourceQuota",
                                                       "/Secret",
                                                       "/ServiceAccount",
+                                                      "/Service",
+                                                      "networking.k8s.io/IngressClass",
+                                                      "networking.k8s.io/NetworkPolicy",
                                                       "node.k8s.io/RuntimeClass",
                                                       "rbac.authorization.k8s.io/ClusterRole",
                                                       "rbac.authorization.k8s.io/Role",

@@ -56,10 +56,9 @@ bool wouldUpdate(const Target& target, const LiveState& live, const Policy& poli
 
 bool isIfAbsent(const Target& target, const Policy& policy);
 
-ssa::Kind kindOf(const ObjectId& id);
-
-/// Whether the API server itself serves this group, so that no CRD can add a kind to it.
-bool isBuiltInGroup(const std::string& group);
+inline ssa::Kind kindOf(const Target& target) {
+  return target.resource.custom ? ssa::Kind::Custom : ssa::Kind::BuiltIn;
+}
 
 /// When to apply an object: lower ranks first. Deleting goes the other way.
 enum class Stage { Definitions, Prerequisites, Ordinary, Interceptors };

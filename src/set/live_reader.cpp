@@ -1,6 +1,7 @@
 #include "set/live_reader.h"
 
 #include <map>
+#include <set>
 
 #include "core/log.h"
 #include "core/parallel.h"
@@ -25,6 +26,11 @@ class LiveReader {
     for (std::size_t index = 0; index < lookups.size(); ++index) {
       byKind[{lookups[index].api, lookups[index].id.kind}].push_back(index);
     }
+    std::set<GroupVersion> apis;
+    for (const auto& [kind, indices] : byKind) {
+      if (!lookups[indices.front()].id.isCrd() && !kind.first.version.empty()) apis.insert(kind.first);
+    }
+    context_.discovery.prefetch(apis, context_.stop);
     std::vector<Collection> collections;
     for (const auto& [kind, indices] : byKind) {
       try {
@@ -67,6 +73,19 @@ class LiveReader {
     }
   }
 
+  /// One request in place of one for each object, if their namespace does not exist.
+  void answerByNamespace(Collection& collection) {
+    try {
+      const kube::Resource namespaces{{"", "v1"}, "namespaces"};
+      if (context_.reader.get(namespaces.path("", collection.ns), context_.stop, kube::View::Metadata))
+        return;
+    } catch (const RemoteError&) {
+      return;  // Each object is then asked for.
+    }
+    for (const auto& [name, index] : std::exchange(collection.unanswered, {}))
+      sink_.found(index, collection.resource, nullptr, kube::View::Full);
+  }
+
   void get(const Collection& collection, const std::string& name, std::size_t index, kube::View view) {
     try {
       const auto object =
@@ -106,6 +125,8 @@ void readLive(const Context& context, const std::vector<Lookup>& lookups, kube::
     const bool crds = collection.resource == kube::Resource::crds();
     if (manyOfTheSet && collection.unanswered.size() >= kWorthAList)
       reader.list(collection, crds ? kube::View::Metadata : view);
+    if (!collection.ns.empty() && collection.unanswered.size() > kRequestsInFlight)
+      reader.answerByNamespace(collection);
   });
 
   struct Single {

@@ -11,8 +11,17 @@ LiveState LiveState::of(const Json& metadata) {
   const auto ourEntry = std::find_if(entries.begin(), entries.end(), ssa::isOurEntry);
   const Json& ours = ourEntry == entries.end() ? at(metadata, "") : at(*ourEntry, "fieldsV1");
   const bool terminating = metadata.contains("deletionTimestamp");
-  const Json watched = Json::array({at(metadata, "uid"), at(metadata, "labels"), annotations, ours,
-                                    terminating, at(metadata, "generation")});
+  const Json& labels = at(metadata, "labels");
+  Json watched = Json::array({at(metadata, "uid"), ours, terminating, at(metadata, "generation")});
+  for (const auto& [map, field] :
+       {std::pair(&labels, "f:labels"), std::pair(&annotations, "f:annotations")}) {
+    for (const auto& [key, value] : membersOf(*map)) {
+      if (ours.is_null() || key.starts_with("crdsync.io/") ||
+          at(ours, "f:metadata", field).contains("f:" + key))
+        watched.push_back(Json::array({key, value}));
+    }
+  }
+  const std::hash<Json> hash;
   return {.uid = stringAt(metadata, "uid"),
           .resourceVersion = stringAt(metadata, "resourceVersion"),
           .generation = at(metadata, "generation").is_number_integer()
@@ -33,7 +42,7 @@ LiveState LiveState::of(const Json& metadata) {
               stringAt(annotations, keys::kConfirmDeletion) == "true" &&
               !at(ours, "f:metadata", "f:annotations").contains(std::string("f:") + keys::kConfirmDeletion),
           .gardenerProtected = stringAt(metadata, "labels", keys::kGardenerProtected) == "true",
-          .fingerprint = std::hash<std::string>{}(toJsonText(watched))};
+          .fingerprint = {hash(watched), hash(labels) ^ hash(annotations)}};
 }
 
 }  // namespace crdsync

@@ -9,6 +9,15 @@
 
 namespace crdsync {
 
+/// Hashes of a live object that stay the same through writes that can't be drift, such as those to the
+/// status.
+struct Fingerprint {
+  std::size_t own = 0;
+  std::size_t foreignKeys =
+      0;  ///< Of all labels and annotations. They matter only to a manifest that removes one.
+  bool operator==(const Fingerprint&) const = default;
+};
+
 /// What crdsync needs to remember of a live object's metadata.
 struct LiveState {
   std::string uid;
@@ -26,8 +35,7 @@ struct LiveState {
   bool neverPrune = false;
   bool deletionConfirmed = false;
   bool gardenerProtected = false;
-  /// Stays the same through writes that can't be drift, such as those to the status.
-  std::size_t fingerprint = 0;
+  Fingerprint fingerprint;
 
   static LiveState of(const Json& metadata);
 

@@ -28,6 +28,7 @@ struct Outcome {
   /// Only a conversion webhook is in its way. That may run in the pod which waits for us to be ready.
   bool blockedByWebhook = false;
   BackupNote backup;
+  std::string heldWith;  ///< The name of the CRD on whose account alone it is held.
 
   /// Becomes `other`, but keeps its findings.
   void replaceWith(Outcome other) {

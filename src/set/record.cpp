@@ -18,6 +18,7 @@ constexpr const char* kWholeFormat = "1";
 constexpr const char* kPartedFormat = "2";
 constexpr const char* kObjectsKey = "objects.jsonl.gz";
 constexpr const char* kServedKey = "served.json.gz";
+constexpr std::string_view kRanFlag = "ran=";
 constexpr std::size_t kRememberedSources = 5;
 constexpr std::size_t kReadableProblems = 50;
 constexpr std::size_t kProblemBytes = 2000;
@@ -29,7 +30,7 @@ constexpr std::size_t kMostParts = limits::kSourceBytes / kConfigMapBytes;
 
 /// The text as it will be read back: short, and valid UTF-8.
 std::string storable(std::string_view text) {
-  return abbreviate(asValidUtf8(abbreviate(text, kProblemBytes)), kProblemBytes);
+  return abridge(asValidUtf8(abridge(text, kProblemBytes)), kProblemBytes);
 }
 
 constexpr std::string_view kManyBlocked = ":*";
@@ -68,7 +69,8 @@ std::string encodeObjects(const Record& record) {
   std::string lines;
   for (const auto& [id, entry] : record.objects) {
     std::string flags = entry.listed ? "" : "left ";
-    if (entry.neverPrune) flags += "never";
+    if (entry.neverPrune) flags += "never ";
+    if (!entry.ranAs.empty()) flags.append(kRanFlag).append(entry.ranAs);
     lines +=
         toJsonText(Json::array({id.group, entry.version, id.kind, id.ns, id.name, entry.file, trim(flags)})) +
         "\n";
@@ -78,13 +80,16 @@ std::string encodeObjects(const Record& record) {
 
 void decodeObjects(const std::string& lines, Record& record) {
   constexpr std::size_t kColumns = 7;
-  for (const std::string& line : split(lines, '\n')) {
-    if (line.empty()) continue;
+  for (std::size_t start = lines.find_first_not_of('\n'); start != std::string::npos;) {
+    const std::string_view line = std::string_view(lines).substr(start, lines.find('\n', start) - start);
+    start = lines.find_first_not_of('\n', start + line.size());
+    if (line.size() > kConfigMapBytes) throw Error("an entry is too long");
     const std::vector<std::string> row = stringsOf(parseJson(line));
     if (row.size() != kColumns) throw Error("an entry is malformed");
     const std::vector<std::string> flags = split(row[6], ' ');
-    record.objects[{row[0], row[2], row[3], row[4]}] = {row[1], row[5], !contains(flags, "left"),
-                                                        contains(flags, "never")};
+    record.objects[{row[0], row[2], row[3], row[4]}] = {
+        row[1], row[5], !contains(flags, "left"), contains(flags, "never"),
+        !flags.empty() && flags.back().starts_with(kRanFlag) ? flags.back().substr(kRanFlag.size()) : ""};
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "core/backoff.h"
 #include "core/log.h"
@@ -21,6 +22,15 @@ constexpr std::chrono::seconds kLongestSwitch(30);
 class DiscoveryRound {
  public:
   explicit DiscoveryRound(const Context& context) : context_(context) {}
+
+  void readAhead(const std::vector<AwaitedCrd>& crds) {
+    std::set<GroupVersion> apis;
+    for (const AwaitedCrd& crd : crds) {
+      for (const std::string& version : crd.served ? std::vector<std::string>() : crd.info.servedVersions())
+        apis.insert({crd.info.group, version});
+    }
+    loaded_ = context_.discovery.loadMany(apis, context_.stop);
+  }
 
   bool serves(const schema::Crd& crd) {
     const std::vector<std::string> versions = crd.servedVersions();
@@ -71,6 +81,7 @@ void awaitServed(const Context& context, std::vector<AwaitedCrd>& crds, Duration
     const Duration quiet = std::chrono::duration_cast<Duration>(context.clock.now() - lastArrival);
     const bool thorough = quiet >= diagnoseAfter;
     DiscoveryRound round(context);
+    if (patience == Duration()) round.readAhead(crds);
     std::size_t arrived = 0;
     for (AwaitedCrd& crd : crds) {
       if (!isWaiting(crd)) continue;
@@ -98,7 +109,7 @@ void waitForCrds(const Context& context, const std::vector<std::string>& names,
     const auto live = context.reader.get(kube::Resource::crds().path("", name), context.stop);
     if (!live || at(*live, "metadata").contains("deletionTimestamp")) return false;
     std::vector<AwaitedCrd> crd = {{name, schema::Crd::outline(*live)}};
-    awaitServed(context, crd, std::chrono::seconds(1));
+    awaitServed(context, crd, Duration());
     if (!crd[0].conflict.empty()) throw Error(name + ": " + crd[0].conflict);
     return crd[0].served;
   };

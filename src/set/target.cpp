@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <optional>
+#include <set>
 
-#include "set/desired.h"
+#include "schema/nulls.h"
 
 namespace crdsync {
 namespace {
@@ -26,13 +27,67 @@ Mapping mapKind(const Context& context, const Manifest& manifest, const schema::
   try {
     if (auto resource = context.discovery.find(api, manifest.id.kind, context.stop))
       return {std::move(resource)};
+    if (context.discovery.isBuiltInGroup(api.group, context.stop))
+      return Mapping::failed(Outcome::failed("the cluster " + unserved, Retry::Later));
   } catch (const RemoteError& error) {
     return Mapping::failed(Outcome::failed(error));
   }
-  if (isBuiltInGroup(api.group))
-    return Mapping::failed(Outcome::failed("the cluster " + unserved, Retry::Later));
   return Mapping::failed(
       Outcome::pending(Action::Failed, "the cluster " + unserved + "; is its CRD installed?"));
+}
+
+/// Takes the nulls out of the manifests of one revision.
+class NullRemover {
+ public:
+  NullRemover(const Context& context, const Targets& source) : context_(context), source_(source) {}
+
+  void clean(Target& target) {
+    if (target.unmapped || target.id.isCrd() || target.manifest->text.find("\":null") == std::string::npos)
+      return;
+    try {
+      static const Json builtIn;
+      const Json& schema = target.resource.custom ? schemaOf(target) : builtIn;
+      // If its CRD is not ours to read, the server decides.
+      if (target.resource.custom && schema.is_null()) return;
+      Json body = target.manifest->body();
+      schema::dropNulls(body, schema);
+      target.manifest = withBody(*target.manifest, body);
+    } catch (const RemoteError& error) {
+      target.unmapped = std::make_shared<const Outcome>(Outcome::failed(error));
+    }
+  }
+
+ private:
+  const Json& schemaOf(const Target& target) {
+    if (const auto known = schemas_.find(target.resource); known != schemas_.end()) return known->second;
+    const Target* own = source_.crdOf(target.id);
+    Json crd;
+    try {
+      const std::string name = target.resource.plural + "." + target.id.group;
+      crd = own != nullptr ? own->manifest->body()
+                           : context_.reader.fetch(kube::Resource::crds().path("", name), context_.stop);
+    } catch (const kube::ApiError& error) {
+      if (!error.lacksPermission()) throw;
+    }
+    const schema::Crd parsed = schema::Crd::parse(std::move(crd));
+    const schema::Version* version = parsed.find(target.resource.api.version);
+    const bool isKnown = version != nullptr && version->unknownFields == schema::Unknown::Pruned;
+    return schemas_[target.resource] = isKnown ? version->schema() : Json();
+  }
+
+  const Context& context_;
+  const Targets& source_;
+  std::map<kube::Resource, Json> schemas_;
+};
+
+/// Two manifests may name one object with and without its namespace.
+bool differOnlyInNamespace(const Manifest& first, const Manifest& second) {
+  const auto contentOf = [](const Manifest& manifest) {
+    Json body = manifest.body();
+    eraseAt(body, "metadata", "namespace");
+    return body;
+  };
+  return contentOf(first) == contentOf(second);
 }
 
 }  // namespace
@@ -53,6 +108,10 @@ std::vector<ObjectId> Targets::prerequisitesOf(const ObjectId& id) const {
   std::vector<ObjectId> prerequisites;
   if (const Target* crd = crdOf(id)) prerequisites.push_back(crd->id);
   if (ObjectId ns{"", "Namespace", "", id.ns}; objects.contains(ns)) prerequisites.push_back(std::move(ns));
+  const auto own = objects.find(id);
+  if (own == objects.end()) return prerequisites;
+  if (ObjectId account{"", "ServiceAccount", id.ns, own->second.manifest->account}; objects.contains(account))
+    prerequisites.push_back(std::move(account));
   return prerequisites;
 }
 
@@ -67,6 +126,12 @@ Targets mapToResources(const Context& context, const Revision& revision) {
     ownCrds.emplace(kind, &*manifest->crd);
     targets.crdOfKind.emplace(kind, ObjectId::ofCrd(manifest->id.name));
   }
+  std::set<GroupVersion> apis;
+  for (const ManifestPtr& manifest : revision.manifests) {
+    if (!manifest->crd && !ownCrds.contains({manifest->id.group, manifest->id.kind}))
+      apis.insert({manifest->id.group, manifest->version});
+  }
+  context.discovery.prefetch(apis, context.stop);
   std::map<std::pair<std::string, std::string>, Mapping> mappings;
   for (const ManifestPtr& manifest : revision.manifests) {
     ObjectId id = manifest->id;
@@ -80,8 +145,11 @@ Targets mapToResources(const Context& context, const Revision& revision) {
     }
     const auto [first, isFirst] = targets.objects.try_emplace(
         id, Target{manifest, id, mapping.resource.value_or(kube::Resource()), mapping.failure});
-    if (!isFirst) throwDefinedTwice(id, *first->second.manifest, *manifest);
+    if (!isFirst && !differOnlyInNamespace(*first->second.manifest, *manifest))
+      throwDefinedTwice(id, *first->second.manifest, *manifest);
   }
+  NullRemover nulls(context, targets);
+  for (auto& [id, target] : targets.objects) nulls.clean(target);
   return targets;
 }
 

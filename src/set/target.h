@@ -37,7 +37,7 @@ struct Targets {
   [[nodiscard]] std::vector<const Target*> all() const;
   /// The source's own CRD of this object, or null.
   [[nodiscard]] const Target* crdOf(const ObjectId& id) const;
-  /// The source's own CRD and Namespace of this object.
+  /// The source's own CRD and Namespace of this object, and the ServiceAccount of a token.
   [[nodiscard]] std::vector<ObjectId> prerequisitesOf(const ObjectId& id) const;
 };
 

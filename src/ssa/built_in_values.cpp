@@ -22,9 +22,7 @@ std::optional<double> quantityOf(const Json& value) {
   return amount * factor->second;
 }
 
-}  // namespace
-
-bool isBuiltInDefault(const std::string& name, const Json& value) {
+const Json& usualDefaults() {
   static const Json defaults = Json::parse(R"({
     "apiGroup": "rbac.authorization.k8s.io", "apiVersion": "v1", "defaultMode": 420, "divisor": "0",
     "dnsPolicy": "ClusterFirst", "expirationSeconds": 3600, "imagePullPolicy": "IfNotPresent",
@@ -35,7 +33,26 @@ bool isBuiltInDefault(const std::string& name, const Json& value) {
     "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}},
     "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File",
     "volumeMode": "Filesystem"})");
-  return defaults.contains(name) && at(defaults, name) == value;
+  return defaults;
+}
+
+}  // namespace
+
+bool isBuiltInDefault(const std::string& name, const Json& value) {
+  return usualDefaults().contains(name) && at(usualDefaults(), name) == value;
+}
+
+Json specDefault(const std::string& name) {
+  static const std::set<std::string> certain = {"dnsPolicy",
+                                                "internalTrafficPolicy",
+                                                "progressDeadlineSeconds",
+                                                "replicas",
+                                                "revisionHistoryLimit",
+                                                "schedulerName",
+                                                "sessionAffinity",
+                                                "strategy",
+                                                "terminationGracePeriodSeconds"};
+  return certain.contains(name) ? at(usualDefaults(), name) : Json();
 }
 
 bool isSameQuantity(const std::string& parentName, const std::string& name, const Json& live,

@@ -1,25 +1,11 @@
 #include "ssa/ca_bundles.h"
 
 #include "core/encoding.h"
-#include "core/keys.h"
 #include "ssa/field_set.h"
-#include "ssa/installers.h"
+#include "ssa/placeholders.h"
 
 namespace crdsync::ssa {
 namespace {
-
-// People's edits and earlier installs don't count: over those, git wins.
-Json controllersFields(const Json& live) {
-  Json fields;
-  for (const Json& entry : at(live, "metadata", "managedFields")) {
-    const std::string& manager = stringAt(entry, "manager");
-    if (manager != keys::kFieldManager && manager != "helm" && !manager.starts_with("kubectl") &&
-        !isGitOpsManager(manager)) {
-      uniteFields(fields, at(entry, "fieldsV1"));
-    }
-  }
-  return fields;
-}
 
 bool hasRealBundle(const Json& holder) {
   return holdsCertificate(fromBase64(stringAt(holder, "caBundle")).value_or(""));

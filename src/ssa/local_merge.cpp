@@ -32,8 +32,11 @@ class Merger {
     Json result = Json::object();
     for (auto& [key, value] : live.get_ref<Json::object_t&>()) {
       if (!at(desired, key).is_null()) continue;
-      if (auto kept = leftOver(std::move(value), owners.child("f:" + key), key))
+      if (auto kept = leftOver(std::move(value), owners.child("f:" + key), key)) {
         result[key] = std::move(*kept);
+      } else if (builtIn_ && name == "spec" && !specDefault(key).is_null()) {
+        result[key] = specDefault(key);
+      }
     }
     for (const auto& [key, value] : desired.items()) {
       const Owners field = owners.child("f:" + key);
@@ -80,7 +83,7 @@ class Merger {
       const std::string ours = keyOfItem(owners.ours, item);
       return ours.empty() ? keyOfItem(owners.others, item) : ours;
     };
-    std::map<std::string, std::size_t> unmatched;
+    std::multimap<std::string, std::size_t> unmatched;
     std::vector<std::string> liveKeys;
     for (const Json& item : live) {
       liveKeys.push_back(keyOf(item));
@@ -90,7 +93,8 @@ class Merger {
     Json result = Json::array();
     for (const Json& item : desired) {
       const std::string key = keyOf(item);
-      const auto twin = key.empty() ? unmatched.end() : unmatched.find(key);
+      const auto twin =
+          key.empty() || !unmatched.contains(key) ? unmatched.end() : unmatched.lower_bound(key);
       if (twin == unmatched.end()) {
         result.push_back(item);
         continue;
@@ -139,8 +143,11 @@ void ignoreWhatServerUndoes(const Json& before, Json& after, const Json& stored)
     after = before;
   } else if (before.is_object() && after.is_object()) {
     for (const auto& [key, value] : before.items()) {
-      if (after.contains(key) || at(stored, key) == value)
+      if (after.contains(key)) {
         ignoreWhatServerUndoes(value, after[key], at(stored, key));
+      } else if (stored.contains(key)) {
+        after[key] = at(stored, key);
+      }
     }
   } else if (before.is_array() && after.is_array() && stored.is_array() && after.size() == stored.size()) {
     for (std::size_t index = 0; index < after.size(); ++index) {

@@ -10,11 +10,13 @@
 namespace crdsync::ssa {
 
 /// What a forced server-side apply of `desired` makes of `live`, worked out from its managedFields alone, so
-/// that it needs no write permission. It adds no defaults, and keeps those that `live` has.
+/// that it needs no write permission. It keeps the defaults that `live` has, and adds only those that replace
+/// a removed field.
 Json predictApply(Json live, const Json& desired, Owners owners, Kind kind);
 
 /// Undoes each difference of `after` from `before` that the server would undo, as `stored` shows: a default
-/// that it fills in again, or a value that it respells. It adds no new default.
+/// that it fills in again, or a value that it respells. A removed field gets what the server puts in its
+/// place; a new field's default is not added.
 void ignoreWhatServerUndoes(const Json& before, Json& after, const Json& stored);
 
 /// The JSON merge patch that turns one object into the other.

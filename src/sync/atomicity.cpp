@@ -9,6 +9,7 @@ std::optional<Outcome> holdOnTheRest(const ObjectId& id, const Outcome& outcome)
   Outcome held = Outcome::held(fmt::format("the release moves as a whole, and {} {}", id.text(),
                                            outcome.state == State::Held ? "is held" : "has failed"));
   if (outcome.retry == Retry::Soon) held.retry = Retry::Soon;
+  if (id.isCrd()) held.heldWith = outcome.heldWith.empty() ? id.name : outcome.heldWith;
   return held;
 }
 

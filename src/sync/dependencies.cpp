@@ -11,6 +11,7 @@ Outcome waitingFor(const ObjectId& prerequisite, const Outcome& its) {
   if (its.state == State::Held) {
     Outcome held = Outcome::held(subject + " is held");
     held.retry = its.retry;
+    if (prerequisite.isCrd()) held.heldWith = its.heldWith.empty() ? prerequisite.name : its.heldWith;
     return held;
   }
   if (its.blockedByWebhook)

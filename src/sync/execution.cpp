@@ -151,7 +151,7 @@ void Execution::applyOrdinaryObjects() {
     deferredPrerequisites_ = writesOf(Stage::Prerequisites);
     return;
   }
-  applyAll(writesOf(Stage::Prerequisites), kRequestsInFlight);
+  applyPrerequisites(writesOf(Stage::Prerequisites));
   Indexes now;
   for (const std::size_t index : writesOf(Stage::Ordinary)) {
     const auto crd = upgradeOf(plan_.steps[index].id());
@@ -172,7 +172,7 @@ bool Execution::finishUpgrades(bool mayRemove) {
 }
 
 void Execution::applyTheRest() {
-  applyAll(deferredPrerequisites_, kRequestsInFlight);
+  applyPrerequisites(deferredPrerequisites_);
   applyAll(deferred_, kRequestsInFlight);
   applyAll(writesOf(Stage::Interceptors), kRequestsInFlight);
   backups_.afterWritingObjects(results_);
@@ -204,6 +204,16 @@ void Execution::applyAll(const Indexes& chosen, std::size_t width) {
   });
 }
 
+// Kubernetes deletes a token that comes before its ServiceAccount.
+void Execution::applyPrerequisites(const Indexes& chosen) {
+  Indexes tokens;
+  Indexes others;
+  for (const std::size_t index : chosen)
+    (plan_.steps[index].target.manifest->account.empty() ? others : tokens).push_back(index);
+  applyAll(others, kRequestsInFlight);
+  applyAll(tokens, kRequestsInFlight);
+}
+
 void Execution::applyCrd(std::size_t index) {
   Outcome& outcome = results_.steps[index].outcome;
   if (outcome.state != State::Failed) upgradeSafely(index, &upgrade::Upgrade::begin);
@@ -232,7 +242,13 @@ void Execution::applyObject(std::size_t index) {
     annotate_[index] = Annotate::Never;
     return outcome.replaceWith(*heldTogether_);
   }
+  const std::string& ns = plan_.steps[index].id().ns;
+  if (const std::scoped_lock lock(mutex_); missingNamespaces_.contains(ns))
+    return outcome.replaceWith(missingNamespaces_.at(ns));
   write(index);
+  if (outcome.message != "namespaces \"" + ns + "\" not found") return;
+  const std::scoped_lock lock(mutex_);
+  missingNamespaces_.emplace(ns, outcome);
 }
 
 /// A busy object has moved on by the time that its turn comes, in every pass. So it is judged again as it is.
@@ -406,7 +422,7 @@ void Execution::annotate(std::size_t index) {
                        (annotate_[index] == Annotate::OnceRewritten && result.applied());
   // A passing fault says nothing about the object, and would likely hit this write too.
   if (!allowed || !result.live || outcome.retry == Retry::Soon) return;
-  const std::string message = outcome.state == State::Ready ? "" : abbreviate(outcome.message, kMessageBytes);
+  const std::string message = outcome.state == State::Ready ? "" : abridge(outcome.message, kMessageBytes);
   if (result.live->state == toString(outcome.state) && result.live->message == message) return;
   try {
     writeState(context_, writer_, plan_.steps[index], outcome.state, message, result);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <mutex>
 #include <vector>
 
 #include "sync/executor.h"
@@ -33,6 +34,7 @@ class Execution {
 
   [[nodiscard]] Indexes select(const std::function<bool(std::size_t)>& wanted) const;
   void applyAll(const Indexes& chosen, std::size_t width);
+  void applyPrerequisites(const Indexes& chosen);
   [[nodiscard]] Indexes writesOf(Stage stage) const;
   /// Takes the CRDs of an atomic source up to the point of no return, and calls all off if one can't go on.
   void prepareTogether(const Indexes& definitions);
@@ -71,6 +73,8 @@ class Execution {
   std::optional<Outcome> heldTogether_;  ///< As of the start of the current stage.
   std::vector<Annotate> annotate_;       ///< For each step.
   std::set<ObjectId> removedEarly_;
+  std::mutex mutex_;
+  std::map<std::string, Outcome> missingNamespaces_;  ///< With the refusal that showed it.
 };
 
 }  // namespace crdsync::sync

@@ -26,7 +26,7 @@ bool isAsApplied(const Step& step, const Json& live, const Desired& desired) {
     return false;
   const ssa::Ownership ownership = ssa::Ownership::of(at(live, "metadata", "managedFields"));
   return desired.removals.is_null() &&
-         ssa::stillOwnsAll(ownership.owners(), trackedPart(desired.object), live, kindOf(step.id()));
+         ssa::stillOwnsAll(ownership.owners(), trackedPart(desired.object), live, kindOf(step.target));
 }
 
 /// Spares most objects the local merge. False proves nothing.
@@ -93,7 +93,7 @@ void planUpdate(Step& step, const Json& live, bool differs, const Policy& policy
     step.outcome.message =
         step.takesOverFrom.empty() ? "taken over" : "taken over from " + join(step.takesOverFrom, ", ");
   }
-  if (kindOf(step.id()) == ssa::Kind::Custom) {
+  if (kindOf(step.target) == ssa::Kind::Custom) {
     const ssa::Ownership ownership = ssa::Ownership::of(at(live, "metadata", "managedFields"));
     if (ssa::namesMissingFields(at(ownership.ours, "f:spec"), at(live, "spec")) ||
         ssa::namesMissingFields(at(ownership.others, "f:spec"), at(live, "spec")))
@@ -130,7 +130,7 @@ Step planObject(const Target& target, const Json& live, const Policy& policy) {
   if (!asApplied || target.id.isCrd() || !equalsPlainly(live, written.object)) {
     const Json before = contentOf(live, target.id);
     const Json after = contentAfterApply(target, live, policy);
-    if (!asApplied || target.id.isCrd() || !ssa::storesAll(before, after, kindOf(target.id)))
+    if (!asApplied || target.id.isCrd() || !ssa::storesAll(before, after, kindOf(target)))
       step.changedPaths = ssa::changedPaths(before, after);
   }
   const bool differs = !step.changedPaths.empty();

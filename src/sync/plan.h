@@ -48,6 +48,7 @@ struct PlanRequest {
 
   std::map<ObjectId, Record::Entry> leaving;  ///< The candidates for deletion.
   std::optional<prune::Bound> bound;
+  const Record* record = nullptr;    ///< Null if unknown. It is read only while planning.
   std::vector<std::string> migrate;  ///< Names of CRDs.
 
   bool onlyPreviews = false;    ///< Someone else will carry the plan out.

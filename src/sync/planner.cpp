@@ -22,7 +22,7 @@ bool guardByCommit(Plan& plan, const PlanRequest& request) {
   return deleted && !contains(plan.removals, prune::Removal::Way::Delete, &prune::Removal::way);
 }
 
-bool isCustomObject(const Step& step) { return !step.target.unmapped && !isBuiltInGroup(step.id().group); }
+bool isCustomObject(const Step& step) { return !step.target.unmapped && step.target.resource.custom; }
 
 void judgeOwnWrites(Plan& plan, safety::OwnWrites& writes) {
   for (Step& step : plan.steps) {
@@ -60,6 +60,34 @@ void judgeCrdChanges(const Context& context, Plan& plan, const PlanRequest& requ
       if (!intent.facts.webhookCanBeMended) step.outcome = *intent.assessment.hold;
     } catch (const RemoteError& error) {
       step.stopAt(Outcome::failed(error));
+    }
+  }
+}
+
+void spareFinishedJobs(Plan& plan, const Record& record) {
+  for (Step& step : plan.steps) {
+    if (!step.target.manifest->expires || !step.writes || step.live) continue;
+    const auto entry = record.objects.find(step.id());
+    if (entry != record.objects.end() && entry->second.ranAs == digestOf(*step.target.manifest, ""))
+      step.stopAt({.message = Record::kHasRun});
+  }
+}
+
+/// Kubernetes deletes a token whose ServiceAccount does not exist.
+void awaitForeignAccounts(const Context& context, Plan& plan, const Targets& source) {
+  for (Step& step : plan.steps) {
+    const ObjectId account{"", "ServiceAccount", step.id().ns, step.target.manifest->account};
+    if (account.name.empty() || !step.writes || step.live || source.objects.contains(account)) continue;
+    // A new Namespace gets that one by itself, a moment after the plan.
+    const bool comesWithNamespace =
+        account.name == "default" && source.objects.contains({"", "Namespace", "", account.ns});
+    try {
+      if (!context.reader.get(kube::Resource::core("serviceaccounts").path(account), context.stop,
+                              kube::View::Metadata))
+        step.stopAt(Outcome::pending(comesWithNamespace ? Action::Created : Action::Failed,
+                                     "waiting for its " + account.text()));
+    } catch (const kube::ApiError& error) {
+      if (!error.lacksPermission()) step.stopAt(Outcome::failed(error));
     }
   }
 }
@@ -150,7 +178,8 @@ void requestPruning(PlanRequest& request, const Record& record, const source::So
 safety::Excuses excusesOf(const Context& context, const Plan& plan, const PlanRequest& request) {
   std::map<ObjectId, std::string> deletions;
   for (const prune::Removal& removal : plan.removals) {
-    if (removal.way == prune::Removal::Way::Delete) deletions.emplace(removal.id, removal.path());
+    if (removal.way == prune::Removal::Way::Delete && removal.resource.custom)
+      deletions.emplace(removal.id, removal.path());
   }
   return {context, request.source, plan.steps, std::move(deletions), request.onlyPreviews};
 }
@@ -160,6 +189,8 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
             .removals = prune::planRemovals(context, request.leaving, request.bound)};
   if (request.onlyQuickSteps)
     std::erase_if(plan.steps, [](const Step& step) { return !step.retiredVersions().empty(); });
+  if (request.record != nullptr) spareFinishedJobs(plan, *request.record);
+  awaitForeignAccounts(context, plan, request.source);
   safety::OwnWrites ownWrites(context, request.source, plan.steps, request.onlyPreviews);
   judgeOwnWrites(plan, ownWrites);
   guardByCommit(plan, request);  // A deletion that will not happen must excuse nothing.

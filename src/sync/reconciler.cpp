@@ -114,6 +114,7 @@ void Reconciler::applyDue(const Context& context, Targets& source, const Reconci
                       .earlier = [&](const ObjectId& id) {
                         return Standing{queue_.outcomeOf(id), queue_.entries().at(id).servedVersions};
                       }};
+  request.record = store_.record();
   if (context.policy.options.prune && store_.record() != nullptr)
     requestPruning(request, *store_.record(), traits_);
   if (request.bound && leaseRefusal_)
@@ -154,6 +155,9 @@ void Reconciler::applyDue(const Context& context, Targets& source, const Reconci
       if (removal.moved) record.objects[removal.id] = {removal.version, removal.file, true};
     }
     listObjects(record, source);
+    for (const auto& [id, entry] : queue_.entries()) {
+      if (!entry.ranAs.empty() && record.objects.contains(id)) record.objects.at(id).ranAs = entry.ranAs;
+    }
     describeState(record);
   });
 }
@@ -177,7 +181,9 @@ void Reconciler::listObjects(Record& record, const Targets& source) const {
   record.enforcedRevision = current_->commit;
   for (const auto& [id, target] : source.objects) {
     const Manifest& manifest = *target.manifest;
-    if (!target.unmapped) record.objects[id] = {manifest.version, manifest.file, true, manifest.neverPrune};
+    if (target.unmapped) continue;
+    Record::Entry& entry = record.objects[id];
+    entry = {manifest.version, manifest.file, true, manifest.neverPrune, manifest.expires ? entry.ranAs : ""};
   }
   const auto leaving = leavingObjects(record, source, traits_);
   for (const auto& [id, entry] : leaving) record.objects[id].listed = false;

@@ -18,7 +18,10 @@ Backoff backoffFor(const Outcome& outcome) {
 void RetrySchedule::after(const Outcome& outcome, Mode mode, TimePoint now) {
   if (std::exchange(state_, outcome.state) != outcome.state) backoff_ = backoffFor(outcome);
   const bool retries = outcome.retry == Retry::Soon || (mode == Mode::Agent && outcome.retry == Retry::Later);
-  due_ = retries ? now + backoff_.next(outcome.retryAfter) : kNever;
+  if (!retries) return suspend();
+  const Duration wait = backoff_.next(outcome.retryAfter);
+  due_ = now + wait;
+  ripe_ = now + std::max(outcome.retryAfter, wait * 3 / 4);
 }
 
 }  // namespace crdsync::sync

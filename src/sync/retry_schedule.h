@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "core/backoff.h"
 #include "set/outcome.h"
 
@@ -16,6 +17,10 @@ class RetrySchedule {
  public:
   [[nodiscard]] TimePoint due() const { return due_; }
 
+  /// Due, or as good as due. What failed together differs only by jitter, and shares a pass.
+  [[nodiscard]] bool isRipe(TimePoint now) const { return std::min(due_, ripe_) <= now; }
+  /// Not due until it is expedited.
+  void suspend() { due_ = ripe_ = kNever; }
   void after(const Outcome& outcome, Mode mode, TimePoint now);
   /// Due at once, without forgetting how often it failed.
   void expedite() { due_ = kAtOnce; }
@@ -23,6 +28,7 @@ class RetrySchedule {
 
  private:
   TimePoint due_ = kAtOnce;
+  TimePoint ripe_ = kNever;
   State state_ = State::Ready;
   Backoff backoff_ = Backoff::forFailures();
 };

@@ -4,6 +4,7 @@
 
 #include "core/log.h"
 #include "core/text.h"
+#include "set/desired.h"
 #include "ssa/local_merge.h"
 
 namespace crdsync::sync {
@@ -69,7 +70,7 @@ std::vector<const Target*> WorkQueue::dueIn(Targets& source, TimePoint now) {
   // One hold stops all pruning, so two that each wait for a prune can end only in the same pass.
   const auto isHeld = [](const Entry& entry) { return entry.outcome && entry.outcome->state == State::Held; };
   const auto isHeldAndDue = [&](const auto& entry) {
-    return isHeld(entry.second) && entry.second.schedule.due() <= now;
+    return isHeld(entry.second) && entry.second.schedule.isRipe(now);
   };
   if (!removals_.empty() && std::ranges::any_of(entries_, isHeldAndDue)) expedite(isHeld);
   // What waits together is judged together.
@@ -77,10 +78,10 @@ std::vector<const Target*> WorkQueue::dueIn(Targets& source, TimePoint now) {
     return entry.outcome && entry.outcome->state != State::Ready;
   };
   if (source.atomic &&
-      std::ranges::any_of(entries_, [&](const auto& entry) { return entry.second.schedule.due() <= now; }))
+      std::ranges::any_of(entries_, [&](const auto& entry) { return entry.second.schedule.isRipe(now); }))
     expedite(isWaiting);
   const auto isDue = [&](const ObjectId& id) {
-    return entries_.contains(id) && entries_.at(id).schedule.due() <= now;
+    return entries_.contains(id) && entries_.at(id).schedule.isRipe(now);
   };
   std::vector<const Target*> due;
   for (const auto& [id, target] : source.objects) {
@@ -101,6 +102,13 @@ TimePoint WorkQueue::nextDue() const {
 void WorkQueue::expedite(const std::function<bool(const Entry&)>& chosen) {
   for (auto& [id, entry] : entries_) {
     if (chosen(entry)) entry.schedule.expedite();
+  }
+}
+
+void WorkQueue::suspend(const ObjectId& crd) {
+  for (auto& [id, entry] : entries_) {
+    const bool waits = id == crd || (entry.outcome && entry.outcome->heldWith == crd.name);
+    if (waits && entry.schedule.due() != kAtOnce) entry.schedule.suspend();
   }
 }
 
@@ -125,16 +133,20 @@ void WorkQueue::restartWaiting() {
   removalSchedule_.restart();
 }
 
-void WorkQueue::notice(const ObjectId& id, std::optional<std::size_t> fingerprint) {
+void WorkQueue::notice(const ObjectId& id, std::optional<Fingerprint> fingerprint) {
   const auto found = entries_.find(id);
   if (found == entries_.end() || found->second.fingerprint == fingerprint || isContested(found->second))
+    return;
+  const Entry& entry = found->second;
+  if (fingerprint && entry.fingerprint && fingerprint->own == entry.fingerprint->own &&
+      !entry.manifest->removesKeys)
     return;
   found->second.schedule.expedite();
   found->second.readWhole = true;
 }
 
 void WorkQueue::noticeListing(const kube::Resource& resource, const std::string& ns,
-                              const std::map<ObjectId, std::size_t>& present) {
+                              const std::map<ObjectId, Fingerprint>& present) {
   for (const auto& [id, entry] : entries_) {
     if (entry.resource != resource || (!ns.empty() && id.ns != ns)) continue;
     const auto listed = present.find(id);
@@ -151,7 +163,9 @@ void WorkQueue::absorb(const Step& step, const StepResult& result, const SetId& 
   if (result.applied() && isChange(outcome.action) && !createdEarlier) entry.change = outcome;
   const bool ours = result.live && result.live->labelledSet == set;
   // No watch sees an object that lacks the set's labels.
-  const bool unwatched = mode_ == Mode::Agent && !ours && !outcome.retry;
+  const bool unwatched = mode_ == Mode::Agent && !ours && !outcome.retry && result.live;
+  if (entry.manifest->expires && ours && result.live->digest == digestOf(*entry.manifest, ""))
+    entry.ranAs = result.live->digest;
   entry.schedule.after(unwatched ? Outcome::pending(outcome.action, "") : outcome, mode_, now);
   entry.readWhole = entry.readWhole && outcome.retry;
   entry.wasOurs = entry.wasOurs || ours;

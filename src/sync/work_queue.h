@@ -22,9 +22,10 @@ class WorkQueue {
     std::optional<Outcome> outcome;
     RetrySchedule schedule;
     std::optional<Outcome> change;           ///< The last one that created or configured it.
-    std::optional<std::size_t> fingerprint;  ///< Of the live object, if it has the set's labels.
+    std::optional<Fingerprint> fingerprint;  ///< Of the live object, if it has the set's labels.
     std::optional<std::vector<std::string>> servedVersions;  ///< Of a CRD that is served.
     bool readWhole = false;                                  ///< Until it has been looked at again.
+    std::string ranAs;                                       ///< As in the record.
     bool wasOurs = false;
     int recentRepairs = 0;
     TimePoint lastRepair;
@@ -41,6 +42,9 @@ class WorkQueue {
   [[nodiscard]] TimePoint nextDue() const;
 
   void expedite(const std::function<bool(const Entry&)>& chosen);
+  /// A held CRD, and what is held on its account, is not retried until something expedites it.
+  void suspend(const ObjectId& crd);
+  void expedite(const ObjectId& id) { entries_.at(id).schedule.expedite(); }
   /// Everything is due, and is compared by its content.
   void resync();
   /// Forgets the removals that are still open, since they are planned anew.
@@ -48,10 +52,10 @@ class WorkQueue {
   /// For a new revision: whatever is waiting tries again at once, and from the shortest wait.
   void restartWaiting();
   /// A watch saw the object with this fingerprint, or saw it go.
-  void notice(const ObjectId& id, std::optional<std::size_t> fingerprint);
+  void notice(const ObjectId& id, std::optional<Fingerprint> fingerprint);
   /// A list of one resource, in `ns` or everywhere, found these of the set's objects and no others.
   void noticeListing(const kube::Resource& resource, const std::string& ns,
-                     const std::map<ObjectId, std::size_t>& present);
+                     const std::map<ObjectId, Fingerprint>& present);
 
   void absorb(const Step& step, const StepResult& result, const SetId& set, TimePoint now);
   void absorb(const prune::Removals& removals, TimePoint now);

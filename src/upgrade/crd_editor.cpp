@@ -5,7 +5,9 @@
 #include "core/keys.h"
 #include "core/log.h"
 #include "core/text.h"
+#include "schema/edit/unknown_fields.h"
 #include "set/apply.h"
+#include "set/workarounds.h"
 #include "upgrade/schema_watch.h"
 
 namespace crdsync::upgrade {
@@ -42,6 +44,11 @@ Json CrdEditor::bodyOf(const Context& context, const Form& form, Role role) {
                                : role == Role::Waiting ? waitingDigestOf(manifest)
                                                        : interimDigestOf(manifest);
   body["spec"]["versions"] = at(form.crd, "spec", "versions");
+  if (isTrueAt(form.crd, "spec", "preserveUnknownFields")) {
+    body["spec"].erase("preserveUnknownFields");
+    if (!isTrueAt(live(context), "spec", "preserveUnknownFields"))
+      schema::preserveUnknownFieldsBySchema(body);
+  }
   // The manifest's own conversion leaves an injected CA bundle to its injector.
   const Json& conversion = at(form.crd, "spec", "conversion");
   if (conversion != at(contentAfterApply(step_.target, live(context), context.policy), "spec", "conversion"))

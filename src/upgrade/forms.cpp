@@ -176,7 +176,9 @@ bool hasSameShape(const Json& crd, const Json& other) {
   const auto shapeOf = [](const Json& whole) {
     return schema::normalizeCrd(
         {{"spec",
-          {{"versions", at(whole, "spec", "versions")}, {"conversion", at(whole, "spec", "conversion")}}}});
+          {{"versions", at(whole, "spec", "versions")},
+           {"conversion", at(whole, "spec", "conversion")},
+           {"preserveUnknownFields", isTrueAt(whole, "spec", "preserveUnknownFields")}}}});
   };
   return shapeOf(crd) == shapeOf(other);
 }

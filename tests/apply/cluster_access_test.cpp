@@ -170,6 +170,44 @@ TEST_F(ClusterAccess, RunsACredentialPluginOnceUntilItsTokenExpires) {
   EXPECT_EQ(pluginCalls(), 2);
 }
 
+TEST_F(ClusterAccess, APluginsPromptIsShownAndItGetsATerminalIfThereIsOne) {
+  Json user = plugin({{"token", trim(contentOf("token"))}});
+  user["exec"]["args"][1] =
+      R"(echo Sign in at the portal >&2; test -t 0 && echo "$KUBERNETES_EXEC_INFO" >"$FOLDER/calls"; cat "$FOLDER/reply")";
+  EXPECT_THAT(applyWith(user).err, HasSubstr("Sign in at the portal"));
+  user["exec"]["interactiveMode"] = "Always";
+  EXPECT_THAT(applyWith(user).everything(), HasSubstr("needs a terminal"));
+
+  Command command = program({"apply", "-f", source, "--kubeconfig", kubeconfigWith(user)});
+  command.arguments.insert(command.arguments.begin(),
+                           {"python3", "-c", "import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) != 0)"});
+  EXPECT_THAT(runProgram(command), exitsWith(0));
+  EXPECT_EQ(Json::parse(readFile(scratch.path() / "calls"))["spec"]["interactive"], true);
+}
+
+TEST_F(ClusterAccess, RetriesACutConnectionThoughItVerifiesNoCertificate) {
+  ApiProxy proxy(plane);
+  proxy.setFaults(R"([{"match": "PATCH", "fault": "cut", "times": 1}])"_json);
+  const Result result = applyWith(
+      {{"token", trim(contentOf("token"))}},
+      {{"server", proxy.url()}, {"certificate-authority", nullptr}, {"insecure-skip-tls-verify", true}});
+  EXPECT_THAT(result, exitsWith(0));
+  EXPECT_THAT(result.everything(), Not(HasSubstr("can't trust")));
+}
+
+TEST_F(ClusterAccess, TrustsTheSystemsCasOnlyIfTheKubeconfigNamesNone) {
+  const auto withSystemCa = [&](const Json& ca) {
+    Command command =
+        program({"apply", "-f", source, "--kubeconfig",
+                 kubeconfigWith({{"token", trim(contentOf("token"))}}, {{"certificate-authority", ca}})});
+    command.environment["SSL_CERT_FILE"] = plane.file("ca.crt").string();
+    return runProgram(command);
+  };
+  EXPECT_THAT(withSystemCa(nullptr), exitsWith(0));
+  EXPECT_THAT(withSystemCa(issue("other", "/CN=other", "", "basicConstraints=CA:TRUE") + ".crt").err,
+              HasSubstr("can't trust"));
+}
+
 TEST_F(ClusterAccess, SaysWhyACredentialPluginFailed) {
   EXPECT_THAT(applyWith(plugin(Json::object())).err, HasSubstr("printed no ExecCredential"));
   EXPECT_THAT(

@@ -5,9 +5,10 @@ Usage: api_proxy.py CONTROL_PLANE_FOLDER RULES_FILE CERTIFICATE KEY 127.0.0.1|::
 
 RULES_FILE is read for each request, and holds a JSON list of {"match", "fault", "times", "chance"}. The first
 rule whose regular expression matches "METHOD PATH" fires, if it has turns left and its chance comes up.
-A fault is an HTTP status, "cut" (pass the request on, then hang up halfway through the reply), "stall", or
+A fault is an HTTP status, "cut" (pass the request on, then hang up halfway through the reply), "stall",
+"429-long" (a 429 that asks for a minute's pause), or
 "gate" (pass the request on once RULES_FILE has changed).
-Each request is printed as "SECONDS IN_FLIGHT FAULT METHOD PATH".
+Each request is printed as "SECONDS IN_FLIGHT FAULT METHOD PATH", and so is a compressed reply, with "gzip" as its method.
 """
 
 import json
@@ -88,6 +89,8 @@ class Handler(BaseHTTPRequestHandler):
             self.refuse(404)
         elif fault == "stall":
             time.sleep(STALL_SECONDS)
+        elif fault == "429-long":
+            self.refuse(429, 60)
         elif fault.isdigit():
             self.refuse(int(fault))
         else:
@@ -104,18 +107,21 @@ class Handler(BaseHTTPRequestHandler):
         self.upstream.request(self.command, self.path.removeprefix(self.server.prefix), body, dict(self.headers))
         return self.upstream.getresponse()
 
-    def refuse(self, status: int) -> None:
+    def refuse(self, status: int, pause: int = 2) -> None:
         self.send_response(status)
         if status == 429:
-            self.send_header("Retry-After", "2")
+            self.send_header("Retry-After", str(pause))
         if status == 302:
             self.send_header("Location", "/redirected")
         self.send_header("Content-Length", "0")
         self.end_headers()
 
     def relay(self, reply: HTTPResponse, cut: bool) -> None:
+        if reply.getheader("Content-Encoding") == "gzip":
+            with self.server.lock:
+                print(f"{time.monotonic():.3f} 0 - gzip reply", flush=True)
         self.send_response(reply.status)
-        for name in ("Content-Type", "Retry-After"):
+        for name in ("Content-Type", "Content-Encoding", "Retry-After"):
             if value := reply.getheader(name):
                 self.send_header(name, value)
         self.send_header("Transfer-Encoding", "chunked")

@@ -6,6 +6,7 @@ Usage: git_http.py REPOSITORY FOLDER PORT
 Prints its port once it listens. Files in FOLDER steer it, and are read again for each request:
   server.crt, server.key   with these it speaks HTTPS
   token                    the password that it demands
+  challenge                a scheme that it offers before Basic, and never accepts
   fault                    "stall", "stall-pack", "cut-pack", or an HTTP status
   redirect                 the URL of a repository to send clients to
 It appends "METHOD PATH USER:PASSWORD" to FOLDER/requests, with "-" for no credentials.
@@ -40,13 +41,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         body = self.read_body()
-        login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
+        scheme, _, encoded = self.headers.get("Authorization", "").partition(" ")
+        login = base64.b64decode(encoded).decode() if scheme == "Basic" else ""
         with open(FOLDER / "requests", "a") as log:
             log.write(f"{self.command} {self.path} {login or '-'}\n")
         wait_while("stall")
         fault, token, redirect = setting("fault"), setting("token"), setting("redirect")
         if fault.isdigit():
-            self.reply(int(fault), {})
+            self.reply(int(fault), {"Retry-After": "2"} if fault == "429" else {})
         elif token and login.partition(":")[2] != token:
             self.reply(401, {"WWW-Authenticate": 'Basic realm="git"'})
         elif redirect:
@@ -89,6 +91,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, status: int, headers: dict[str, str], content: bytes = b"") -> None:
         self.send_response(status)
+        if status == 401 and setting("challenge"):
+            self.send_header("WWW-Authenticate", setting("challenge"))
         for name, value in {**headers, "Content-Length": str(len(content))}.items():
             self.send_header(name, value)
         self.end_headers()

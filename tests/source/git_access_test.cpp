@@ -6,6 +6,7 @@
 #include "served_repo.h"
 #include "source/git/libgit.h"
 #include "source/git/redirect.h"
+#include "source/git/reply_heads.h"
 #include "support/connect_proxy.h"
 
 namespace crdsync::source {
@@ -136,14 +137,39 @@ TEST_F(GitOverHttps, FollowsNoRedirectToPlainHttpOrInACircle) {
 TEST(Redirects, AreFoundHoweverTheReplyIsCut) {
   const std::string reply = "HTTP/1.1 103 Hints\r\nLink: x\r\n\r\nHTTP/1.1 307 Go\nlOCATION:  /b \r\n\r\n";
   for (std::size_t cut = 0; cut < reply.size(); ++cut) {
-    RedirectDetector detector;
-    detector.noteSent("GET /a HTTP/1.1\r\n\r\n");
-    EXPECT_EQ(detector.noteReceived(reply.substr(0, cut)), std::nullopt);
-    EXPECT_EQ(detector.noteReceived(reply.substr(cut)), "/b");
+    ReplyHeads heads;
+    heads.noteSent("GET /a HTTP/1.1\r\n\r\n");
+    heads.pass(reply.substr(0, cut));
+    EXPECT_EQ(heads.redirect, std::nullopt);
+    heads.pass(reply.substr(cut));
+    EXPECT_EQ(heads.redirect, "/b");
   }
-  RedirectDetector detector;
-  detector.noteSent("POST /a HTTP/1.1\r\n\r\n");
-  EXPECT_EQ(detector.noteReceived("HTTP/1.1 200 OK\r\n\r\n" + reply), std::nullopt);
+  ReplyHeads heads;
+  heads.noteSent("POST /a HTTP/1.1\r\n\r\n");
+  EXPECT_THAT(heads.pass("HTTP/1.1 200 OK\r\n\r\n" + reply), EndsWith(reply));
+  EXPECT_EQ(heads.redirect, std::nullopt);
+}
+
+TEST_F(GitOverHttps, SendsATokenAsBasicThoughTheServerOffersNtlmFirst) {
+  server.setToken("secret");
+  server.set("challenge", "NTLM");
+  source.credentials.tokenFile = server.tokenFile();
+  EXPECT_EQ(readOnce(source), firstFiles);
+}
+
+TEST_F(GitOverHttps, PassesOnRetryAfterAndTellsARefusedLoginFromOtherFailures) {
+  server.set("fault", "429");
+  try {
+    readOnce(source);
+    ADD_FAILURE();
+  } catch (const RemoteError& error) {
+    EXPECT_EQ(error.retryAfter(), 2s);
+  }
+  server.setFault(Fault::None);
+  server.setToken("secret");
+  source.url = replaceAll(server.url(), "://", "://alice:wrong@");
+  EXPECT_THROW(readOnce(source), LoginRefused);
+  EXPECT_THAT(pollFailure(source), HasSubstr("--git-username"));
 }
 
 TEST(Redirects, LeadToTheHostThatTheyName) {
@@ -219,6 +245,14 @@ TEST_F(GitOverSsh, FollowsNewCommitsWithAHashedKnownHostsFileInTheHomeFolder) {
   EXPECT_FALSE(reader->poll({}));
   repo.commit({{"a.yaml", "2"}});
   EXPECT_EQ(contentsOf(reader->poll({})), (Files{{"a.yaml", "2"}}));
+}
+
+TEST_F(GitOverSsh, SkipsUnreadableLinesOfKnownHosts) {
+  const std::string key = readFile(source.credentials.sshKeyFile + ".pub");
+  writeFile(source.credentials.knownHostsFile, "cut.example.com ssh-rsa AAAA\n|1|damaged " + key +
+                                                   "old.example.com 1024 35 123\n" +
+                                                   readFile(source.credentials.knownHostsFile));
+  EXPECT_EQ(readOnce(source), files);
 }
 
 TEST_F(GitOverSsh, RefusesAHostKeyThatIsUnknownChangedOrRevoked) {

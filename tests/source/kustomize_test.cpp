@@ -83,11 +83,13 @@ TEST_F(Kustomize, RefusesABaseOutsideTheRepository) {
 }
 
 TEST_F(Kustomize, SaysWhatFailedWithoutQuotingSecrets) {
-  const Files causes = {{"secretGenerator:\n- name: s\n  literals: [hunter2]\n", "not of the form key=value"},
-                        {"patches:\n- patch: 'password: hunter2'\n", "a patch is malformed"},
-                        {"resources: [typo.yaml]\n", "at typo.yaml: a listed file or folder does not exist"},
-                        {"resorces: []\n", "unknown field"},
-                        {"helmCharts:\n- name: chart\n", "it uses helmCharts"}};
+  const Files causes = {
+      {"secretGenerator:\n- name: s\n  literals: [hunter2]\n", "not of the form key=value"},
+      {"patches:\n- patch: 'password: hunter2'\n", "a patch is malformed"},
+      {"resources: [typo.yaml]\n", "at typo.yaml: a listed file or folder does not exist"},
+      {"resorces: []\n", "unknown field"},
+      {"resources: [../../base, ../../base/map.yaml]\n", "defined twice (ConfigMap settings)"},
+      {"helmCharts:\n- name: chart\n", "it uses helmCharts"}};
   for (const auto& [overlay, cause] : causes) {
     setOverlay(overlay);
     EXPECT_THAT(pollFailure(source), AllOf(StartsWith("revision: envs/prod/kustomization.yml: "),

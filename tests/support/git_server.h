@@ -46,9 +46,10 @@ class GitHttpServer {
   /// "METHOD PATH USER:PASSWORD" for each request so far, with "-" for no credentials. Fetches are POSTs.
   [[nodiscard]] std::vector<std::string> requests() const;
 
- private:
+  /// Any of the settings of tests/servers/git_http.py.
   void set(const std::string& name, const std::string& value);
 
+ private:
   std::filesystem::path repository_;
   Scheme scheme_;
   TemporaryFolder folder_;

@@ -62,6 +62,24 @@ TEST_F(Kubeconfig, ThatCannotBeUsedIsNeverReplacedByThePodsAccount) {
   EXPECT_THAT(errorOf([] { kube::loadConfig({}, {}); }), HasSubstr("no cluster is configured"));
 }
 
+TEST_F(Kubeconfig, IsReadAsKubectlReadsIt) {
+  const auto load = [&](const std::string& user, const std::string& server = "https://a") {
+    return kube::loadConfig({.kubeconfig = withUser(user, server)}, {});
+  };
+  EXPECT_EQ(load("{}", "localhost:8001").endpoint.url, "http://localhost:8001");
+  EXPECT_EQ(load("{token: t}", "api.example.com").endpoint.url, "https://api.example.com");
+  EXPECT_EQ(load("{token: t, tokenFile: missing}").user.token.read(), "t");
+  EXPECT_EQ(load("{client-certificate-data: YQ==, username: admin, password: old}").user.certificate.data,
+            "a");
+  EXPECT_THAT(errorOf([&] { load("{username: admin}"); }), HasSubstr("username is not supported"));
+
+  file("token", "t");
+  file("namespace", "shop\n");
+  const kube::Surroundings pod{
+      .serviceHost = "::1", .servicePort = "443", .serviceAccountFolder = folder.path()};
+  EXPECT_EQ(kube::loadConfig({.kubeconfig = withUser("{}")}, pod).ns, "shop");
+}
+
 TEST_F(Kubeconfig, NeverActsAsAnotherUserOrSendsATokenInTheClear) {
   EXPECT_THAT(errorOf([&] { kube::loadConfig({.kubeconfig = withUser("{token: t, as-groups: [g]}")}); }),
               HasSubstr("as-groups is not supported"));

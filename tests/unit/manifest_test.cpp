@@ -139,6 +139,42 @@ TEST(Manifests, HoldASecretsStringDataAsData) {
   EXPECT_FALSE(secret.contains("stringData"));
 }
 
+TEST(Manifests, NameWhatOnlyLooksLikeASpace) {
+  const auto refusalOf = [](const std::string& metadata) {
+    return errorOf(
+        [&] { manifest::readManifests("apiVersion: v1\nkind: A\nmetadata:\n" + metadata, "a", "a"); });
+  };
+  EXPECT_THAT(refusalOf("\tname: a\n"), testing::HasSubstr("line 4 has a tab"));
+  EXPECT_THAT(refusalOf("  name: a\n\tnamespace: b\n"), testing::HasSubstr("line 5 has a tab"));
+  EXPECT_THAT(refusalOf("\u00a0\u00a0name: a\n"), testing::HasSubstr("line 4 has a non-breaking space"));
+  EXPECT_THAT(refusalOf("  name:\u00a0a\n"), testing::HasSubstr("line 4 has a non-breaking space"));
+  EXPECT_EQ(refusalOf("  name: a\n  annotations: {note: a\u00a0b}\n"), "no error");
+}
+
+TEST(Manifests, PastTheLimitsOnQuadraticWorkAreRefused) {
+  std::string tags;
+  for (int number = 0; number < 2000; ++number) tags += fmt::format("%TAG !t{}! a\n", number);
+  EXPECT_THAT(errorOf([&] { manifest::readManifests(tags + "---\n", "a", "a"); }),
+              testing::HasSubstr("limit of 1000 %TAG lines"));
+  const Json crd = {{"apiVersion", "apiextensions.k8s.io/v1"},
+                    {"kind", "CustomResourceDefinition"},
+                    {"metadata", {{"name", "a"}}},
+                    {"spec", {{"versions", Json::array_t(101)}}}};
+  EXPECT_THAT(errorOf([&] { manifest::readManifests(crd.dump(), "a", "a"); }),
+              testing::HasSubstr("limit of 100 versions"));
+}
+
+TEST(Loader, LimitsWhatAliasesAddToAllFilesTogether) {
+  std::string text =
+      "apiVersion: v1\nkind: A\nmetadata: {name: a}\ns: &s " + std::string(100'000, 'x') + "\nl: [";
+  for (int copy = 0; copy < 400; ++copy) text += "*s,";
+  const auto file = [&](const std::string& name) {
+    return SourceFile{name, name, name, [&] { return text + "]"; }};
+  };
+  EXPECT_THAT(errorOf([&] { manifest::Loader().load({"", {file("1"), file("2")}}); }),
+              testing::HasSubstr("aliases expand the source"));
+}
+
 TEST(Loader, ReadsOnlyChangedFilesAndNamesBothFilesOfADuplicate) {
   std::vector<std::string> reads;
   const auto file = [&](const std::string& path, const std::string& name) {

@@ -16,7 +16,7 @@ inline Policy policyWith(Options options = {}) {
 
 inline Target targetOf(const Json& object) {
   const ManifestPtr manifest = manifest::readManifests(object.dump(), "a.json", "a.json").at(0);
-  return {manifest, manifest->id};
+  return {manifest, manifest->id, {.custom = manifest->id.group.ends_with("example.com")}};
 }
 
 inline Json configMapWith(const Json& data) {

@@ -71,7 +71,7 @@ class OneObjectQueue {
   std::optional<TimePoint::duration> finish(const Outcome& outcome) {
     now = std::max(now, queue.nextDue());
     queue.absorb(step_,
-                 {.outcome = outcome, .live = LiveState{.labelledSet = policyWith().set, .fingerprint = 7}},
+                 {.outcome = outcome, .live = LiveState{.labelledSet = policyWith().set, .fingerprint = {7}}},
                  policyWith().set, now);
     return queue.nextDue() == sync::kNever ? std::nullopt : std::optional(queue.nextDue() - now);
   }
@@ -117,9 +117,9 @@ TEST(WorkQueue, BacksOffUpToACapThatFitsTheTrouble) {
 TEST(WorkQueue, MakesASettledObjectDueOnlyForDriftOrANewManifest) {
   OneObjectQueue one(sync::Mode::Agent);
   one.finish({});
-  one.queue.notice(one.id(), 7);
+  one.queue.notice(one.id(), Fingerprint{7});
   EXPECT_FALSE(one.isDue());
-  one.queue.notice(one.id(), 8);
+  one.queue.notice(one.id(), Fingerprint{8});
   EXPECT_TRUE(one.isDue());
   one.finish({});
   one.change(configMapWith({{"a", "2"}}));

@@ -63,8 +63,11 @@ void compareBranches(const Json& before, const Json& after, const FieldPath& pat
   for (const BranchRule& rule : kBranchRules) {
     const Branches old = branchesOf(before, rule.keyword);
     const Branches now = branchesOf(after, rule.keyword);
-    if (std::ranges::is_permutation(old, now)) continue;
-    const bool widens = now.empty() || (!old.empty() && rule.widens(old, now));
+    // Each is compared with every other. Beyond that, the objects show whether the change is harmless.
+    constexpr std::size_t kMostBranches = 200;
+    const bool areFew = old.size() <= kMostBranches && now.size() <= kMostBranches;
+    if (areFew ? std::ranges::is_permutation(old, now) : old == now) continue;
+    const bool widens = now.empty() || (areFew && !old.empty() && rule.widens(old, now));
     const char* edit = old.empty() ? "added" : now.empty() ? "removed" : widens ? "widened" : "changed";
     changes.push_back(
         {{rule.name, widens ? Risk::None : Risk::ToObjects, fmt::format("\"{}\" {}", rule.keyword, edit)},

@@ -158,7 +158,8 @@ int GitConnection::supplyPassword(git_credential** out) {
     return refuse(
         "redirected to another host or port, which asks for credentials; they go only to the one in --repo");
   }
-  if (std::exchange(credentialOffered_, true)) return refuse("the server refused the credentials");
+  if (std::exchange(credentialOffered_, true))
+    return refuse("the server refused the credentials; if it wants a certain user name, give --git-username");
   const std::string password =
       credentials_.tokenFile.empty() ? url_.password : trim(readFile(credentials_.tokenFile));
   if (password.empty() && !credentials_.tokenFile.empty())
@@ -185,10 +186,15 @@ int GitConnection::refuse(const std::string& reason) {
 }
 
 void GitConnection::throwFailure(const GitFailure& failure) const {
-  if (!refusal_.empty()) throw RemoteError(refusal_, Retry::Later);
+  if (!refusal_.empty()) throw LoginRefused(refusal_, http_.retryAfter);
   if (http_.failure) throw RemoteError(*http_.failure);
-  throw RemoteError(abbreviate(withoutUrlCredentials(failure.what()), 500),
-                    isRefusal(failure) ? Retry::Later : Retry::Soon);
+  const std::string message = abbreviate(withoutUrlCredentials(failure.what()), 500);
+  // Hosts answer 403 or 404 to a token that has no access.
+  if (isRefusal(failure))
+    throw LoginRefused(
+        message + (credentialOffered_ && !knownHosts_ ? "; check the token, and --git-username" : ""),
+        http_.retryAfter);
+  throw RemoteError(message, Retry::Soon, http_.retryAfter);
 }
 
 }  // namespace crdsync::source

@@ -11,7 +11,7 @@
 #include <mutex>
 
 #include "source/git/libgit.h"
-#include "source/git/redirect.h"
+#include "source/git/reply_heads.h"
 #include "source/git/tcp_socket.h"
 
 namespace crdsync::source {
@@ -30,7 +30,7 @@ Owned<SSL, SSL_free> newTlsClient(const std::string& host, const std::string& ca
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   if (caFile.empty()) {
-    SSL_CTX_set_default_verify_paths(context.get());
+    X509_STORE_set_default_paths(SSL_CTX_get_cert_store(context.get()));
   } else if (SSL_CTX_load_verify_file(context.get(), caFile.c_str()) != 1) {
     throw RemoteError(fmt::format("--git-ca-file {}: can't be read as PEM certificates", caFile),
                       Retry::Later);
@@ -107,23 +107,30 @@ class HttpStream : public git_stream {
   }
 
   ssize_t receivePlain(void* data, std::size_t size) {
+    while (passed_.empty() && heads_.isAwaited() && currentHttpSession != nullptr) {
+      const std::size_t received = receiveDecrypted(data, size);
+      if (received == 0) return 0;
+      passed_ = heads_.pass({static_cast<const char*>(data), received});
+      currentHttpSession->redirect = heads_.redirect;
+      currentHttpSession->retryAfter = heads_.retryAfter;
+      if (heads_.redirect) throw RemoteError("a later request than the first was redirected", Retry::Later);
+    }
+    if (passed_.empty()) return static_cast<ssize_t>(receiveDecrypted(data, size));
+    const std::size_t copied = passed_.copy(static_cast<char*>(data), size);
+    passed_.erase(0, copied);
+    return static_cast<ssize_t>(copied);
+  }
+
+  std::size_t receiveDecrypted(void* data, std::size_t size) {
+    if (!client_) return receiveRaw(data, size);
     std::size_t received = 0;
-    if (!client_) {
-      received = receiveRaw(data, size);
-    } else if (!drive([&] { return SSL_read_ex(client_.get(), data, size, &received); }) &&
-               ERR_peek_error() != 0) {
+    if (!drive([&] { return SSL_read_ex(client_.get(), data, size, &received); }) && ERR_peek_error() != 0)
       throw Error(fmt::format("TLS with {} failed: {}", host_, openSslReason()));
-    }
-    if (currentHttpSession != nullptr) {
-      currentHttpSession->redirect = redirects_.noteReceived({static_cast<const char*>(data), received});
-      if (currentHttpSession->redirect)
-        throw RemoteError("a later request than the first was redirected", Retry::Later);
-    }
-    return static_cast<ssize_t>(received);
+    return received;
   }
 
   ssize_t sendPlain(std::string_view data) {
-    redirects_.noteSent(data);
+    heads_.noteSent(data);
     std::size_t sent = data.size();
     if (!client_) {
       sendRaw(data);
@@ -180,7 +187,8 @@ class HttpStream : public git_stream {
   FileDescriptor socket_;
   std::optional<std::stop_callback<std::function<void()>>> interrupt_;
   Owned<SSL, SSL_free> client_;  // Null for plain HTTP.
-  RedirectDetector redirects_;
+  ReplyHeads heads_;
+  std::string passed_;  // What has passed heads_, and waits for libgit2.
 };
 
 void registerHttpStream() {

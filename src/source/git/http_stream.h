@@ -28,6 +28,7 @@ struct HttpSession {
   Watch& watch;
   std::optional<RemoteError> failure;   ///< Why a stream failed.
   std::optional<std::string> redirect;  ///< The Location of the reply at which a stream ended.
+  Duration retryAfter{};                ///< What the last reply asked for.
   std::string plainPort;                ///< Set if the server speaks no TLS.
 };
 

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <re2/re2.h>
 #include <array>
 #include <semaphore>
 #include <set>
@@ -32,6 +33,14 @@ std::string usersKnownHosts() {
   return home + "/.ssh/known_hosts";
 }
 
+// One line that libssh2 can't read makes it refuse the whole file.
+bool isReadable(const std::string& hosts, const std::string& key) {
+  static const RE2 hashed(R"(\|1\|[+/\w]{27}=\|[+/\w]{27}=)");
+  static const RE2 plain(R"([^|,][^,]{0,253}(,[^,]{1,254})*)");
+  static const RE2 encoded(R"(AAAA[+/\w]{16,}={0,2})");
+  return (RE2::FullMatch(hosts, hashed) || RE2::FullMatch(hosts, plain)) && RE2::FullMatch(key, encoded);
+}
+
 // libssh2 knows no markers, so it would accept a revoked key that another line lists.
 std::string withoutRevokedKeys(const std::string& knownHosts) {
   std::set<std::string> revoked;
@@ -40,7 +49,7 @@ std::string withoutRevokedKeys(const std::string& knownHosts) {
     std::array<std::string, 4> words;
     std::istringstream(line) >> words[0] >> words[1] >> words[2] >> words[3];
     if (words[0] == "@revoked") revoked.insert(words[3]);
-    if (!words[2].empty() && !words[0].starts_with('@') && !words[0].starts_with('#')) {
+    if (isReadable(words[0], words[2]) && !words[0].starts_with('@') && !words[0].starts_with('#')) {
       entries.push_back({words[0], words[1], words[2]});
     }
   }

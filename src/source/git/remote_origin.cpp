@@ -134,19 +134,20 @@ class RemoteOrigin : public GitOrigin {
 
   std::optional<OpenCommit> latest(const std::string& known, const std::stop_token& stop) override {
     if (!known.empty() && known == pinnedCommit_) return std::nullopt;
-    const auto failed = [this](const std::exception& cause, Retry retry) {
-      return RemoteError(fmt::format("can't fetch {}: {}", withoutCredentials(source_.url), cause.what()),
-                         retry);
+    const auto failure = [this](const std::exception& cause) {
+      return fmt::format("can't fetch {}: {}", withoutCredentials(source_.url), cause.what());
     };
     try {
       return fetch(known, stop);
     } catch (const Cancelled&) {
       throw;
+    } catch (const LoginRefused& error) {
+      throw LoginRefused(failure(error), error.retryAfter());
     } catch (const RemoteError& error) {
-      throw failed(error, error.retry());
+      throw RemoteError(failure(error), error.retry(), error.retryAfter());
     } catch (const std::runtime_error& cacheTrouble) {
       discardCache();
-      throw failed(cacheTrouble, Retry::Soon);
+      throw RemoteError(failure(cacheTrouble), Retry::Soon);
     }
   }
 

@@ -56,11 +56,12 @@ Json repositoryEntry(const std::string& repository) {
   static const RE2 passing(
       R"(connection refused|connection reset|no such host|unreachable|[Tt]imeout|timed out|\bEOF\b|no space left|(: |code )(429|5\d\d)\b)");
   static const RE2 refused(R"((: |code )40[13]\b|[Uu]nauthorized|credential)");
-  const char* advice = !RE2::PartialMatch(complaint, refused) ? ""
-                       : address.repository.starts_with(kOci) ? "; log in with `helm registry login`"
-                                                              : "; store its password with `helm repo add`";
-  throw RemoteError(fmt::format("can't fetch the chart {}: {}{}", address.text(), complaint, advice),
-                    RE2::PartialMatch(complaint, passing) ? Retry::Soon : Retry::Later);
+  const std::string message = fmt::format("can't fetch the chart {}: {}", address.text(), complaint);
+  if (RE2::PartialMatch(complaint, passing)) throw RemoteError(message, Retry::Soon);
+  if (!RE2::PartialMatch(complaint, refused)) throw RemoteError(message, Retry::Later);
+  throw LoginRefused(message + (address.repository.starts_with(kOci)
+                                    ? "; log in with `helm registry login`"
+                                    : "; store its password with `helm repo add`"));
 }
 
 }  // namespace

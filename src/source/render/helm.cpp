@@ -44,7 +44,7 @@ std::string complaintOf(const ProcessResult& result, const std::vector<std::stri
   for (const std::string& secret : secrets) {
     if (!secret.empty()) text = replaceAll(std::move(text), secret, "(hidden)");
   }
-  return abbreviate(withoutLogins(std::move(text)), kLongest);
+  return abridge(withoutLogins(std::move(text)), kLongest);
 }
 
 }  // namespace crdsync::source

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <re2/re2.h>
 #include <algorithm>
 #include <array>
 
@@ -32,6 +33,7 @@ constexpr auto kKnownFailures = std::to_array<KnownFailure>({
     {"security; file", "a file lies outside the folder of the kustomization that lists it"},
     {"cycle detected", "its bases form a cycle"},
     {"already registered id", "an object is defined twice"},
+    {"behavior must be merge or replace", "an object is defined twice"},
     {"no matches for Id", "a patch matches no object"},
     {"no resource matches", "a patch matches no object"},
     {"MalformedYAMLError", "a file is not valid YAML"},
@@ -61,6 +63,17 @@ std::string failedEntries(const std::string& output) {
   return entries.empty() ? "" : " at " + join(entries, " > ");
 }
 
+// Its kind and name, which are no secret.
+std::string repeatedObject(const std::string& output) {
+  std::string kind;
+  std::string name;
+  const bool isNamed =
+      RE2::PartialMatch(output, R"(already registered id: (\w+)\.[^/\s]+/([-.:\w]+)\.(?:\[noNs\]|[-\w]+))",
+                        &kind, &name) ||
+      RE2::PartialMatch(output, R"re(Kind:"(\w+)".*Name:"([-.\w]+)".* exists; )re", &kind, &name);
+  return isNamed ? fmt::format(" ({} {})", kind, name) : "";
+}
+
 [[noreturn]] void throwKustomizeFailure(const KustomizeRun& run, const ProcessResult& result) {
   const auto* known = std::ranges::find_if(kKnownFailures, [&](const KnownFailure& failure) {
     return result.err.find(failure.sign) != std::string::npos;
@@ -70,7 +83,8 @@ std::string failedEntries(const std::string& output) {
   const std::string message = fmt::format(
       "{}: kustomize failed{}: {}; its own message may quote Secrets, so run `kustomize build {}` to see it",
       run.displayPath, failedEntries(result.err),
-      isKnown ? std::string(known->meaning) : fmt::format("exit code {}", result.exitCode),
+      isKnown ? std::string(known->meaning) + repeatedObject(result.err)
+              : fmt::format("exit code {}", result.exitCode),
       shellQuote(folder.empty() ? "." : folder));
   if (isKnown && known->transient) throw RemoteError(message, Retry::Soon);
   throw KustomizationRefused(message);
