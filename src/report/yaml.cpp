@@ -3,6 +3,7 @@
 #include <yaml-cpp/emitter.h>
 
 #include "core/text.h"
+#include "manifest/parsers.h"
 #include "manifest/scalars.h"
 
 namespace crdsync::report {
@@ -17,7 +18,8 @@ bool fitsLiteralBlock(const std::string& text) {
 // Left alone, yaml-cpp writes the strings "true", "12" and "on" bare.
 bool needsQuotes(const std::string& text) {
   return !manifest::resolvePlainScalar(text).is_string() || text == "<<" || text == "=" ||
-         text.starts_with("---") || text.starts_with("...") || escapeUnprintable(text) != text;
+         text.starts_with("---") || text.starts_with("...") ||
+         text.find(manifest::kNonBreakingSpace) != std::string::npos || escapeUnprintable(text) != text;
 }
 
 void emitString(YAML::Emitter& out, const std::string& text, bool isKey) {

@@ -38,7 +38,10 @@ struct Blame {
       });
     }
     for (Json& item : items) {
-      if (const auto own = ownOf(item); own != desired.end()) clear(item, *own, path);
+      const auto own = std::ranges::find_if(desired, [&](const Json& one) {
+        return one.contains("name") ? at(one, "name") == at(item, "name") : holdsAll(item, one);
+      });
+      if (own != desired.end()) clear(item, *own, path);
     }
   }
 

@@ -1,5 +1,7 @@
+#include <fmt/format.h>
 #include <algorithm>
 
+#include "core/text.h"
 #include "support/agent_test.h"
 #include "support/api_proxy.h"
 #include "support/environment.h"
@@ -94,8 +96,7 @@ TEST_F(Cost, ManyGroupsTakeOneRequestOfDiscovery) {
 TEST_F(Cost, LargeRepliesAreCompressed) {
   install({configMap("large", {{"text", std::string(500'000, 'x')}})});
   const ApiProxy proxy(plane);
-  EXPECT_THAT(diff({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})}),
-              exitsWith(0));
+  EXPECT_THAT(diff({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})}), exitsWith(0));
   EXPECT_EQ(proxy.seen("gzip").size(), 1);
 }
 

@@ -96,7 +96,7 @@ TEST_F(Expansion, ABumpIsNeverGreenWithoutTheFlagOrTheChart) {
 }
 
 TEST_F(Expansion, OverlaysThatClashAreNamed) {
-  EXPECT_THAT(charted({"render", "--repo", repo.path()}).out,
+  EXPECT_THAT(charted({"render", "--repo", repo.path()}).err,
               AllOf(HasSubstr("apps/production/kustomization.yaml"),
                     HasSubstr("apps/staging/kustomization.yaml"), HasSubstr("overlays clash")));
 }

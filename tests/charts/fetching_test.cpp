@@ -86,7 +86,7 @@ TEST_F(Fetching, ComparesTwoVersionsWithNoCluster) {
 
 TEST_F(Fetching, ARepositorysPasswordComesFromHelmAndReachesNoOutput) {
   const PythonServer locked("files.py", {www, fmt::format("team:{}", kPassword)});
-  EXPECT_THAT(rendered(urlOf(locked) + "/shop").out, HasSubstr("helm repo add"));
+  EXPECT_THAT(rendered(urlOf(locked) + "/shop").err, HasSubstr("helm repo add"));
   helm({"repo", "add", "locked", urlOf(locked), "--username", "team", "--password", kPassword});
   const Result result = rendered(urlOf(locked) + "/shop");
   EXPECT_THAT(result.out, HasSubstr(crdName));
@@ -122,7 +122,7 @@ TEST_F(Fetching, ARegistrysPasswordComesFromHelmOrDocker) {
   EXPECT_THAT(rendered(ref).out, HasSubstr(crdName));
 
   remove_all(home / ".config");
-  EXPECT_THAT(rendered(ref).out, HasSubstr("helm registry login"));
+  EXPECT_THAT(rendered(ref).err, HasSubstr("helm registry login"));
   const std::string login = toBase64(fmt::format("team:{}", kPassword));
   writeFile(home / ".docker/config.json", Json{{"auths", {{registry.host, {{"auth", login}}}}}}.dump());
   const Result result = rendered(ref);
@@ -140,7 +140,7 @@ TEST_F(Fetching, ALockFileChoosesWithinARangeAndNeverHidesABump) {
   repo.commit(dependingOn("1.1.0"));
   EXPECT_THAT(charted({"render", "--repo", repo.path()}).out, HasSubstr("shop-1.1.0"));
   repo.commit(dependingOn("~1.1.0"));
-  EXPECT_THAT(charted({"render", "--repo", repo.path()}).out, HasSubstr("helm dependency update"));
+  EXPECT_THAT(charted({"render", "--repo", repo.path()}).err, HasSubstr("helm dependency update"));
 }
 
 TEST_F(Fetching, TheAgentFollowsPinnedDependenciesThroughAnOutage) {
