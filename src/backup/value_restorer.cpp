@@ -67,6 +67,9 @@ std::vector<Loss> placesAtStake(const Destination& destination, const safety::St
     if (stakes.whole) collectDifferences(value, valueAt(current, {key}), {key}, places);
     if (contains(stakes.refused, FieldPath())) places.push_back({{key}});
   }
+  // Only the first mention of a place knows what the change has left there.
+  std::set<FieldPath> mentioned;
+  std::erase_if(places, [&](const Loss& place) { return !mentioned.insert(place.location).second; });
   // A default that the change brought stays if the CRD still gives it, or if somebody may have chosen it
   // since.
   const schema::Admission& schema = destination.schemaOf(saved);

@@ -101,7 +101,8 @@ std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd
     return std::nullopt;
   } catch (const RemoteError& error) {
     if (error.retry() == Retry::Soon) throw;
-    return Outcome::held(std::string("its objects must be rewritten first, but crdsync ") + error.what());
+    return Outcome::held(std::string("its objects must be rewritten first, and that would fail: ") +
+                         error.what());
   }
 }
 

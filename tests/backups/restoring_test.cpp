@@ -252,6 +252,20 @@ TEST_F(Restoring, AddsTheItemsThatAWebhookCutOffToAListThatWasEditedSince) {
   EXPECT_EQ(live(blue)["spec"]["tags"], json("['new', 'newer', 'cut-off']"));
 }
 
+TEST_F(Restoring, PutsBackWhatAMovedWebhookChangedInReadsAndInWrites) {
+  const WebhookServer webhook(plane);
+  const std::vector<Json> versions = {versionOf("v1", true, defaultProperties()),
+                                      versionOf("v2", false, defaultProperties())};
+  install({converting(versions, webhook.url("/same"))});
+  createWhole(blue);
+  const std::string name =
+      backupOf(applying({converting(versions, webhook.url("/zero"))}, accepting(".spec.size")));
+  ASSERT_EQ(storedAfterAWrite(widget("blue", {}, "v2"))["spec"]["size"], 0);
+  install({converting(versions, webhook.url("/same"))});
+  EXPECT_THAT(restore(name).out, testing::Not(HasSubstr("conflict")));
+  EXPECT_EQ(live(blue)["spec"], blue["spec"]);
+}
+
 TEST_F(Restoring, WritesNothingFromADamagedBackupOrOneInALaterFormat) {
   installWithBlue();
   const std::vector<std::string> folder = {"--backup-dir", scratch.path() / "kept"};

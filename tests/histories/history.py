@@ -170,7 +170,9 @@ class History:
             self.accept_and_restore(commit, good, result)
             again = world.chance(0.6)
             return "restored" + (", " + self.carry_out(commit, Troubles(), restored_before=True) if again else "")
-        self.revert(good, troubles.role if result.code == HELD else ADMIN)
+        # Taking back a version that was served while its webhook was awaited needs the right to list the objects.
+        added_version = len(crd["spec"]["versions"]) > len(good.revision.versions)
+        self.revert(good, troubles.role if result.code == HELD and not added_version else ADMIN)
         return "reverted"
 
     def wait_for_webhook(self, commit: Commit, good: Commit, result: Result, crd: Json, doubts: list[Doubt]) -> str:

@@ -65,8 +65,8 @@ TEST(Manifests, AreRefusedWithFileLineAndCause) {
       {kHead + kHead, "f.yaml:4: duplicate key \"apiVersion\"; is a --- missing"},
       {kHead + "a: \"open\nb: 2\nc: 3\n", "f.yaml:4: found unexpected end of stream"},
       {kHead + "a:\n\tb: 1\n",
-       "f.yaml:5: found character that cannot start any token while scanning for the next token; indent with "
-       "spaces"},
+       "f.yaml:5: found character that cannot start any token while scanning for the next token; line 5 has "
+       "a tab"},
       {kHead + "a: {{ .Values.a }}\n", "f.yaml:4: a key is a list or a map; is this an unrendered template?"},
       {kHead + "<<<<<<< HEAD\na: 1\n=======\n", "f.yaml:4: could not find expected ':'"},
       {kHead + "a: caf\xe9 x\n", "f.yaml:4: binary data, or text that is not UTF-8"},
