@@ -124,13 +124,15 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
     if (removal.live || removal.outcome.state != State::Ready)
       sorted[removal.id] = reportOn(removal.id, removal.version, removal.file, removal.outcome);
   }
-  for (auto& [id, object] : diffReleases(context, revision)) sorted[id] = std::move(object);
+  ReleaseReports releases = diffReleases(context, revision);
+  for (auto& [id, object] : releases.objects) sorted[id] = std::move(object);
   Report report{.kind = Report::Kind::Diff, .revision = revision.commit};
   for (auto& [id, object] : sorted) report.objects.push_back(std::move(object));
   report.warnings = safety::unusedAccepts(report.objects, revision, context.policy.options.accept);
   std::ranges::move(safety::cautions(report.objects), std::back_inserter(report.warnings));
   std::ranges::move(unexaminedReleases(revision), std::back_inserter(report.warnings));
-  std::ranges::move(unexpandedChanges(report.objects), std::back_inserter(report.warnings));
+  std::ranges::move(releases.warnings, std::back_inserter(report.warnings));
+  std::ranges::move(unexpandedChanges(report.objects, revision), std::back_inserter(report.warnings));
   if (context.policy.options.prune && !store.problem().empty())
     report.errors.push_back("what --prune would delete is unknown: " + store.problem());
   return report;

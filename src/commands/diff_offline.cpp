@@ -64,8 +64,9 @@ Report compareRevisions(const Revision& base, const Revision& head, const Option
   for (const auto& [id, pair] : pairs)
     report.objects.push_back(compareManifests(pair.first, pair.second, options));
   report.warnings = safety::unusedAccepts(report.objects, head, options.accept);
-  for (const auto& more : {safety::cautions(report.objects), unexaminedReleases(head),
-                           unexaminedReleases(base), unexpandedChanges(report.objects)}) {
+  for (const auto& more :
+       {safety::cautions(report.objects), unexaminedReleases(head), unexaminedReleases(base),
+        unexpandedChanges(report.objects, head), uninstallsBetween(base, head)}) {
     std::ranges::copy_if(more, std::back_inserter(report.warnings),
                          [&](const std::string& warning) { return !contains(report.warnings, warning); });
   }

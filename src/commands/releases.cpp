@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <span>
+#include <tuple>
 
+#include "commands/departures.h"
 #include "commands/shown_change.h"
 #include "core/backoff.h"
 #include "core/parallel.h"
@@ -77,42 +80,6 @@ ObjectReport diffForeignCrd(const Context& context, const Manifest& manifest) {
   return report;
 }
 
-bool isPartOf(const Json& metadata, const ChartRelease& release) {
-  const Json& annotations = at(metadata, "annotations");
-  if (!release.helmName.empty())
-    return stringAt(annotations, "meta.helm.sh/release-name") == release.helmName &&
-           stringAt(annotations, "meta.helm.sh/release-namespace") == release.helmNamespace;
-  return source::isApplication(release.id) &&
-         (stringAt(annotations, "argocd.argoproj.io/tracking-id").starts_with(release.id.name + ":") ||
-          stringAt(metadata, "labels", "argocd.argoproj.io/instance") == release.id.name);
-}
-
-Outcome judgeRemoval(const Context& context, const Json& metadata, const ChartRelease& release) {
-  const std::string leaves = "it leaves " + release.id.text();
-  const Json& annotations = at(metadata, "annotations");
-  if (release.helmName.empty()
-          ? stringAt(annotations, "argocd.argoproj.io/sync-options").find("Prune=false") != std::string::npos
-          : stringAt(annotations, "helm.sh/resource-policy") == "keep")
-    return Outcome::skipped(leaves + ", but is marked to stay");
-  const schema::Crd crd = schema::Crd::outline(
-      context.reader.fetch(kube::Resource::crds().path("", stringAt(metadata, "name")), context.stop));
-  if (crd.readableVersion().empty())
-    return Outcome::held(leaves + ", and would be deleted with any objects that it has");
-  safety::AffectedObjects objects;
-  const auto onPage = [&](const Json& items) {
-    for (const Json& item : items)
-      objects.add({.object = item, .namesKept = context.policy.options.affected});
-  };
-  context.reader.list(kube::Resource::of(crd, crd.readableVersion()).path(), {.view = kube::View::Metadata},
-                      onPage, context.stop);
-  std::vector<Finding> findings = {{std::string(nameOf(Rule::CrdRemoved)), Severity::Breaking, "", "",
-                                    leaves + ", which deletes it",
-                                    objects.empty() ? Impact::None : Impact::Harmful, objects.summary()}};
-  safety::markAccepted(findings, crd.name, context.policy.options.accept);
-  return safety::holdFor(findings, crd.name)
-      .value_or(Outcome{.action = Action::Deleted, .message = leaves, .findings = findings});
-}
-
 ObjectReport patiently(const Context& context, const ObjectId& id, const std::string& file,
                        const std::function<ObjectReport()>& work) {
   ObjectReport report;
@@ -136,50 +103,67 @@ std::vector<std::string> unexaminedReleases(const Revision& revision) {
   return warnings;
 }
 
-std::vector<std::string> unexpandedChanges(const std::vector<ObjectReport>& objects) {
+std::vector<std::string> unexpandedChanges(const std::vector<ObjectReport>& objects,
+                                           const Revision& revision) {
+  // By kind and name, since a manifest may leave out its namespace.
+  std::set<std::pair<std::string, std::string>> valueHolders;
+  for (const ManifestPtr& manifest : revision.manifests) {
+    for (const ObjectId& holder :
+         source::isHelmRelease(manifest->id) ? source::valueHoldersOf(*manifest) : std::vector<ObjectId>())
+      valueHolders.emplace(holder.kind, holder.name);
+  }
   std::vector<std::string> warnings;
   for (const ObjectReport& object : objects) {
     const ObjectId id{GroupVersion::parse(object.apiVersion).group, object.kind, object.ns, object.name};
-    if (source::choosesAChart(id) && object.action != Action::Unchanged && object.action != Action::Skipped)
-      warnings.push_back(fmt::format(
-          "not examined: what {} does to the CRDs of its chart. Run the diff with --crds-only too",
-          id.text()));
+    if ((source::choosesCrds(id) || valueHolders.contains({id.kind, id.name})) &&
+        object.action != Action::Unchanged && object.action != Action::Skipped)
+      warnings.push_back(
+          fmt::format("not examined: what {} does to CRDs. Run the diff with --crds-only too", id.text()));
   }
   return warnings;
 }
 
-std::map<ObjectId, ObjectReport> diffReleases(const Context& context, const Revision& revision) {
-  std::map<ObjectId, ObjectReport> reports;
+std::vector<std::string> uninstallsBetween(const Revision& base, const Revision& head) {
+  std::vector<std::string> warnings;
+  for (const ChartRelease& before : base.releases) {
+    const auto after = std::ranges::find(head.releases, before.id, &ChartRelease::id);
+    if (before.helmName.empty() || (after != head.releases.end() && !after->whyNotExamined.empty())) continue;
+    const auto identityOf = [](const ChartRelease& release) {
+      return std::tie(release.helmName, release.helmNamespace, release.storageNamespace);
+    };
+    const bool stays = after != head.releases.end() && identityOf(before) == identityOf(*after);
+    for (const ObjectId& crd : before.templates) {
+      if (!stays || !after->templates.contains(crd))
+        warnings.push_back(fmt::format(
+            "{} leaves the templates of the Helm release {}, so Helm deletes it unless it is marked to stay",
+            crd.name, before.helmName));
+    }
+  }
+  return warnings;
+}
+
+ReleaseReports diffReleases(const Context& context, const Revision& revision) {
+  ReleaseReports reports;
   if (revision.releases.empty()) return reports;
   const std::vector<ManifestPtr> all = source::withCrdsOfReleases(revision);
   const std::span foreign = std::span(all).subspan(revision.manifests.size());
-  for (const ManifestPtr& crd : foreign) reports[crd->id];
+  for (const ManifestPtr& crd : foreign) reports.objects[crd->id];
   parallelFor(foreign.size(), kCrdWritesInFlight, [&](std::size_t index) {
     const Manifest& crd = *foreign[index];
-    reports.at(crd.id) = patiently(context, crd.id, crd.file, [&] { return diffForeignCrd(context, crd); });
+    reports.objects.at(crd.id) =
+        patiently(context, crd.id, crd.file, [&] { return diffForeignCrd(context, crd); });
   });
 
-  std::vector<Json> live;
-  retryTransient(context.clock, context.stop, [&] {
-    context.reader.list(
-        kube::Resource::crds().path(), {.view = kube::View::Metadata},
-        [&](Json& items) { std::ranges::move(items, std::back_inserter(live)); }, context.stop);
-  });
-  for (const Json& crd : live) {
-    const ObjectId id = ObjectId::ofCrd(stringAt(crd, "metadata", "name"));
-    for (const ChartRelease& release : revision.releases) {
-      if (!release.whyNotExamined.empty() || !isPartOf(at(crd, "metadata"), release)) continue;
-      // Helm deletes one that has left its templates, even if it now comes from somewhere else.
-      const auto keepsIt = [&](const ManifestPtr& manifest) {
-        return manifest->id == id && !manifest->ifAbsent;
-      };
-      if (std::ranges::any_of(release.crds, keepsIt)) continue;
-      ObjectReport removal = patiently(context, id, release.file, [&] {
-        return reportOn(id, "v1", release.file, judgeRemoval(context, at(crd, "metadata"), release));
-      });
-      if (removal.action != Action::Skipped || !contains(all, id, &Manifest::id))
-        reports[id] = std::move(removal);
-    }
+  Departures departures;
+  retryTransient(context.clock, context.stop, [&] { departures = findDepartures(context, revision); });
+  reports.warnings = std::move(departures.doubts);
+  for (const Departure& departure : departures.certain) {
+    const ObjectId id = ObjectId::ofCrd(stringAt(departure.metadata, "name"));
+    ObjectReport removal = patiently(context, id, departure.file, [&] {
+      return reportOn(id, "v1", departure.file, judgeDeparture(context, departure));
+    });
+    if (removal.action != Action::Skipped || !contains(all, id, &Manifest::id))
+      reports.objects[id] = std::move(removal);
   }
   return reports;
 }

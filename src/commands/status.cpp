@@ -3,6 +3,7 @@
 #include "commands/commands.h"
 #include "commands/recorded_state.h"
 #include "core/backoff.h"
+#include "set/expiring_jobs.h"
 #include "set/live_reader.h"
 #include "sync/record_store.h"
 
@@ -49,7 +50,7 @@ Report readStatus(const Context& context) {
     describeLive(report, object, set);
     if (object.is_null() && !record.objects.at(lookups[index].id).ranAs.empty()) {
       report.state = State::Ready;
-      report.message = Record::kHasRun;
+      report.message = kJobHasRun;
     }
     absent[index] = static_cast<char>(object.is_null());
     if (!record.objects.at(lookups[index].id).listed && report.message.empty())

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 struct ConfigEntry {
   Json fields;
   fs::path origin;
+  bool isAmbiguous = false;  ///< Its file has another of the same name.
 
   [[nodiscard]] std::string text(const std::string& key) const {
     const Json& value = at(fields, key);
@@ -47,16 +48,22 @@ struct ConfigEntry {
 class MergedKubeconfig {
  public:
   void add(const fs::path& file) {
-    manifest::readDocuments(readFile(file), file, [&](manifest::Document document) {
-      const ConfigEntry top{std::move(document.value), fs::absolute(file)};
-      if (!top.fields.is_object()) top.fail("not a kubeconfig");
-      if (currentContext_.empty()) currentContext_ = top.text("current-context");
-      for (const std::string section : {"cluster", "context", "user"}) {
-        for (const Json& item : at(top.fields, section + "s")) {
-          entries_.try_emplace({section, stringAt(item, "name")}, ConfigEntry{at(item, section), top.origin});
-        }
-      }
-    });
+    manifest::readDocuments(
+        readFile(file), file,
+        [&](manifest::Document document) {
+          const ConfigEntry top{std::move(document.value), fs::absolute(file)};
+          if (!top.fields.is_object()) top.fail("not a kubeconfig");
+          if (currentContext_.empty()) currentContext_ = top.text("current-context");
+          for (const std::string section : {"cluster", "context", "user"}) {
+            for (const Json& item : at(top.fields, section + "s")) {
+              const ConfigEntry entry{at(item, section), top.origin};
+              ConfigEntry& first =
+                  entries_.try_emplace({section, stringAt(item, "name")}, entry).first->second;
+              first.isAmbiguous |= first.origin == entry.origin && first.fields != entry.fields;
+            }
+          }
+        },
+        manifest::RepeatedKeys::LastWins);
   }
 
   [[nodiscard]] bool empty() const { return entries_.empty() && currentContext_.empty(); }
@@ -65,6 +72,8 @@ class MergedKubeconfig {
   [[nodiscard]] const ConfigEntry& find(const std::string& section, const std::string& name) const {
     const auto found = entries_.find({section, name});
     if (found == entries_.end()) throw Error(fmt::format("the kubeconfig has no {} \"{}\"", section, name));
+    if (found->second.isAmbiguous)
+      found->second.fail(fmt::format("it has two different {}s named \"{}\"", section, name));
     return found->second;
   }
 

@@ -46,9 +46,10 @@ std::string bareHost(const web::uri& url) {
 }
 
 web::web_proxy proxyAt(const std::string& url) {
-  const web::uri parsed = parseUrl(url.find("://") == std::string::npos ? "http://" + url : url, "proxy");
-  if (parsed.scheme() != "http")
+  const bool hasScheme = url.find("://") != std::string::npos;
+  if (hasScheme && !lowercase(url).starts_with("http://"))
     throw Error("only http:// proxies are supported: " + withoutCredentials(url));
+  const web::uri parsed = parseUrl(hasScheme ? url : "http://" + url, "proxy");
   web::web_proxy proxy(web::uri_builder(parsed).set_port(parsed.port() > 0 ? parsed.port() : 80).to_uri());
   if (const std::string& user = parsed.user_info(); !user.empty()) {
     const std::size_t colon = std::min(user.find(':'), user.size());

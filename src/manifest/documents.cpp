@@ -62,7 +62,7 @@ std::string hintAt(std::string_view text, std::size_t line, bool looksForTabs) {
   return "";
 }
 
-void parse(std::string& text, const std::string& name, const DocumentSink& sink) {
+void parse(std::string& text, const std::string& name, const DocumentSink& sink, RepeatedKeys repeated) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = fromUtf16(std::exchange(text, {}));
   dropByteOrderMarks(text);
   if (!text.ends_with('\n')) text += '\n';
@@ -70,17 +70,17 @@ void parse(std::string& text, const std::string& name, const DocumentSink& sink)
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string::npos) return;
   if (text[first] != '{') {
-    parseYaml(text, name, sink);
+    parseYaml(text, name, sink, repeated);
     return;
   }
   // As for kubectl, this may still be YAML in flow style.
   std::vector<Document> documents;
   try {
-    parseJsonStream(text, [&](Document document) { documents.push_back(std::move(document)); });
+    parseJsonStream(text, [&](Document document) { documents.push_back(std::move(document)); }, repeated);
   } catch (const SyntaxError& jsonError) {
     documents.clear();
     try {
-      parseYaml(text, name, [&](Document document) { documents.push_back(std::move(document)); });
+      parseYaml(text, name, [&](Document document) { documents.push_back(std::move(document)); }, repeated);
     } catch (const SyntaxError&) {
       if (lowercase(name).ends_with(".json")) throw SyntaxError(jsonError);
       throw;
@@ -91,9 +91,10 @@ void parse(std::string& text, const std::string& name, const DocumentSink& sink)
 
 }  // namespace
 
-void readDocuments(std::string bytes, const std::string& name, const DocumentSink& sink) {
+void readDocuments(std::string bytes, const std::string& name, const DocumentSink& sink,
+                   RepeatedKeys repeated) {
   try {
-    parse(bytes, name, sink);
+    parse(bytes, name, sink, repeated);
   } catch (const LineError& error) {
     const bool isSyntax = dynamic_cast<const SyntaxError*>(&error) != nullptr;
     throw Error(
@@ -103,7 +104,9 @@ void readDocuments(std::string bytes, const std::string& name, const DocumentSin
 
 Json readDocument(std::string bytes, const std::string& name) {
   Json value;
-  readDocuments(std::move(bytes), name, [&](Document document) { value = std::move(document.value); });
+  readDocuments(
+      std::move(bytes), name, [&](Document document) { value = std::move(document.value); },
+      RepeatedKeys::LastWins);
   return value;
 }
 

@@ -32,7 +32,8 @@ class TextCursor : public std::streambuf {
 
 class JsonEvents final : public Json::json_sax_t {
  public:
-  JsonEvents(TextCursor& cursor, const DocumentSink& sink) : cursor_(cursor), builder_(sink) {}
+  JsonEvents(TextCursor& cursor, const DocumentSink& sink, RepeatedKeys repeated)
+      : cursor_(cursor), builder_(sink, repeated) {}
 
   bool null() override { return scalar(nullptr); }
   bool boolean(bool value) override { return scalar(value); }
@@ -83,10 +84,10 @@ class JsonEvents final : public Json::json_sax_t {
 
 }  // namespace
 
-void parseJsonStream(std::string_view text, const DocumentSink& sink) {
+void parseJsonStream(std::string_view text, const DocumentSink& sink, RepeatedKeys repeated) {
   TextCursor cursor(text);
   std::istream stream(&cursor);
-  JsonEvents events(cursor, sink);
+  JsonEvents events(cursor, sink, repeated);
   while (!cursor.atEnd()) Json::sax_parse(stream, &events, Json::input_format_t::json, /*strict=*/false);
 }
 

@@ -19,9 +19,9 @@ void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest
                    : ""));
 }
 
-ManifestPtr withBody(const Manifest& manifest, const Json& body) {
+ManifestPtr withoutNulls(const Manifest& manifest, const Json& body) {
   auto changed = std::make_shared<Manifest>(manifest);
-  changed->text = toJsonText(body);
+  changed->withNulls = std::exchange(changed->text, toJsonText(body));
   changed->digest = sha256Hex(changed->text);
   return changed;
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,11 @@ namespace crdsync {
 struct Manifest {
   ObjectId id;  ///< The namespace is as written, so it may be missing or beside the point.
   std::string version;
-  std::string file;      ///< SourceFile::path.
-  std::string location;  ///< "file:line".
-  std::string text;      ///< Canonical JSON.
-  std::string digest;    ///< Of `text`. Unsalted, so it must not leave the process for a Secret.
+  std::string file;       ///< SourceFile::path.
+  std::string location;   ///< "file:line".
+  std::string text;       ///< Canonical JSON.
+  std::string withNulls;  ///< The text as written, if nulls were taken out of it.
+  std::string digest;     ///< Of `text`. Unsalted, so it must not leave the process for a Secret.
   std::optional<schema::Crd> crd;
   std::string crdOutline;
   bool ifAbsent = false;
@@ -48,10 +50,12 @@ using HiddenObjects = std::map<ObjectId, std::string>;
 struct ChartRelease {
   ObjectId id;
   std::string file;
-  std::string helmName;  ///< Empty for Argo CD, which makes no Helm release.
-  std::string helmNamespace;
+  std::string helmName;       ///< Empty for Argo CD, which makes no Helm release.
+  std::string helmNamespace;  ///< Empty if something outside the manifest sets it.
+  std::string storageNamespace;
   std::vector<ManifestPtr> crds;
-  std::string whyNotExamined;
+  std::set<ObjectId> templates;  ///< Those of `crds` that Helm deletes once they leave the release.
+  std::string whyNotExamined;    ///< Beside `crds`, why those may not be the whole truth.
 };
 
 /// All objects of a source at one moment, in file order.
@@ -69,8 +73,8 @@ struct Revision {
 constexpr const char* kEncrypted =
     "it is encrypted with SOPS, and crdsync does not decrypt. Decrypt it first, or --exclude its file";
 
-/// The manifest, which is not that of a CRD, with another body.
-ManifestPtr withBody(const Manifest& manifest, const Json& body);
+/// The manifest, which is not that of a CRD, with its `body` cleaned of nulls.
+ManifestPtr withoutNulls(const Manifest& manifest, const Json& body);
 
 /// Keeps the first of identical manifests. Throws Error if two differ that are of the same object.
 void dropRepeats(std::vector<ManifestPtr>& manifests);

@@ -1,6 +1,7 @@
 #include "manifest/objects.h"
 
 #include <fmt/format.h>
+#include <set>
 
 #include "core/encoding.h"
 #include "core/input_limits.h"
@@ -9,6 +10,7 @@
 #include "core/text.h"
 #include "manifest/documents.h"
 #include "manifest/parsers.h"
+#include "schema/nulls.h"
 
 namespace crdsync::manifest {
 namespace {
@@ -102,6 +104,11 @@ Manifest makeManifest(Json object, std::size_t line) {
     if (!trim(item).empty()) manifest.accepted.push_back(trim(item));
   }
   dropBookkeeping(object);
+  if (at(object, "metadata", "finalizers").is_array()) {
+    std::set<Json> seen;  // An apply refuses one that is repeated.
+    std::erase_if(object["metadata"]["finalizers"].get_ref<Json::array_t&>(),
+                  [&](const Json& name) { return !seen.insert(name).second; });
+  }
   for (const char* map : {"labels", "annotations"})
     manifest.removesKeys |= std::ranges::any_of(membersOf(at(object, "metadata", map)),
                                                 [](const auto& entry) { return entry.first.ends_with('-'); });
@@ -111,6 +118,7 @@ Manifest makeManifest(Json object, std::size_t line) {
     manifest.account = stringAt(object, "metadata", "annotations", "kubernetes.io/service-account.name");
   if (manifest.id.isCore("Secret")) foldStringData(object, line);
   if (manifest.id.isCrd()) {
+    schema::dropNullsInMetadata(object["metadata"]);
     manifest.id.ns.clear();  // Charts put one on everything.
     eraseAt(object, "metadata", "namespace");
   }

@@ -32,7 +32,8 @@ inline std::size_t lineAt(std::string_view text, std::size_t offset) {
 }
 
 /// Both take UTF-8. `name` is for warnings.
-void parseYaml(std::string_view text, const std::string& name, const DocumentSink& sink);
-void parseJsonStream(std::string_view text, const DocumentSink& sink);
+void parseYaml(std::string_view text, const std::string& name, const DocumentSink& sink,
+               RepeatedKeys repeated);
+void parseJsonStream(std::string_view text, const DocumentSink& sink, RepeatedKeys repeated);
 
 }  // namespace crdsync::manifest

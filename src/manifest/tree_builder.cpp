@@ -89,7 +89,8 @@ void TreeBuilder::add(Node node, const std::string& anchor) {
 void TreeBuilder::setKey(OpenNode& parent, Json key) const {
   if (key.is_null() || key.is_structured()) throw LineError(line_, "a key is empty, null, a list or a map");
   std::string text = key.is_string() ? std::move(key.get_ref<std::string&>()) : key.dump();
-  if (parent.node.value.contains(text) && parent.mergedKeys.erase(text) == 0) {
+  if (repeated_ == RepeatedKeys::Refused && parent.node.value.contains(text) &&
+      parent.mergedKeys.erase(text) == 0) {
     const bool topLevel = open_.size() == 1;
     throw LineError(line_, fmt::format("duplicate key \"{}\"{}", abbreviate(text, 100),
                                        topLevel ? "; is a --- missing between two objects?" : ""));

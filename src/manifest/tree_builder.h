@@ -14,7 +14,7 @@ namespace crdsync::manifest {
 /// Throws LineError.
 class TreeBuilder {
  public:
-  explicit TreeBuilder(const DocumentSink& sink) : sink_(sink) {}
+  TreeBuilder(const DocumentSink& sink, RepeatedKeys repeated) : sink_(sink), repeated_(repeated) {}
 
   /// The line of the events that follow.
   void setLine(std::size_t line) { line_ = line; }
@@ -51,6 +51,7 @@ class TreeBuilder {
   void checkDepth(std::size_t depth) const;
 
   const DocumentSink& sink_;
+  RepeatedKeys repeated_;
   std::size_t line_ = 1;
   std::size_t values_ = 0;
   std::size_t copiedBytes_ = 0;

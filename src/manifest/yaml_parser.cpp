@@ -101,10 +101,11 @@ Json resolveTagged(std::string_view text, const std::string& tag, std::size_t li
 
 }  // namespace
 
-void parseYaml(std::string_view text, const std::string& name, const DocumentSink& sink) {
+void parseYaml(std::string_view text, const std::string& name, const DocumentSink& sink,
+               RepeatedKeys repeated) {
   requireFewDirectives(text);
   YamlEvents events(text);
-  TreeBuilder builder(sink);
+  TreeBuilder builder(sink, repeated);
   while (true) {
     const yaml_event_t& event = events.next();
     const std::size_t line = event.start_mark.line + 1;

@@ -30,6 +30,11 @@ void dropBelow(Json& value, const Json& schema, bool keepsUnknown) {
 void dropNulls(Json& object, const Json& schema) {
   Json metadata = std::exchange(object["metadata"], {});
   dropBelow(object, schema, false);
+  dropNullsInMetadata(metadata);
+  object["metadata"] = std::move(metadata);
+}
+
+void dropNullsInMetadata(Json& metadata) {
   // kubectl gives an annotation without a value the empty one. A key that ends in a dash needs none.
   for (const char* map : {"annotations", "labels"}) {
     if (!at(metadata, map).is_object()) continue;
@@ -38,7 +43,6 @@ void dropNulls(Json& object, const Json& schema) {
     }
   }
   dropBelow(metadata, nullptr, false);
-  object["metadata"] = std::move(metadata);
 }
 
 }  // namespace crdsync::schema

@@ -39,7 +39,11 @@ Release Release::of(const Json& metadata) {
   for (const char* key : {"gateway.networking.k8s.io/bundle-version", "operator.prometheus.io/version",
                           "app.kubernetes.io/version"}) {
     if (std::string version = markAt(metadata, key); !version.empty() && versionIn(version))
-      release.marks_.push_back({key, std::move(version)});
+      // An application that ships someone else's CRD may label it with its own name and version.
+      release.marks_.push_back(
+          {key +
+               (std::string_view(key).starts_with("app.") ? markAt(metadata, "app.kubernetes.io/name") : ""),
+           std::move(version)});
   }
   for (const char* key : {keys::kChart, "helm.sh/chart"}) {
     Mark chart;

@@ -34,7 +34,8 @@ State stateToApply(const Step& step) {
 std::optional<std::string> transferFields(const Context& context, kube::Writer& writer, const Target& target,
                                           const Json& live, const Json& body) {
   const LiveState state = LiveState::of(at(live, "metadata"));
-  const auto takeover = ssa::takeOver(live, body, !state.appliedBy(context.policy.set));
+  const auto takeover =
+      ssa::takeOver(live, body, !state.appliedBy(context.policy.set), target.manifest->withNulls);
   if (!takeover) return std::nullopt;
   const Json patch = {
       {"metadata", {{"resourceVersion", state.resourceVersion}, {"managedFields", takeover->managedFields}}}};
@@ -50,8 +51,8 @@ Json sendApply(const Context& context, kube::Writer& writer, const Step& step, c
     metadata["resourceVersion"] = kOnlyIfAbsent;
   } else if (const auto transferred = transferFields(context, writer, target, live, body)) {
     metadata["resourceVersion"] = *transferred;
-  } else if (target.id.isCrd() || step.onlyAsRead || contains(at(body, "data"), "")) {
-    // The change was judged against exactly this object, or has a placeholder that may be filled by now.
+  } else if (target.id.isCrd() || step.onlyAsRead) {
+    // The change was judged against exactly this object.
     metadata["resourceVersion"] = at(live, "metadata", "resourceVersion");
   } else {
     metadata["uid"] = at(live, "metadata", "uid");

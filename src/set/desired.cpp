@@ -67,13 +67,13 @@ Desired writtenOver(const Json& live, Json body, const ObjectId& id, const ssa::
     body["metadata"]["namespace"] = id.ns;
   }
   ssa::yieldCaBundles(id, body, live);
-  ssa::yieldPlaceholders(id, body, live);
+  std::vector<FieldPath> yielded = ssa::yieldPlaceholders(id, body, live);
   if (id.isCrd() && isTrueAt(live, "spec", "preserveUnknownFields") && schema::needsPruning(body))
     body["spec"].emplace("preserveUnknownFields", false);
   if (id.isCrd() && stringAt(body, "spec", "conversion", "strategy") == "Webhook")
     ssa::wireConversion(body, wiring, live);
   Json removals = takeRemovals(body, live);
-  return {std::move(body), std::move(removals)};
+  return {std::move(body), std::move(removals), std::move(yielded)};
 }
 
 void stamp(Json& object, const Target& target, const SetId& set, const std::string& digest,
@@ -138,7 +138,8 @@ Json contentAfterApply(const Target& target, const Json& live, const Policy& pol
   Desired desired = desiredOver(live, target.manifest->body(), target.id, policy.wiring);
   if (live.is_null()) return std::move(desired.object);
   const LiveState state = LiveState::of(at(live, "metadata"));
-  const auto takeover = ssa::takeOver(live, desired.object, !state.appliedBy(policy.set));
+  const auto takeover =
+      ssa::takeOver(live, desired.object, !state.appliedBy(policy.set), target.manifest->withNulls);
   ssa::Ownership ownership =
       ssa::Ownership::of(takeover ? takeover->managedFields : at(live, "metadata", "managedFields"));
   // Both sets apply as one manager. What only the owner's manifest has is no disagreement.

@@ -14,6 +14,7 @@ struct Desired {
   Json object;
   /// A merge patch for the keys that end in "-" and that the live object still has, or null.
   Json removals;
+  std::vector<FieldPath> yielded;  ///< The placeholders that are left to a controller.
 };
 
 /// What to apply over `live`, which may be null, without crdsync's own labels and annotations.

@@ -24,6 +24,7 @@ LiveState LiveState::of(const Json& metadata) {
   const std::hash<Json> hash;
   return {.uid = stringAt(metadata, "uid"),
           .resourceVersion = stringAt(metadata, "resourceVersion"),
+          .created = stringAt(metadata, "creationTimestamp"),
           .generation = at(metadata, "generation").is_number_integer()
                             ? at(metadata, "generation").get<std::int64_t>()
                             : 0,

@@ -22,6 +22,7 @@ struct Fingerprint {
 struct LiveState {
   std::string uid;
   std::string resourceVersion;
+  std::string created;
   std::int64_t generation = 0;
   SetId labelledSet;
   bool labelsApplied = false;  ///< crdsync put the set's labels there; nobody copied them.

@@ -28,7 +28,7 @@ struct Record {
     std::string file;
     bool listed = true;  ///< False once it has left the source, until it is pruned.
     bool neverPrune = false;
-    std::string ranAs;  ///< Of a Job that its TTL removes: the digest with which it was last seen.
+    std::string ranAs;  ///< Of a Job that its TTL removes, as runOf gives it.
 
     bool operator==(const Entry&) const = default;
   };
@@ -86,8 +86,6 @@ struct Record {
   /// The set's size before objects began to leave it. New objects must not raise the limit on pruning.
   std::size_t settledSize = 0;
   std::string settledSource;  ///< Likewise.
-
-  static constexpr const char* kHasRun = "it has run and is gone; it runs again when its manifest changes";
 
   void markServed(Served latest);
   /// These cut long texts, and keep the first 50 problems, so that the record always fits a ConfigMap.

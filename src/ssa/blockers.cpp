@@ -1,5 +1,6 @@
 #include "ssa/blockers.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <set>
@@ -9,11 +10,11 @@ namespace crdsync::ssa {
 
 namespace {
 
-/// The server's merge may order a list otherwise than ours.
-std::string withoutIndexes(std::string field) {
-  for (std::size_t open = field.find('['); open != std::string::npos; open = field.find('[', open))
-    field.erase(open, std::min(field.find(']', open), field.size()) - open + 1);
-  return "." + field;
+std::string withoutLastIndex(const std::string& field) {
+  const std::size_t open = field.rfind('[');
+  return open == std::string::npos
+             ? field
+             : field.substr(0, open) + field.substr(std::min(field.find(']', open) + 1, field.size()));
 }
 
 bool saysExcluded(const std::string& message) {
@@ -30,18 +31,21 @@ struct Blame {
     const auto ownOf = [&](const Json& item) {
       return std::ranges::find_if(desired, [&](const Json& own) { return holdsAll(item, own); });
     };
+    for (std::size_t index = 0; index < items.size(); ++index) {
+      Json& item = items[index];
+      const auto own = std::ranges::find_if(desired, [&](const Json& one) {
+        return one.contains("name") ? at(one, "name") == at(item, "name") : holdsAll(item, one);
+      });
+      // An item that has only its name excludes nothing.
+      if (own != desired.end() && (own->size() > 1 || !own->contains("name")))
+        clear(item, *own, fmt::format("{}[{}]", path, index));
+    }
     if (clashingNames.contains(path + ".name")) {
       std::erase_if(items, [&](const Json& item) {
         return ownOf(item) == desired.end() && std::ranges::any_of(desired, [&](const Json& own) {
                  return stringAt(own, "name") == stringAt(item, "name");
                });
       });
-    }
-    for (Json& item : items) {
-      const auto own = std::ranges::find_if(desired, [&](const Json& one) {
-        return one.contains("name") ? at(one, "name") == at(item, "name") : holdsAll(item, one);
-      });
-      if (own != desired.end()) clear(item, *own, path);
     }
   }
 
@@ -68,9 +72,9 @@ Json withoutBlockers(Json merged, const Json& desired,
                      const std::multimap<std::string, std::string>& causes) {
   Blame blame;
   for (const auto& [field, message] : causes) {
-    if (saysExcluded(message)) blame.excluded.insert(withoutIndexes(field));
+    if (saysExcluded(message)) blame.excluded.insert("." + field);
     if (message.starts_with("Duplicate value") || message.starts_with("Required value"))
-      blame.clashingNames.insert(withoutIndexes(field));
+      blame.clashingNames.insert("." + withoutLastIndex(field));
   }
   blame.clear(merged, desired, "");
   return merged;

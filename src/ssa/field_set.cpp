@@ -127,6 +127,20 @@ Json extractFields(Json& fields, const Json& object) {
   return extracted;
 }
 
+Json extractUnset(Json& fields, const Json& object) {
+  Json extracted = Json::object();
+  if (!fields.is_object() || !object.is_structured()) return extracted;
+  for (const auto& [name, value] : object.items()) {
+    const std::string key = object.is_array() ? keyOfItem(fields, value) : "f:" + name;
+    if (!fields.contains(key)) continue;
+    Json part = value.is_null() ? fields[key] : extractUnset(fields[key], value);
+    if (!value.is_null() && part.empty()) continue;
+    extracted[key] = std::move(part);
+    if (value.is_null() || fields[key].empty()) fields.erase(key);
+  }
+  return extracted;
+}
+
 Json extractShared(Json& fields, const Json& other) {
   Json extracted = Json::object();
   for (const auto& [key, child] : membersOf(other)) {

@@ -80,7 +80,8 @@ Ownership Ownership::of(const Json& managedFields) {
   return ownership;
 }
 
-std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool firstApply) {
+std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool firstApply,
+                                 const std::string& withNulls) {
   Takeover takeover{.managedFields = Json::array()};
   Json ours = {{"manager", keys::kFieldManager},
                {"operation", "Apply"},
@@ -101,6 +102,13 @@ std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool fir
       if (claim == Claim::WhatWeShare)
         uniteFields(taken, extractShared(fields, Ownership::of(at(live, "metadata", "managedFields")).ours));
       if (!taken.empty()) takeover.from.push_back(stringAt(entry, "manager"));
+      uniteFields(ours["fieldsV1"], taken);
+    }
+    if (!withNulls.empty() && stringAt(entry, "manager").starts_with("kubectl") &&
+        !entry.contains("subresource")) {
+      const Json taken = extractUnset(fields, Json::parse(withNulls));
+      if (!taken.empty() && !contains(takeover.from, stringAt(entry, "manager")))
+        takeover.from.push_back(stringAt(entry, "manager"));
       uniteFields(ours["fieldsV1"], taken);
     }
     if (!fields.empty()) takeover.managedFields.push_back(std::move(entry));

@@ -5,6 +5,7 @@
 #include "core/keys.h"
 #include "ssa/field_set.h"
 #include "ssa/installers.h"
+#include "ssa/ownership.h"
 
 namespace crdsync::ssa {
 
@@ -14,23 +15,42 @@ bool isPlaceholder(const Json& value) {
   return (value.is_array() && value.empty()) || (value.is_string() && asString(value).empty());
 }
 
-void yieldWithin(Json& desired, const Json& live, const Json& theirs) {
-  if (theirs.empty()) return;
-  if (desired.is_array()) {
-    for (Json& item : desired) {
-      const std::string key = keyOfItem(theirs, item);
-      const auto twin =
-          std::ranges::find_if(elementsOf(live), [&](const Json& other) { return namesItem(key, other); });
-      if (twin != elementsOf(live).end()) yieldWithin(item, *twin, at(theirs, key));
-    }
+/// Whether `live` is `desired` with something in the place of its placeholders.
+bool onlyFills(const Json& live, const Json& desired) {
+  if (isPlaceholder(desired) || live == desired) return true;
+  if (desired.is_array())
+    return live.is_array() && std::ranges::equal(elementsOf(live), elementsOf(desired), onlyFills);
+  return desired.is_object() && std::ranges::all_of(membersOf(desired), [&](const auto& field) {
+           return onlyFills(at(live, field.first), field.second);
+         });
+}
+
+/// To fill a field is to take it from us. While it is ours too, its value is one that git once had.
+void yieldWithin(Json& desired, const Json& live, Owners owners, const FieldPath& here,
+                 std::vector<FieldPath>& yielded) {
+  if (owners.others.empty()) return;
+  for (std::size_t index = 0; index < elementsOf(desired).size(); ++index) {
+    const std::string key = keyOfItem(owners.others, desired[index]);
+    const auto twin =
+        std::ranges::find_if(elementsOf(live), [&](const Json& other) { return namesItem(key, other); });
+    if (twin != elementsOf(live).end())
+      yieldWithin(desired[index], *twin, owners.child(key), here / index, yielded);
   }
   if (!desired.is_object()) return;
   auto& members = desired.get_ref<Json::object_t&>();
   std::erase_if(members, [&](const auto& field) {
-    return isPlaceholder(field.second) && theirs.contains("f:" + field.first) &&
-           !isZeroValue(at(live, field.first));
+    const Owners own = owners.child("f:" + field.first);
+    const Json& filled = at(live, field.first);
+    if (own.others.is_null() || !own.ours.is_null() || isZeroValue(filled) || filled == field.second)
+      return false;
+    const bool isFilled =
+        isPlaceholder(field.second) ||
+        (own.others.empty() && hasPlaceholder(field.second) && onlyFills(filled, field.second));
+    if (isFilled) yielded.push_back(here / field.first);
+    return isFilled;
   });
-  for (auto& [key, value] : members) yieldWithin(value, at(live, key), at(theirs, "f:" + key));
+  for (auto& [key, value] : members)
+    yieldWithin(value, at(live, key), owners.child("f:" + key), here / key, yielded);
 }
 
 }  // namespace
@@ -46,12 +66,26 @@ Json controllersFields(const Json& live) {
   return fields;
 }
 
-void yieldPlaceholders(const ObjectId& id, Json& object, const Json& live) {
+bool hasPlaceholder(const Json& value) {
+  return isPlaceholder(value) ||
+         (value.is_structured() && std::any_of(value.begin(), value.end(), hasPlaceholder));
+}
+
+std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live) {
   const bool isRbac = id.group == "rbac.authorization.k8s.io";
   if (isRbac && id.kind == "ClusterRole" && object.contains("aggregationRule")) object.erase("rules");
+  std::vector<FieldPath> yielded;
   // There an empty list denies something, whoever has filled it.
-  if (isRbac || id.kind.ends_with("NetworkPolicy") || id.isCrd()) return;
-  yieldWithin(object, live, controllersFields(live));
+  if (isRbac || id.kind.ends_with("NetworkPolicy") || id.isCrd() || !hasPlaceholder(object)) return yielded;
+  const Json& entries = at(live, "metadata", "managedFields");
+  Json theirs = controllersFields(live);
+  // Nobody knows who has filled it, and a generated key can't be had again.
+  if (entries.empty() && id.isCore("Secret")) {
+    for (const auto& [key, value] : membersOf(at(live, "data")))
+      theirs["f:data"]["f:" + key] = Json::object();
+  }
+  yieldWithin(object, live, {Ownership::of(entries).ours, theirs}, {}, yielded);
+  return yielded;
 }
 
 }  // namespace crdsync::ssa

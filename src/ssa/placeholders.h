@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+#include "core/field_path.h"
 #include "core/json.h"
 #include "core/object.h"
 
@@ -10,7 +12,9 @@ namespace crdsync::ssa {
 Json controllersFields(const Json& live);
 
 /// Leaves out of `object` each empty string or list that a controller has filled in `live`, which may be
-/// null.
-void yieldPlaceholders(const ObjectId& id, Json& object, const Json& live);
+/// null. Returns where.
+std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live);
+
+bool hasPlaceholder(const Json& value);
 
 }  // namespace crdsync::ssa

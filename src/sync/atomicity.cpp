@@ -1,4 +1,5 @@
 #include "sync/atomicity.h"
+#include "set/desired.h"
 
 #include <fmt/format.h>
 
@@ -14,6 +15,11 @@ std::optional<Outcome> holdOnTheRest(const ObjectId& id, const Outcome& outcome)
 }
 
 void holdTogether(Plan& plan) {
+  for (Step& step : plan.steps) {
+    if (step.id().isCrd() && step.live && step.live->paused && !step.changedPaths.empty() &&
+        step.live->digest != digestOf(*step.target.manifest, ""))
+      step.outcome = Outcome::held(step.outcome.message);
+  }
   std::optional<Outcome> hold;
   // A CRD comes first, since the objects of its kind are only held on its account.
   for (const bool crds : {true, false}) {

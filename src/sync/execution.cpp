@@ -264,7 +264,9 @@ void Execution::applyJudged(const Step& step, Json live, StepResult& result) {
       if (at(now, "metadata", "uid") != at(live, "metadata", "uid") ||
           SetId::labelledOn(at(now, "metadata")) != SetId::labelledOn(at(live, "metadata")))
         throw;
-      const auto verdict = safety::OwnWrites(context_, request_.source, plan_.steps, false).judge(step);
+      const auto verdict = step.target.resource.custom
+                               ? safety::OwnWrites(context_, request_.source, plan_.steps, false).judge(step)
+                               : safety::OwnWrites::Verdict();
       if (verdict.stop || !verdict.findings.empty()) throw;
       live = now;
     }

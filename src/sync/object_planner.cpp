@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "ssa/local_merge.h"
 #include "ssa/ownership.h"
+#include "ssa/placeholders.h"
 #include "ssa/stored_values.h"
 
 namespace crdsync::sync {
@@ -24,6 +25,8 @@ Json trackedPart(Json object) {
 bool isAsApplied(const Step& step, const Json& live, const Desired& desired) {
   if (!step.live->labelsApplied || step.live->digest != digestOf(*step.target.manifest, step.live->digest))
     return false;
+  const std::string& withNulls = step.target.manifest->withNulls;
+  if (!withNulls.empty() && ssa::takeOver(live, desired.object, false, withNulls)) return false;
   const ssa::Ownership ownership = ssa::Ownership::of(at(live, "metadata", "managedFields"));
   return desired.removals.is_null() &&
          ssa::stillOwnsAll(ownership.owners(), trackedPart(desired.object), live, kindOf(step.target));
@@ -83,10 +86,12 @@ void planUpdate(Step& step, const Json& live, bool differs, const Policy& policy
   const bool ours = step.live->appliedBy(policy.set);
   const Json desired = desiredOver(live, manifest.outline(), step.id(), policy.wiring).object;
   step.writes = true;
+  step.onlyAsRead = !manifest.crd && ssa::hasPlaceholder(desired);  // It may be filled at any moment.
   step.outcome.action = differs ? Action::Configured : Action::Unchanged;
   step.drifted = ours && step.live->digest == digestOf(manifest, step.live->digest);
   if (step.drifted) step.rivals = ssa::rivalManagers(at(live, "metadata", "managedFields"), desired);
-  if (auto takeover = ssa::takeOver(live, desired, !ours)) step.takesOverFrom = std::move(takeover->from);
+  if (auto takeover = ssa::takeOver(live, desired, !ours, manifest.withNulls))
+    step.takesOverFrom = std::move(takeover->from);
   if (step.live->ownedByAnother(policy.set)) {
     step.outcome.message = "adopted from the set " + step.live->labelledSet.text();
   } else if (!ours) {
@@ -134,6 +139,8 @@ Step planObject(const Target& target, const Json& live, const Policy& policy) {
       step.changedPaths = ssa::changedPaths(before, after);
   }
   const bool differs = !step.changedPaths.empty();
+  if (!written.yielded.empty())
+    step.outcome.message = "left as a controller has filled it: " + listSome(textsOf(written.yielded), 3);
   if (asApplied && !differs && step.live->appliedBy(policy.set)) return step;
 
   step.differsUnedited = asApplied && differs;

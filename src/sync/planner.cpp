@@ -4,6 +4,7 @@
 
 #include "prune/candidates.h"
 #include "safety/own_writes.h"
+#include "set/expiring_jobs.h"
 #include "set/live_reader.h"
 #include "sync/atomicity.h"
 #include "sync/dependencies.h"
@@ -35,7 +36,7 @@ void judgeOwnWrites(Plan& plan, safety::OwnWrites& writes) {
     } catch (const RemoteError& error) {
       verdict.stop = Outcome::failed(error);
     }
-    step.onlyAsRead = verdict.dependsOnContent;
+    step.onlyAsRead |= verdict.dependsOnContent;
     if (verdict.stop || !verdict.findings.empty()) step.spareFromAnnotation();
     if (!verdict.stop && !verdict.findings.empty()) {
       step.outcome.findings = std::move(verdict.findings);
@@ -68,8 +69,8 @@ void spareFinishedJobs(Plan& plan, const Record& record) {
   for (Step& step : plan.steps) {
     if (!step.target.manifest->expires || !step.writes || step.live) continue;
     const auto entry = record.objects.find(step.id());
-    if (entry != record.objects.end() && entry->second.ranAs == digestOf(*step.target.manifest, ""))
-      step.stopAt({.message = Record::kHasRun});
+    if (entry != record.objects.end() && mayHaveExpired(*step.target.manifest, entry->second.ranAs))
+      step.stopAt({.message = kJobHasRun});
   }
 }
 

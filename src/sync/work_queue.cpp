@@ -4,7 +4,7 @@
 
 #include "core/log.h"
 #include "core/text.h"
-#include "set/desired.h"
+#include "set/expiring_jobs.h"
 #include "ssa/local_merge.h"
 
 namespace crdsync::sync {
@@ -164,8 +164,7 @@ void WorkQueue::absorb(const Step& step, const StepResult& result, const SetId& 
   const bool ours = result.live && result.live->labelledSet == set;
   // No watch sees an object that lacks the set's labels.
   const bool unwatched = mode_ == Mode::Agent && !ours && !outcome.retry && result.live;
-  if (entry.manifest->expires && ours && result.live->digest == digestOf(*entry.manifest, ""))
-    entry.ranAs = result.live->digest;
+  if (ours) entry.ranAs = runOf(*entry.manifest, *result.live);
   entry.schedule.after(unwatched ? Outcome::pending(outcome.action, "") : outcome, mode_, now);
   entry.readWhole = entry.readWhole && outcome.retry;
   entry.wasOurs = entry.wasOurs || ours;

@@ -95,6 +95,84 @@ TEST_F(Expansion, ABumpIsNeverGreenWithoutTheFlagOrTheChart) {
   }
 }
 
+TEST_F(Expansion, AReleaseThatGoesOrIsRenamedTakesItsCrdsAlong) {
+  patch(
+      widgetCrd(),
+      {{"metadata",
+        {{"labels", {{"helm.toolkit.fluxcd.io/name", "shop"}, {"helm.toolkit.fluxcd.io/namespace", ns}}}}}});
+  release("1.0.0", "values: {crds: {enabled: true}}\n  releaseName: other");
+  EXPECT_THAT(pullRequest().message(crdName),
+              AllOf(HasSubstr("Flux uninstalls it first"), HasSubstr(ns + "/blue")));
+  EXPECT_EQ(pullRequest({"--base", "HEAD~1"}).json()["verdict"], "warning");
+
+  repo.commit({{"infrastructure/controllers/shop.yaml", configMap("left").dump()}});
+  EXPECT_THAT(pullRequest().json()["warnings"].dump(), HasSubstr("If this change removes it"));
+  const Json definition =
+      Json::parse(replaceAll(crdOf("HelmRelease").dump(), group, "helm.toolkit.fluxcd.io"));
+  applyElsewhere(definition);
+  const Json applied = {{"apiVersion", "helm.toolkit.fluxcd.io/v1"},
+                        {"kind", "HelmRelease"},
+                        {"spec", Json::object()},
+                        {"metadata",
+                         {{"name", "shop"},
+                          {"namespace", ns},
+                          {"labels",
+                           {{"kustomize.toolkit.fluxcd.io/name", "infrastructure"},
+                            {"kustomize.toolkit.fluxcd.io/namespace", "flux-system"}}}}}};
+  createWhole(applied);
+  EXPECT_TRUE(eventually(
+      [&] { return pullRequest().message(crdName).find("has left the source") != std::string::npos; }));
+  // The other tests of the suite share the cluster, and would take this CRD for one of a removed release.
+  remove(widgetCrd());
+  EXPECT_TRUE(eventually([&] { return live(widgetCrd()).is_null(); }));
+}
+
+TEST_F(Expansion, ACrdThatMovesFromTheTemplatesToTheFolderIsDeletedOnTheWay) {
+  Files chart = operatorWith({crdOf("Gadget")});
+  chart["crds/widgets.yaml"] = "---\n# Source: shop/templates/widgets.yaml\n" + widgetCrd().dump(1);
+  publish("1.1.0", chart);
+  release("1.1.0", "values: {crds: {enabled: true}}\n  upgrade: {crds: CreateReplace}");
+  EXPECT_EQ(pullRequest().action(crdName), "held");
+  EXPECT_EQ(pullRequest({"--base", "HEAD~1"}).json()["verdict"], "warning");
+}
+
+TEST_F(Expansion, TheChartIsRenderedAsFluxWouldUpgradeIt) {
+  const std::string byPath =
+      "valuesFrom: [{kind: ConfigMap, name: values, valuesKey: crds, targetPath: crds.enabled}]";
+  for (const auto& [enabled, action] : {std::pair("true", "unchanged"), std::pair("false", "held")}) {
+    release("1.0.0", byPath, "---\n" + configMap("values", {{"crds", enabled}}).dump());
+    EXPECT_EQ(pullRequest().action(crdName), action);
+  }
+  EXPECT_THAT(charted({"diff", "--repo", repo.path(), "--path", "infrastructure", "--base", "HEAD~1"}).out,
+              HasSubstr("not examined: what ConfigMap"));
+
+  release("1.0.0", "values: {crds: {enabled: '${CRDS:=false}'}}");
+  EXPECT_THAT(pullRequest().out, HasSubstr("may depend on a variable"));
+  release("1.0.0", "values: {crds: {enabled: true}, host: '${DOMAIN}'}");
+  EXPECT_EQ(pullRequest().json()["verdict"], "unchanged");
+
+  publish("1.1.0",
+          {{"templates/crd.yaml", "{{- if .Release.IsInstall }}\n" + widgetCrd().dump(1) + "\n{{- end }}"}});
+  release("1.1.0");
+  EXPECT_EQ(pullRequest().action(crdName), "held");
+}
+
+TEST_F(Expansion, AKustomizationThatPatchesAReleaseOrReadsAnotherRepositoryIsNotExamined) {
+  const auto verdictWith = [&](const std::string& spec) {
+    repo.commit(
+        {{"clusters/production/more.yaml",
+          "{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: upstream}}\n---\n"
+          "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: more}, spec: "
+          "{path: ./infrastructure, " +
+              spec + "}}"}});
+    return pullRequest().json()["verdict"];
+  };
+  const std::string own = "sourceRef: {kind: GitRepository, name: flux-system}";
+  EXPECT_EQ(verdictWith(own + ", patches: [{patch: a, target: {kind: ClusterIssuer}}]"), "unchanged");
+  EXPECT_EQ(verdictWith(own + ", patches: [{patch: a, target: {kind: HelmRelease}}]"), "warning");
+  EXPECT_EQ(verdictWith("sourceRef: {kind: GitRepository, name: upstream}"), "warning");
+}
+
 TEST_F(Expansion, OverlaysThatClashAreNamed) {
   EXPECT_THAT(charted({"render", "--repo", repo.path()}).err,
               AllOf(HasSubstr("apps/production/kustomization.yaml"),

@@ -143,6 +143,15 @@ TEST_F(Fetching, ALockFileChoosesWithinARangeAndNeverHidesABump) {
   EXPECT_THAT(charted({"render", "--repo", repo.path()}).err, HasSubstr("helm dependency update"));
 }
 
+TEST_F(Fetching, ASubchartInAFolderGetsItsOwnDependencies) {
+  for (const auto& [name, content] : dependingOn("1.0.0"))
+    writeFile(scratch.path() / "platform" / name, content.value());
+  writeFile(source / "Chart.yaml",
+            about("top", "1.0.0") +
+                "dependencies: [{name: platform, version: 0.0.1, repository: 'file://../platform'}]\n");
+  EXPECT_THAT(charted({"render", "-f", source}).out, HasSubstr(crdName));
+}
+
 TEST_F(Fetching, TheAgentFollowsPinnedDependenciesThroughAnOutage) {
   GitRepo repo;
   repo.commit(dependingOn("1.0.0"));

@@ -48,6 +48,21 @@ TEST_F(Releases, ACrdThatTheServerRefusesHoldsTheRestToo) {
   EXPECT_FALSE(hasShape(widerGadgets()));
 }
 
+TEST_F(Releases, APausedCrdHoldsTheRestOnlyIfItsManifestIsNew) {
+  install({widgetCrd(), crdOf("Gadget")});
+  patch(widgetCrd(), annotated({}, "crdsync.io/paused", "true"));
+  EXPECT_THAT(applying({wider(), widerGadgets()}, {"--atomic"}), exitsWith(3));
+  EXPECT_FALSE(hasShape(widerGadgets()));
+  EXPECT_THAT(applying({widgetCrd(), widerGadgets()}, {"--atomic"}), exitsWith(0));
+}
+
+TEST_F(Releases, TheVersionsOfTwoApplicationsAreNotCompared) {
+  install({labelled(of("10.0.0", widgetCrd()), "app.kubernetes.io/name", "big")}, {"--name", "big"});
+  EXPECT_THAT(applying({labelled(of("1.2.0", wider()), "app.kubernetes.io/name", "small")},
+                       {"--name", "small", "--shared"}),
+              exitsWith(3));
+}
+
 TEST_F(Releases, ADowngradeIsAWarningThatNamesBothVersions) {
   install({of("v1.10.0", wider())});
   const Json report = applying({of("v1.9.0", widgetCrd())}).json();

@@ -63,6 +63,48 @@ TEST_F(Results, APlaceholderYieldsToAControllerButNotToAnEditOrInAPolicy) {
   EXPECT_TRUE(live(role)["rules"].empty());
 }
 
+TEST_F(Results, GitCanEmptyAValueThatAScriptOnceSetToo) {
+  create(configMap("access", {{"allow", "all"}}));
+  install({configMap("access", {{"allow", "all"}})});
+  install({configMap("access", {{"allow", ""}})});
+  EXPECT_EQ(live(configMap("access"))["data"]["allow"], "");
+}
+
+TEST_F(Results, APlaceholderYieldsInAnAtomicListAndInASecretWithoutOwners) {
+  const Json disks = widget("disks", json("{'disks': [{'name': 'a', 'id': ''}]}"));
+  const Json secret = object("v1", "Secret", "generated", "{'data': {'key': ''}}");
+  install({widgetCrd(json("{'disks': {'type': 'array', 'items': {'type': 'object', 'additionalProperties': "
+                          "{'type': 'string'}}}}")),
+           disks, secret});
+  patch(disks, json("{'spec': {'disks': [{'name': 'a', 'id': 'vol-1'}]}}"), "operator");
+  patch(secret, json("{'data': {'key': 'YQ=='}}"), "generator");
+  patch(secret, json("{'metadata': {'managedFields': [{}]}}"));
+  EXPECT_THAT(apply().message("disks"), HasSubstr("left as a controller has filled it: .spec.disks"));
+  EXPECT_THAT(apply(), exitsWith(0));
+  EXPECT_EQ(live(disks)["spec"]["disks"][0]["id"], "vol-1");
+  EXPECT_EQ(live(secret)["data"]["key"], "YQ==");
+}
+
+TEST_F(Results, ANullClearsAHandEditButNotAControllersValue) {
+  Json wanted = deployment("{'minReadySeconds': null}");
+  wanted["spec"]["template"]["spec"]["nodeSelector"] = nullptr;
+  install({wanted});
+  patch(wanted, json("{'spec': {'template': {'spec': {'nodeSelector': {'disk': 'fast'}}}}}"),
+        "kubectl-patch");
+  patch(wanted, json("{'spec': {'minReadySeconds': 5}}"), "tuner");
+  expectToConverge({wanted});
+  EXPECT_FALSE(live(wanted)["spec"]["template"]["spec"].contains("nodeSelector"));
+  EXPECT_EQ(live(wanted)["spec"]["minReadySeconds"], 5);
+}
+
+TEST_F(Results, AJobThatGoesBeforeItsTtlCouldRunsAgain) {
+  Json retried = job("example.com/migrate:1");
+  retried["spec"]["ttlSecondsAfterFinished"] = 86400;
+  install({retried});
+  kubectl({"delete", "job", "once", "-n", ns});
+  EXPECT_EQ(apply().action("once"), "created");
+}
+
 TEST_F(Results, TheDiffShowsWhatTakesARemovedFieldsPlace) {
   install({deployment("{'replicas': 6}")});
   setSource({deployment()});

@@ -52,6 +52,20 @@ TEST_F(Workarounds, AHandEditThatExcludesTheManifestsChoiceIsRepaired) {
   EXPECT_FALSE(liveContainer()["livenessProbe"].contains("exec"));
 }
 
+TEST_F(Workarounds, ThatRepairSparesTheOtherItemsOfTheList) {
+  Json wanted = deployment();
+  wanted["spec"]["template"]["spec"]["volumes"] =
+      json("[{'name': 'scratch', 'emptyDir': {}}, {'name': 'data'}]");
+  install({wanted});
+  const Json claims = json(
+      "[{'name': 'scratch', 'persistentVolumeClaim': {'claimName': 'a'}}, {'name': 'data', "
+      "'persistentVolumeClaim': {'claimName': 'b'}}]");
+  patch(wanted, {{"spec", {{"template", {{"spec", {{"volumes", claims}}}}}}}}, "operator");
+  ASSERT_THAT(apply(), exitsWith(0));
+  EXPECT_EQ(live(wanted)["spec"]["template"]["spec"]["volumes"],
+            Json::array({wanted["spec"]["template"]["spec"]["volumes"][0], claims[1]}));
+}
+
 TEST_F(Workarounds, AnEditedKeyOfAListItemIsRepaired) {
   for (const char* name : {"web", ""}) {
     Json service = object("v1", "Service", std::string("shop") + name, "{'spec': {'ports': [{'port': 80}]}}");

@@ -73,6 +73,10 @@ TEST_F(Kubeconfig, IsReadAsKubectlReadsIt) {
             "a");
   EXPECT_THAT(errorOf([&] { load("{username: admin}"); }), HasSubstr("username is not supported"));
 
+  EXPECT_EQ(load("{token: old, token: new}").user.token.data, "new");
+  EXPECT_THAT(errorOf([&] { load("{token: a}}, {name: u, user: {token: b}"); }),
+              HasSubstr("two different users named"));
+
   file("token", "t");
   file("namespace", "shop\n");
   const kube::Surroundings pod{

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <re2/re2.h>
 #include <algorithm>
+#include <set>
 #include <string>
 
 #include "core/keys.h"
@@ -14,10 +16,6 @@
 
 namespace crdsync::source {
 namespace {
-
-bool isFluxKustomization(const ObjectId& id) {
-  return id.group == "kustomize.toolkit.fluxcd.io" && id.kind == "Kustomization";
-}
 
 class Expander {
  public:
@@ -34,11 +32,13 @@ class Expander {
     try {
       const Json body = object.body();
       if (isFluxKustomization(object.id)) {
+        requirePlainKustomization(object, objects_);
         requireInSource(stringAt(body, "spec", "path"));
       } else if (isHelmRelease(object.id)) {
         ReleasePlan plan = planHelmRelease(object, objects_);
         release.helmName = plan.run.release;
         release.helmNamespace = plan.run.ns;
+        release.storageNamespace = stringAt(body, "spec", "storageNamespace");
         render(std::move(plan), release);
       } else {
         expandApplication(body, release);
@@ -55,6 +55,11 @@ class Expander {
   void expandApplication(const Json& application, ChartRelease& release) {
     if (release.id.kind != "Application") throw Error("only Argo CD knows which Applications it generates");
     const Json& spec = at(application, "spec");
+    const Json& destination = at(spec, "destination");
+    if (const std::string cluster = stringAt(destination, "server") + stringAt(destination, "name");
+        !cluster.empty() && cluster != "in-cluster" && !cluster.starts_with("https://kubernetes.default.svc"))
+      release.whyNotExamined =
+          "it installs into " + withoutCredentials(cluster) + ", which may not be this cluster";
     for (const Json& source :
          at(spec, "sources").empty() ? Json::array({at(spec, "source")}) : at(spec, "sources")) {
       if (source.contains("chart")) {
@@ -69,10 +74,26 @@ class Expander {
   void requireInSource(const std::string& path) const {
     const std::string folder = "/" + cleanPath(path) + "/";
     const auto liesThere = [&](const SourceFile& file) {
-      return ("/" + file.displayPath).find(folder) != std::string::npos;
+      const std::size_t found = ("/" + file.displayPath).find(folder);
+      // Only in git is it known where the repository starts.
+      return found == 0 || (found != std::string::npos && snapshot_.revision.empty());
     };
     if (folder != "//" && std::ranges::none_of(snapshot_.files, liesThere))
-      throw Error("it applies " + path + ", which is not in the source");
+      throw Error("it applies " + path + ", which is not in the source, or only as the base of another");
+  }
+
+  /// Flux substitutes them later. As written they count as true, so this tries them as false.
+  bool dependsOnVariables(ChartRun run, const std::vector<ChartCrd>& crds) {
+    int variables = 0;
+    for (std::string& values : run.values)
+      variables +=
+          RE2::GlobalReplace(&values, R"re((?m)(:\s*)["']?\$\{[^}]*\}["']?($|[,}\s]))re", R"(\1 false\2)");
+    try {
+      return variables > 0 && asDocuments(crdsOfChart(helm_, run, stop_)) != asDocuments(crds);
+    } catch (const Error&) {
+      throwIfStopped(stop_);
+      return true;
+    }
   }
 
   void render(ReleasePlan plan, ChartRelease& release) {
@@ -83,11 +104,15 @@ class Expander {
     if (plan.run.ns.empty()) plan.run.ns = rendering_.ns;
     plan.run.chart = archives_.fetch(plan.chart, stop_).file;
     std::vector<ChartCrd> crds = crdsOfChart(helm_, plan.run, stop_);
-    std::erase_if(crds, [&](const ChartCrd& one) {
-      return !one.isTemplate && plan.crdFolders == ReleasePlan::CrdFolders::Skipped;
-    });
+    if (dependsOnVariables(plan.run, crds))
+      release.whyNotExamined = "its CRDs may depend on a variable in its values";
+    release.templates.merge(crds.empty() ? std::set<ObjectId>() : templatedCrdsOf(helm_, plan.run, stop_));
+    const auto isAFile = [&](const ChartCrd& one) {
+      return !release.templates.contains(ObjectId::ofCrd(stringAt(one.crd, "metadata", "name")));
+    };
+    if (plan.crdFolders == ReleasePlan::CrdFolders::Skipped) std::erase_if(crds, isAFile);
     for (ChartCrd& one : crds) {
-      if (!one.isTemplate && plan.crdFolders == ReleasePlan::CrdFolders::OnlyCreated)
+      if (isAFile(one) && plan.crdFolders == ReleasePlan::CrdFolders::OnlyCreated)
         one.crd["metadata"]["annotations"][keys::kApply] = "if-absent";
     }
     const std::string title = fmt::format("{} ({})", release.file, plan.run.title);
@@ -106,8 +131,7 @@ class Expander {
 }  // namespace
 
 bool bearsOnReleases(const ObjectId& kind) {
-  return choosesAChart(kind) || isFluxKustomization(kind) || kind.isCore("ConfigMap") ||
-         kind.isCore("Secret");
+  return choosesCrds(kind) || kind.isCore("ConfigMap") || kind.isCore("Secret");
 }
 
 std::vector<ChartRelease> expandReleases(const std::vector<ManifestPtr>& objects, const Snapshot& snapshot,

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <re2/re2.h>
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -54,7 +57,12 @@ void addValuesFrom(ChartRun& run, const Manifest& release, const std::vector<Man
   std::string content =
       stringAt(reference, "kind") == "Secret" ? fromBase64(asString(stored)).value_or("") : asString(stored);
   if (reference.contains("targetPath")) {
-    run.setLiteral[stringAt(reference, "targetPath")] = std::move(content);
+    // Flux reads it as --set would, unless it is quoted.
+    const std::string& path = stringAt(reference, "targetPath");
+    std::string quoted;
+    if (RE2::FullMatch(content, R"((?i)true|false|null|-?\d+)"))
+      return run.set.push_back(path + "=" + content);
+    run.setLiteral[path] = RE2::FullMatch(content, R"re((?s)["'](.*)["'])re", &quoted) ? quoted : content;
   } else {
     run.values.push_back(std::move(content));
   }
@@ -75,10 +83,42 @@ bool isHelmRelease(const ObjectId& id) {
   return id.group == "helm.toolkit.fluxcd.io" && id.kind == "HelmRelease";
 }
 
-bool choosesAChart(const ObjectId& id) {
-  return isHelmRelease(id) || isApplication(id) ||
-         (id.group == kSourceGroup &&
-          (id.kind == "HelmRepository" || id.kind == "OCIRepository" || id.kind == "HelmChart"));
+bool isFluxKustomization(const ObjectId& id) {
+  return id.group == "kustomize.toolkit.fluxcd.io" && id.kind == "Kustomization";
+}
+
+std::vector<ObjectId> valueHoldersOf(const Manifest& release) {
+  std::vector<ObjectId> holders;
+  const Json body = release.body();
+  for (const Json& reference : at(body, "spec", "valuesFrom"))
+    holders.push_back({"", stringAt(reference, "kind"), release.id.ns, stringAt(reference, "name")});
+  return holders;
+}
+
+bool choosesCrds(const ObjectId& id) {
+  return isHelmRelease(id) || isFluxKustomization(id) || isApplication(id) || id.group == kSourceGroup;
+}
+
+void requirePlainKustomization(const Manifest& kustomization, const std::vector<ManifestPtr>& others) {
+  const Json spec = at(kustomization.body(), "spec");
+  const std::string& kind = stringAt(spec, "sourceRef", "kind");
+  const std::string& name = stringAt(spec, "sourceRef", "name");
+  // A repository defines itself only under the name that Flux's bootstrap gives it.
+  const bool isDefinedHere = std::ranges::any_of(
+      others, [&](const ManifestPtr& other) { return other->id.kind == kind && other->id.name == name; });
+  if (kind != "GitRepository" || (isDefinedHere && name != "flux-system"))
+    throw Error(fmt::format("it applies the {} {}, which is another source", kind, name));
+  for (const char* field : {"components", "namePrefix", "nameSuffix", "kubeConfig"}) {
+    if (spec.contains(field)) throw Error(std::string("it has ") + field);
+  }
+  for (const Json& patch : at(spec, "patches")) {
+    const std::string& target = stringAt(patch, "target", "kind");
+    const bool mayBeAnyKind = patch.contains("target") && !RE2::FullMatch(target, R"(\w+)");
+    if (mayBeAnyKind ||
+        RE2::PartialMatch(patch.contains("target") ? target : stringAt(patch, "patch"),
+                          "HelmRe|Repository|Kustomization|CustomResourceDefinition|ConfigMap|Secret"))
+      throw Error("its patches may change a release or a CRD");
+  }
 }
 
 ReleasePlan planHelmRelease(const Manifest& release, const std::vector<ManifestPtr>& others) {
@@ -90,7 +130,8 @@ ReleasePlan planHelmRelease(const Manifest& release, const std::vector<ManifestP
       chartOf(release, spec, others),
       {.release = spec.contains("releaseName") ? stringAt(spec, "releaseName")
                                                : (target.empty() ? "" : target + "-") + release.id.name,
-       .ns = target.empty() ? release.id.ns : target},
+       .ns = target.empty() ? release.id.ns : target,
+       .isUpgrade = true},
       crdFoldersOf(spec)};
   for (const Json& reference : elementsOf(at(spec, "valuesFrom")))
     addValuesFrom(plan.run, release, others, reference);

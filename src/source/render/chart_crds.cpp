@@ -34,7 +34,10 @@ std::vector<std::string> secretsOf(const ChartRun& run) {
   return secrets;
 }
 
-std::string runTemplate(Helm& helm, const ChartRun& run, const std::stop_token& stop) {
+enum class Take { Everything, OnlyTemplates };
+
+std::string runTemplate(Helm& helm, const ChartRun& run, const std::stop_token& stop,
+                        Take take = Take::Everything) {
   const TemporaryFolder inputs(helm.folder());
   auto fileWith = [&, count = 0](const std::string& content) mutable {
     const std::filesystem::path file = inputs.path() / std::to_string(++count);
@@ -43,11 +46,12 @@ std::string runTemplate(Helm& helm, const ChartRun& run, const std::stop_token& 
   };
   std::vector<std::string> arguments = {"template",
                                         run.chart,
-                                        "--include-crds",
                                         "--skip-tests",
                                         "--name-template=" + run.release,
                                         "--namespace=" + run.ns,
                                         fmt::format("--kube-version=1.{}.0", run.server.minor)};
+  if (take == Take::Everything) arguments.emplace_back("--include-crds");
+  if (run.isUpgrade) arguments.emplace_back("--is-upgrade");
   for (const std::string& values : run.values) arguments.push_back("--values=" + fileWith(values));
   for (const std::string& setting : run.set) arguments.push_back("--set=" + setting);
   for (const std::string& setting : run.setString) arguments.push_back("--set-string=" + setting);
@@ -71,7 +75,7 @@ std::vector<ChartCrd> crdsIn(const std::string& output, const std::string& title
     if (!RE2::PartialMatch(piece, R"(kind["']?:\s*["']?CustomResourceDefinition)")) continue;
     const std::string file =
         piece.substr(kHeading.size(), piece.find('\n', kHeading.size()) - kHeading.size());
-    ChartCrd found{.isTemplate = !RE2::PartialMatch(file, "^[^/]+/(charts/[^/]+/)*crds/")};
+    ChartCrd found;
     RE2::PartialMatch(file, "^[^/]+/charts/([^/]+)/", &found.dependency);
     for (const ManifestPtr& manifest :
          manifest::readManifests(piece, file, fmt::format("{}: {}", title, file), &ObjectId::isCrd)) {
@@ -101,6 +105,14 @@ std::vector<ChartCrd> crdsOfChart(Helm& helm, const ChartRun& run, const std::st
       eraseAt(one.crd, "spec", "conversion", "webhook", "clientConfig", "caBundle");
   }
   return crds;
+}
+
+// The headings can't tell, since a file in `crds` may itself be the output of `helm template`.
+std::set<ObjectId> templatedCrdsOf(Helm& helm, const ChartRun& run, const std::stop_token& stop) {
+  std::set<ObjectId> ids;
+  for (const ChartCrd& one : crdsIn(runTemplate(helm, run, stop, Take::OnlyTemplates), run.title))
+    ids.insert(ObjectId::ofCrd(stringAt(one.crd, "metadata", "name")));
+  return ids;
 }
 
 std::string asDocuments(const std::vector<ChartCrd>& crds) {

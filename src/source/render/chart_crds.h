@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "core/json.h"
+#include "core/object.h"
 #include "schema/server_version.h"
 #include "source/render/helm.h"
 
@@ -18,6 +20,7 @@ struct ChartRun {
   std::string release;
   std::string ns;
   schema::ServerVersion server;
+  bool isUpgrade = false;
   std::vector<std::string> values;  ///< The contents of values files, the later over the earlier.
   std::vector<std::string> set;
   std::vector<std::string> setString;
@@ -26,13 +29,15 @@ struct ChartRun {
 
 struct ChartCrd {
   Json crd;
-  std::string dependency;   ///< The name of the top chart's dependency that it is from, or "".
-  bool isTemplate = false;  ///< As opposed to a file in a folder `crds`.
+  std::string dependency;  ///< The name of the top chart's dependency that it is from, or "".
 };
 
 /// The CRDs that the chart comes to, without any CA bundle that differs from one run to the next. Throws
 /// Error if the chart or its values are refused, and RemoteError if another try may work.
 std::vector<ChartCrd> crdsOfChart(Helm& helm, const ChartRun& run, const std::stop_token& stop);
+
+/// Those that come from templates, as opposed to files in a folder `crds`.
+std::set<ObjectId> templatedCrdsOf(Helm& helm, const ChartRun& run, const std::stop_token& stop);
 
 /// As the content of a file.
 std::string asDocuments(const std::vector<ChartCrd>& crds);

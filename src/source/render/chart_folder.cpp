@@ -89,16 +89,17 @@ class FolderReader {
   std::size_t folders_ = 0;
 };
 
-/// The versions in which the chart brings the dependency along, by the path of each archive or folder.
-std::map<std::string, std::string> vendored(const ChartFiles& files, const std::string& name,
+/// The versions in which the chart brings along the dependency charts/NAME, by the path of each archive or
+/// folder.
+std::map<std::string, std::string> vendored(const ChartFiles& files, const std::string& stem,
                                             const std::string& title) {
   std::map<std::string, std::string> versions;
-  const RE2 archive("charts/" + RE2::QuoteMeta(name) + R"(-(v?\d+\.[^/]*)\.tgz)");
+  const RE2 archive(RE2::QuoteMeta(stem) + R"(-(v?\d+\.[^/]*)\.tgz)");
   for (const auto& [path, content] : files) {
     if (std::string version; RE2::FullMatch(path, archive, &version)) versions[path] = version;
   }
-  if (const Json own = settingsIn(files, "charts/" + name + "/Chart.yaml", title); !own.is_null())
-    versions["charts/" + name] = versionOf(own);
+  if (const Json own = settingsIn(files, stem + "/Chart.yaml", title); !own.is_null())
+    versions[stem] = versionOf(own);
   return versions;
 }
 
@@ -114,19 +115,12 @@ void requireFittingVersions(Helm& helm, const std::filesystem::path& folder, con
                     title, name));
 }
 
-}  // namespace
-
-ChartFiles readChartFolder(Tree& tree, const Found& chart, const std::stop_token& stop) {
-  FolderReader reader(tree, chart.displayPath, stop);
-  reader.readChart(chart.node, "");
-  return std::move(reader.files);
-}
-
-std::map<std::string, std::string> assembleChart(ChartFiles files, const std::string& title,
-                                                 const std::filesystem::path& folder, Helm& helm,
-                                                 ChartArchives& archives, const std::stop_token& stop) {
-  const Json::array_t dependencies = dependenciesIn(files, "", title);
-  const Json::array_t locks = dependenciesIn(files, "", title, true);
+/// Adds what the chart under `prefix` depends on and does not bring along, and drops what that supersedes.
+std::map<std::string, std::string> addDependencies(ChartFiles& files, const std::string& prefix,
+                                                   const std::string& title, ChartArchives& archives,
+                                                   const std::stop_token& stop) {
+  const Json::array_t dependencies = dependenciesIn(files, prefix, title);
+  const Json::array_t locks = dependenciesIn(files, prefix, title, true);
   std::map<std::string, std::string> charts;
   std::set<std::string> superseded;
   std::set<std::string> needed;
@@ -142,7 +136,7 @@ std::map<std::string, std::string> assembleChart(ChartFiles files, const std::st
     const bool isRemote = !address.repository.empty() && !address.repository.starts_with(kLocal);
 
     std::string version;
-    for (const auto& [path, brought] : vendored(files, address.name, title)) {
+    for (const auto& [path, brought] : vendored(files, prefix + "charts/" + address.name, title)) {
       const bool serves =
           !isRemote || !address.isPinned() || brought == address.version || "v" + address.version == brought;
       (serves ? needed : superseded).insert(path);
@@ -151,20 +145,43 @@ std::map<std::string, std::string> assembleChart(ChartFiles files, const std::st
     if (version.empty() && isRemote) {
       const ChartArchive archive = archives.fetch(address, stop);
       version = archive.version;
-      const std::string path = fmt::format("charts/{}-{}.tgz", address.name, replaceAll(version, "/", "_"));
+      const std::string path =
+          fmt::format("{}charts/{}-{}.tgz", prefix, address.name, replaceAll(version, "/", "_"));
       files[path] = readFile(archive.file);
       needed.insert(path);
     }
     charts[dependency.contains("alias") ? stringAt(dependency, "alias") : address.name] =
         address.name + "-" + version;
   }
-  for (const auto& file : files) {
-    const auto leavesItOut = [&](const std::string& path) {
+  std::erase_if(files, [&](const auto& file) {
+    return std::ranges::any_of(superseded, [&](const std::string& path) {
       return isWithin(file.first, path) && !needed.contains(path);
-    };
-    if (std::ranges::none_of(superseded, leavesItOut)) writeFile(folder / file.first, file.second);
+    });
+  });
+  return charts;
+}
+
+}  // namespace
+
+ChartFiles readChartFolder(Tree& tree, const Found& chart, const std::stop_token& stop) {
+  FolderReader reader(tree, chart.displayPath, stop);
+  reader.readChart(chart.node, "");
+  return std::move(reader.files);
+}
+
+std::map<std::string, std::string> assembleChart(ChartFiles files, const std::string& title,
+                                                 const std::filesystem::path& folder, Helm& helm,
+                                                 ChartArchives& archives, const std::stop_token& stop) {
+  std::map<std::string, std::string> charts = addDependencies(files, "", title, archives, stop);
+  // Helm would leave out in silence what a subchart in a folder lacks.
+  std::vector<std::string> subcharts;
+  for (const auto& [path, content] : files) {
+    if (std::string prefix; RE2::FullMatch(path, R"(((?:charts/[^/]+/)+)Chart\.yaml)", &prefix))
+      subcharts.push_back(prefix);
   }
-  if (!dependencies.empty()) requireFittingVersions(helm, folder, title, stop);
+  for (const std::string& prefix : subcharts) addDependencies(files, prefix, title, archives, stop);
+  for (const auto& [path, content] : files) writeFile(folder / path, content);
+  if (!charts.empty()) requireFittingVersions(helm, folder, title, stop);
   return charts;
 }
 
