@@ -61,6 +61,22 @@ std::vector<Harm> replacedWhole(const Json& object, std::vector<FieldPath> locat
   return harms;
 }
 
+/// They are much of a small object, and no schema or rule sees them.
+Json withoutManagedFields(const Json& object) {
+  Json copy = Json::object();
+  for (const auto& [key, value] : membersOf(object)) {
+    if (key != "metadata" || !value.is_object()) {
+      copy[key] = value;
+      continue;
+    }
+    Json& metadata = copy[key] = Json::object();
+    for (const auto& [name, part] : membersOf(value)) {
+      if (name != "managedFields") metadata[name] = part;
+    }
+  }
+  return copy;
+}
+
 bool treatsObjectsAlike(const schema::Version& one, const schema::Version& other) {
   return at(one.json(), "subresources") == at(other.json(), "subresources") && one.schema() == other.schema();
 }
@@ -193,8 +209,9 @@ bool PassageJudge::agreesWith(const PassageJudge& other) const {
 }
 
 PassageJudge::Harms PassageJudge::harmsTo(const Json& object) const {
-  auto [stored, losses, failures] = to_.admit(object);
+  auto [stored, losses, failures] = to_.admit(withoutManagedFields(object));
   if (!losses.empty() || !failures.empty()) {
+    stored = to_.admit(object).object;  // Ratcheting compares whole objects.
     // The object may have been listed through a version that shows more than `from`.
     const schema::Admission::Result before = from_.admit(object);
     dropKnown(losses, before.losses);
