@@ -19,9 +19,12 @@ void throwDefinedTwice(const ObjectId& id, const Manifest& first, const Manifest
                    : ""));
 }
 
-ManifestPtr withoutNulls(const Manifest& manifest, const Json& body) {
+ManifestPtr withoutNulls(const Manifest& manifest, const Json& body, bool isBuiltIn) {
   auto changed = std::make_shared<Manifest>(manifest);
-  changed->withNulls = std::exchange(changed->text, toJsonText(body));
+  // A bare `data:`, or a custom object's bare `spec:`, would erase values that exist nowhere else.
+  if (isBuiltIn && at(body, "spec").is_object())
+    changed->withNulls = toJsonText({{"spec", at(manifest.body(), "spec")}});
+  changed->text = toJsonText(body);
   changed->digest = sha256Hex(changed->text);
   return changed;
 }

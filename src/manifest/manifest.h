@@ -21,7 +21,7 @@ struct Manifest {
   std::string file;       ///< SourceFile::path.
   std::string location;   ///< "file:line".
   std::string text;       ///< Canonical JSON.
-  std::string withNulls;  ///< The text as written, if nulls were taken out of it.
+  std::string withNulls;  ///< Its `spec` as written, if a null in there takes back what kubectl has set.
   std::string digest;     ///< Of `text`. Unsalted, so it must not leave the process for a Secret.
   std::optional<schema::Crd> crd;
   std::string crdOutline;
@@ -74,7 +74,7 @@ constexpr const char* kEncrypted =
     "it is encrypted with SOPS, and crdsync does not decrypt. Decrypt it first, or --exclude its file";
 
 /// The manifest, which is not that of a CRD, with its `body` cleaned of nulls.
-ManifestPtr withoutNulls(const Manifest& manifest, const Json& body);
+ManifestPtr withoutNulls(const Manifest& manifest, const Json& body, bool isBuiltIn);
 
 /// Keeps the first of identical manifests. Throws Error if two differ that are of the same object.
 void dropRepeats(std::vector<ManifestPtr>& manifests);

@@ -51,29 +51,43 @@ void keepInheritedMark(Json& body, const Json& live) {
   body["metadata"]["annotations"][kInherited] = "true";
 }
 
-}  // namespace
-
-Desired desiredOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
-  ssa::keepDeletionMarks(body, live);
-  keepInheritedMark(body, live);
-  if (id.isCrd() && SetId::labelledOn(at(live, "metadata")).empty()) ssa::addDeletionMarks(body, live);
-  return writtenOver(live, std::move(body), id, wiring);
+/// Whether `body` is the manifest that was last applied. It matters only to one that has a placeholder.
+bool hasDigestOf(const Json& live, const Json& body, const ObjectId& id) {
+  const std::string& digest = stringAt(live, "metadata", "annotations", keys::kDigest);
+  return !digest.empty() && !id.isCrd() && ssa::hasPlaceholder(body) &&
+         digest == digestOf({.id = id, .digest = sha256Hex(toJsonText(body))}, digest);
 }
 
-Desired writtenOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
+Desired placedOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring,
+                   bool isAsApplied) {
   if (id.ns.empty()) {
     eraseAt(body, "metadata", "namespace");
   } else {
     body["metadata"]["namespace"] = id.ns;
   }
   ssa::yieldCaBundles(id, body, live);
-  std::vector<FieldPath> yielded = ssa::yieldPlaceholders(id, body, live);
+  std::vector<FieldPath> yielded = ssa::yieldPlaceholders(id, body, live, isAsApplied);
   if (id.isCrd() && isTrueAt(live, "spec", "preserveUnknownFields") && schema::needsPruning(body))
     body["spec"].emplace("preserveUnknownFields", false);
   if (id.isCrd() && stringAt(body, "spec", "conversion", "strategy") == "Webhook")
     ssa::wireConversion(body, wiring, live);
   Json removals = takeRemovals(body, live);
   return {std::move(body), std::move(removals), std::move(yielded)};
+}
+
+}  // namespace
+
+Desired desiredOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
+  const bool isAsApplied = hasDigestOf(live, body, id);
+  ssa::keepDeletionMarks(body, live);
+  keepInheritedMark(body, live);
+  if (id.isCrd() && SetId::labelledOn(at(live, "metadata")).empty()) ssa::addDeletionMarks(body, live);
+  return placedOver(live, std::move(body), id, wiring, isAsApplied);
+}
+
+Desired writtenOver(const Json& live, Json body, const ObjectId& id, const ssa::Wiring& wiring) {
+  const bool isAsApplied = hasDigestOf(live, body, id);
+  return placedOver(live, std::move(body), id, wiring, isAsApplied);
 }
 
 void stamp(Json& object, const Target& target, const SetId& set, const std::string& digest,

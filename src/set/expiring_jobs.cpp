@@ -7,9 +7,10 @@
 namespace crdsync {
 
 std::string runOf(const Manifest& job, const LiveState& live) {
-  if (!job.expires || live.digest != digestOf(job, "") || live.created.empty()) return "";
+  if (!job.expires || (!live.digest.empty() && live.digest != digestOf(job, "")) || live.created.empty())
+    return "";
   const std::chrono::seconds ttl(at(job.body(), "spec", "ttlSecondsAfterFinished").get<std::int32_t>());
-  return live.digest + "@" + formatTimestamp(parseTimestamp(live.created) + ttl);
+  return digestOf(job, "") + "@" + formatTimestamp(parseTimestamp(live.created) + ttl);
 }
 
 bool mayHaveExpired(const Manifest& job, const std::string& run) {

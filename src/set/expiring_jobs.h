@@ -9,7 +9,7 @@ namespace crdsync {
 // A Job that its TTL has removed is not run again until its manifest changes.
 
 /// What the record remembers of a live Job: its digest, and the earliest time at which its TTL can remove it.
-/// Empty if `live` is not of this manifest.
+/// Empty if `live` was applied from another manifest.
 std::string runOf(const Manifest& job, const LiveState& live);
 
 /// Whether the TTL may be why the Job of that `run` is gone.

@@ -51,7 +51,7 @@ class NullRemover {
       if (target.resource.custom && schema.is_null()) return;
       Json body = target.manifest->body();
       schema::dropNulls(body, schema);
-      target.manifest = withoutNulls(*target.manifest, body);
+      target.manifest = withoutNulls(*target.manifest, body, !target.resource.custom);
     } catch (const RemoteError& error) {
       target.unmapped = std::make_shared<const Outcome>(Outcome::failed(error));
     }

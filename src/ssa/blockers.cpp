@@ -18,9 +18,10 @@ std::string withoutLastIndex(const std::string& field) {
 }
 
 bool saysExcluded(const std::string& message) {
-  return std::ranges::any_of(std::array{"may not be specified", "may not be used", "may not be set",
-                                        "must not be set", "only allowed", "may only be", "more than 1"},
-                             [&](const char* words) { return message.find(words) != std::string::npos; });
+  return std::ranges::any_of(
+      std::array{"may not be specified", "may not be used", "may not be set", "must not be set",
+                 "only allowed", "may only be", "can only be set", "more than 1"},
+      [&](const char* words) { return message.find(words) != std::string::npos; });
 }
 
 struct Blame {

@@ -132,7 +132,8 @@ Json extractUnset(Json& fields, const Json& object) {
   if (!fields.is_object() || !object.is_structured()) return extracted;
   for (const auto& [name, value] : object.items()) {
     const std::string key = object.is_array() ? keyOfItem(fields, value) : "f:" + name;
-    if (!fields.contains(key)) continue;
+    if (!fields.contains(key) || name == "metadata" || (value.is_null() && tracksItems(fields[key])))
+      continue;
     Json part = value.is_null() ? fields[key] : extractUnset(fields[key], value);
     if (!value.is_null() && part.empty()) continue;
     extracted[key] = std::move(part);

@@ -47,7 +47,7 @@ bool tracksItems(const Json& fields);
 /// Removes from `fields` what `object` sets, and returns it.
 Json extractFields(Json& fields, const Json& object);
 
-/// Removes from `fields` what `object` gives as null, and returns it.
+/// Removes from `fields` what `object` gives as null, and returns it. Metadata and the items of lists stay.
 Json extractUnset(Json& fields, const Json& object);
 /// Removes from `fields` what `other` has too, and returns it.
 Json extractShared(Json& fields, const Json& other);

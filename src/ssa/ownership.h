@@ -34,7 +34,7 @@ struct Takeover {
 /// The managedFields with which the fields of the object's installer are ours, so that a field that leaves
 /// the source leaves the cluster. Nothing if there is none to take. An installer gives up its fields once,
 /// at `firstApply`: what it sets afterwards is someone's own addition. What kubectl has set goes at any time
-/// if `withNulls`, the manifest's text, says that it is not set.
+/// if `withNulls`, from the manifest, says that it is not set.
 std::optional<Takeover> takeOver(const Json& live, const Json& desired, bool firstApply,
                                  const std::string& withNulls = "");
 

@@ -26,7 +26,7 @@ bool onlyFills(const Json& live, const Json& desired) {
 }
 
 /// To fill a field is to take it from us. While it is ours too, its value is one that git once had.
-void yieldWithin(Json& desired, const Json& live, Owners owners, const FieldPath& here,
+void yieldWithin(Json& desired, const Json& live, Owners owners, const FieldPath& here, bool isAsApplied,
                  std::vector<FieldPath>& yielded) {
   if (owners.others.empty()) return;
   for (std::size_t index = 0; index < elementsOf(desired).size(); ++index) {
@@ -34,7 +34,7 @@ void yieldWithin(Json& desired, const Json& live, Owners owners, const FieldPath
     const auto twin =
         std::ranges::find_if(elementsOf(live), [&](const Json& other) { return namesItem(key, other); });
     if (twin != elementsOf(live).end())
-      yieldWithin(desired[index], *twin, owners.child(key), here / index, yielded);
+      yieldWithin(desired[index], *twin, owners.child(key), here / index, isAsApplied, yielded);
   }
   if (!desired.is_object()) return;
   auto& members = desired.get_ref<Json::object_t&>();
@@ -44,13 +44,13 @@ void yieldWithin(Json& desired, const Json& live, Owners owners, const FieldPath
     if (own.others.is_null() || !own.ours.is_null() || isZeroValue(filled) || filled == field.second)
       return false;
     const bool isFilled =
-        isPlaceholder(field.second) ||
-        (own.others.empty() && hasPlaceholder(field.second) && onlyFills(filled, field.second));
+        isPlaceholder(field.second) || (isAsApplied && own.others.empty() && hasPlaceholder(field.second) &&
+                                        onlyFills(filled, field.second));
     if (isFilled) yielded.push_back(here / field.first);
     return isFilled;
   });
   for (auto& [key, value] : members)
-    yieldWithin(value, at(live, key), owners.child("f:" + key), here / key, yielded);
+    yieldWithin(value, at(live, key), owners.child("f:" + key), here / key, isAsApplied, yielded);
 }
 
 }  // namespace
@@ -71,7 +71,8 @@ bool hasPlaceholder(const Json& value) {
          (value.is_structured() && std::any_of(value.begin(), value.end(), hasPlaceholder));
 }
 
-std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live) {
+std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live,
+                                         bool isAsApplied) {
   const bool isRbac = id.group == "rbac.authorization.k8s.io";
   if (isRbac && id.kind == "ClusterRole" && object.contains("aggregationRule")) object.erase("rules");
   std::vector<FieldPath> yielded;
@@ -80,11 +81,11 @@ std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const
   const Json& entries = at(live, "metadata", "managedFields");
   Json theirs = controllersFields(live);
   // Nobody knows who has filled it, and a generated key can't be had again.
-  if (entries.empty() && id.isCore("Secret")) {
+  if (entries.empty() && (id.isCore("Secret") || id.isCore("ConfigMap"))) {
     for (const auto& [key, value] : membersOf(at(live, "data")))
       theirs["f:data"]["f:" + key] = Json::object();
   }
-  yieldWithin(object, live, {Ownership::of(entries).ours, theirs}, {}, yielded);
+  yieldWithin(object, live, {Ownership::of(entries).ours, theirs}, {}, isAsApplied, yielded);
   return yielded;
 }
 

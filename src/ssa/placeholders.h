@@ -12,8 +12,10 @@ namespace crdsync::ssa {
 Json controllersFields(const Json& live);
 
 /// Leaves out of `object` each empty string or list that a controller has filled in `live`, which may be
-/// null. Returns where.
-std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live);
+/// null, and returns where. Inside a list that has one owner, nothing tells a filled value from one that git
+/// has given up, so that list is left out only if the manifest `isAsApplied`.
+std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live,
+                                         bool isAsApplied);
 
 bool hasPlaceholder(const Json& value);
 

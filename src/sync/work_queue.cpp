@@ -164,7 +164,8 @@ void WorkQueue::absorb(const Step& step, const StepResult& result, const SetId& 
   const bool ours = result.live && result.live->labelledSet == set;
   // No watch sees an object that lacks the set's labels.
   const bool unwatched = mode_ == Mode::Agent && !ours && !outcome.retry && result.live;
-  if (ours) entry.ranAs = runOf(*entry.manifest, *result.live);
+  if (result.live && (ours || outcome.state == State::Ready))
+    entry.ranAs = runOf(*entry.manifest, *result.live);
   entry.schedule.after(unwatched ? Outcome::pending(outcome.action, "") : outcome, mode_, now);
   entry.readWhole = entry.readWhole && outcome.retry;
   entry.wasOurs = entry.wasOurs || ours;

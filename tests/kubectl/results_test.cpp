@@ -83,6 +83,20 @@ TEST_F(Results, APlaceholderYieldsInAnAtomicListAndInASecretWithoutOwners) {
   EXPECT_THAT(apply(), exitsWith(0));
   EXPECT_EQ(live(disks)["spec"]["disks"][0]["id"], "vol-1");
   EXPECT_EQ(live(secret)["data"]["key"], "YQ==");
+  install({widget("disks", json("{'disks': [{'id': ''}]}"))});
+  EXPECT_FALSE(live(disks)["spec"]["disks"][0].contains("name"));
+}
+
+TEST_F(Results, ABareMapKeepsWhatWasPutIntoItByHand) {
+  kubectl({"create", "secret", "generic", "login", "--from-literal=password=typed", "-n", ns});
+  const Json secret = object("v1", "Secret", "login", "{'data': null}");
+  Json web = deployment("{}", "{'env': null}");
+  web["spec"]["template"]["metadata"]["annotations"] = nullptr;
+  install({secret, web});
+  kubectl({"rollout", "restart", "deployment/web", "-n", ns});
+  kubectl({"set", "env", "deployment/web", "DEBUG=1", "-n", ns});
+  expectSettled();
+  EXPECT_EQ(live(secret)["data"]["password"], toBase64("typed"));
 }
 
 TEST_F(Results, ANullClearsAHandEditButNotAControllersValue) {

@@ -16,7 +16,7 @@ class Handler(SimpleHTTPRequestHandler):
     def do_GET(self) -> None:
         login = self.headers["Authorization"]
         print(self.path + (" login" if login else ""), flush=True)
-        if Path(self.directory, "down").exists():
+        if Path(sys.argv[1], "down").exists():
             self.send_error(503)
         elif len(sys.argv) > 2 and login != "Basic " + base64.b64encode(sys.argv[2].encode()).decode():
             self.send_error(401)
