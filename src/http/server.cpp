@@ -51,8 +51,10 @@ std::shared_ptr<asio::ssl::context> tlsContextFor(const KeyPair& pair) {
   auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
   SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
   beast::error_code error;
+  // NOLINTNEXTLINE(bugprone-unused-return-value,cert-err33-c): it is the same as the argument.
   context->use_certificate_chain(asio::buffer(pair.certificate), error);
   if (error) throw Error("the TLS certificate is not PEM");
+  // NOLINTNEXTLINE(bugprone-unused-return-value,cert-err33-c): it is the same as the argument.
   context->use_private_key(asio::buffer(pair.key), asio::ssl::context::pem, error);
   if (error || SSL_CTX_check_private_key(context->native_handle()) != 1)
     throw Error("the TLS key is not the PEM key of the certificate");
@@ -235,6 +237,7 @@ class Server::Listener {
   void drain(Duration patience) {
     asio::post(shared_.io, [this] {
       beast::error_code closedAlready;
+      // NOLINTNEXTLINE(bugprone-unused-return-value,cert-err33-c): it is the same as the argument.
       acceptor_.close(closedAlready);
     });
     const TimePoint giveUp = systemClock().now() + patience;
@@ -251,6 +254,7 @@ class Server::Listener {
 
   void serve(Tcp::socket socket) {
     beast::error_code onlySlower;
+    // NOLINTNEXTLINE(bugprone-unused-return-value,cert-err33-c): it is the same as the argument.
     socket.set_option(Tcp::no_delay(true), onlySlower);
     if (!tls_) return std::make_shared<Exchange<beast::tcp_stream>>(shared_, std::move(socket))->start();
     try {

@@ -53,10 +53,12 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
       if (manifest->crd) onCrd();
     }
     // Without aliases, JSON with its quotes and base64 is less than twice as long as the YAML.
-    if ((growth += ownBytes - std::min(ownBytes, 2 * files[index].bytes)) > limits::kSourceAliasBytes)
+    growth += ownBytes - std::min(ownBytes, 2 * files[index].bytes);
+    if (growth > limits::kSourceAliasBytes)
       throw Error(fmt::format("{}: aliases expand the source beyond the limit of {} MiB", file.displayPath,
                               limits::kSourceAliasBytes / limits::kMiB));
-    if ((bytes += ownBytes) > limits::kSourceBytes) {
+    bytes += ownBytes;
+    if (bytes > limits::kSourceBytes) {
       throw Error(fmt::format("{}: the source's objects exceed the limit of {} MiB", file.displayPath,
                               limits::kSourceBytes / limits::kMiB));
     }

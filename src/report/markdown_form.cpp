@@ -86,10 +86,10 @@ std::string tableOf(const std::vector<const ObjectReport*>& objects, Report::Kin
                                object->state == State::Ready ? "" : "**", cellCode(shortKind(*object)),
                                join(changes, "; "), risk));
   }
-  const std::string table = rows.empty()
-                                ? ""
-                                : "\n| | Object | Changes | Breaking changes |\n| --- | --- | --- | --- |\n" +
-                                      fitOrSay(rows, budget, "row");
+  std::string table = rows.empty()
+                          ? ""
+                          : "\n| | Object | Changes | Breaking changes |\n| --- | --- | --- | --- |\n" +
+                                fitOrSay(rows, budget, "row");
   if (quiet.empty()) return table;
   return fmt::format("{}\n<details><summary>{} with nothing to decide</summary>\n\n{}\n</details>\n", table,
                      countOf(quiet.size(), "object"), fitOrSay(quiet, budget / 4, "row"));

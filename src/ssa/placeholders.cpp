@@ -11,13 +11,17 @@ namespace crdsync::ssa {
 
 namespace {
 
-bool isPlaceholder(const Json& value) {
+bool isBlank(const Json& value) {
   return (value.is_array() && value.empty()) || (value.is_string() && asString(value).empty());
+}
+
+bool hasBlank(const Json& value) {
+  return isBlank(value) || (value.is_structured() && std::any_of(value.begin(), value.end(), hasBlank));
 }
 
 /// Whether `live` is `desired` with something in the place of its placeholders.
 bool onlyFills(const Json& live, const Json& desired) {
-  if (isPlaceholder(desired) || live == desired) return true;
+  if (isBlank(desired) || live == desired) return true;
   if (desired.is_array())
     return live.is_array() && std::ranges::equal(elementsOf(live), elementsOf(desired), onlyFills);
   return desired.is_object() && std::ranges::all_of(membersOf(desired), [&](const auto& field) {
@@ -43,9 +47,10 @@ void yieldWithin(Json& desired, const Json& live, Owners owners, const FieldPath
     const Json& filled = at(live, field.first);
     if (own.others.is_null() || !own.ours.is_null() || isZeroValue(filled) || filled == field.second)
       return false;
-    const bool isFilled =
-        isPlaceholder(field.second) || (isAsApplied && own.others.empty() && hasPlaceholder(field.second) &&
-                                        onlyFills(filled, field.second));
+    // Others fill an empty map key by key, unless it is owned as a whole. An empty selector means everything.
+    const bool isEmptyMap = field.second == Json::object() && !field.first.ends_with("elector");
+    const bool isFilledInside = isAsApplied && hasBlank(field.second) && onlyFills(filled, field.second);
+    const bool isFilled = isBlank(field.second) || (own.others.empty() && (isEmptyMap || isFilledInside));
     if (isFilled) yielded.push_back(here / field.first);
     return isFilled;
   });
@@ -67,8 +72,8 @@ Json controllersFields(const Json& live) {
 }
 
 bool hasPlaceholder(const Json& value) {
-  return isPlaceholder(value) ||
-         (value.is_structured() && std::any_of(value.begin(), value.end(), hasPlaceholder));
+  return isBlank(value) || (value.is_structured() &&
+                            (value.empty() || std::any_of(value.begin(), value.end(), hasPlaceholder)));
 }
 
 std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live,

@@ -11,7 +11,7 @@ namespace crdsync::ssa {
 /// git wins.
 Json controllersFields(const Json& live);
 
-/// Leaves out of `object` each empty string or list that a controller has filled in `live`, which may be
+/// Leaves out of `object` each empty string, list or map that a controller has filled in `live`, which may be
 /// null, and returns where. Inside a list that has one owner, nothing tells a filled value from one that git
 /// has given up, so that list is left out only if the manifest `isAsApplied`.
 std::vector<FieldPath> yieldPlaceholders(const ObjectId& id, Json& object, const Json& live,

@@ -6,7 +6,7 @@
 namespace crdsync::sync {
 
 std::optional<Outcome> holdOnTheRest(const ObjectId& id, const Outcome& outcome) {
-  if (outcome.state != State::Held && !(outcome.state == State::Failed && id.isCrd())) return std::nullopt;
+  if (outcome.state != State::Held && (outcome.state != State::Failed || !id.isCrd())) return std::nullopt;
   Outcome held = Outcome::held(fmt::format("the release moves as a whole, and {} {}", id.text(),
                                            outcome.state == State::Held ? "is held" : "has failed"));
   if (outcome.retry == Retry::Soon) held.retry = Retry::Soon;

@@ -200,7 +200,7 @@ TEST_F(AuditAtScale, StaysSmallAndShowsProgress) {
   const std::vector<std::string> lines = split(trim(result.err), '\n');
   const double seconds = std::stod(lines.at(lines.size() - 2));
   EXPECT_EQ(result.json()["examined"], crds * kObjectsPerCrd);
-  EXPECT_TRUE(kSanitized || std::stol(lines.back()) < 64 * 1024) << lines.back();
+  EXPECT_TRUE(kSanitized || std::stol(lines.back()) < 64L * 1024) << lines.back();
   EXPECT_TRUE(seconds < 15 || result.err.find("auditing CRDs: ") != std::string::npos);
   std::cout << crds << " CRDs: " << seconds << " s, " << lines.back() << " KiB resident\n" << result.err;
 }

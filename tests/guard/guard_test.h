@@ -14,7 +14,7 @@ namespace crdsync::test {
 /// A test in which a guard, registered as deploy/guard does it, watches over the test's API group.
 class GuardTest : public BackupTest {
  protected:
-  ~GuardTest() override {
+  void TearDown() override {
     errorOf([&] { admin.remove(configurationPath(), Json::object(), {}); });
   }
 

@@ -87,6 +87,15 @@ TEST_F(Results, APlaceholderYieldsInAnAtomicListAndInASecretWithoutOwners) {
   EXPECT_FALSE(live(disks)["spec"]["disks"][0].contains("name"));
 }
 
+TEST_F(Results, AnEmptyAtomicMapYieldsToo) {
+  const Json waiting = widget("waiting", json("{'ref': {}}"));
+  install({widgetCrd(json("{'ref': {'type': 'object', 'x-kubernetes-map-type': 'atomic', "
+                          "'additionalProperties': {'type': 'string'}}}")),
+           waiting});
+  patch(waiting, json("{'spec': {'ref': {'name': 'found'}}}"), "operator");
+  expectSettled();
+}
+
 TEST_F(Results, ABareMapKeepsWhatWasPutIntoItByHand) {
   kubectl({"create", "secret", "generic", "login", "--from-literal=password=typed", "-n", ns});
   const Json secret = object("v1", "Secret", "login", "{'data': null}");
