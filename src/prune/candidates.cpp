@@ -98,6 +98,8 @@ Bystanders countBystanders(const Context& context, const std::string& crdName,
                         onPage, context.stop);
   } catch (const RemoteError& error) {
     bystanders.uncountable = error.what();
+    const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
+    bystanders.mayPass = error.retry() == Retry::Soon && (refusal == nullptr || !refusal->conversionFailed());
   }
   return bystanders;
 }

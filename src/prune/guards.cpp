@@ -287,6 +287,7 @@ void requireConfirmation(Removal& removal, const Bystanders& bystanders) {
   removal.keep(
       Outcome::held(fmt::format("not deleted: {}. Confirm with --confirm-deletion {}, or annotate it {}=true",
                                 danger, shellQuote(confirmationOf(removal.id)), keys::kConfirmDeletion)));
+  if (bystanders.mayPass && removal.outcome.state == State::Held) removal.outcome.retry = Retry::Soon;
 }
 
 void applyGuards(Removals& removals, const ClusterFacts& cluster, const std::optional<Bound>& bound,

@@ -17,6 +17,7 @@ namespace crdsync::prune {
 struct Bystanders {
   Affected objects;
   std::string uncountable;  ///< Why they could not be counted, if so.
+  bool mayPass = false;     ///< That reason may be gone in a moment.
 };
 
 /// What bounds a prune. `delete` has no such bound.

@@ -133,6 +133,8 @@ TEST_F(Deleting, DeletesNothingWhenAListFails) {
   proxy.setFaults(R"([{"match": "/widgets\\?", "fault": 500}])"_json);
   EXPECT_EQ(timeOutSaying("can't be counted", pruneWithin).action(crdName), "held");
   EXPECT_THAT(deleted(), IsEmpty());
+  proxy.setFaults(R"([{"match": "/widgets\\?", "fault": 503, "times": 2}])"_json);
+  EXPECT_EQ(pruneWithin("60s").action(crdName), "deleted");
 }
 
 TEST_F(Deleting, DeletesOnlyWhatThisSetItselfApplied) {
