@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(crdsync VERSION 0.1.0 LANGUAGES CXX
+project(crdsync VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "GitOps reconciler for Kubernetes CustomResourceDefinitions")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -44,7 +44,8 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/crdsync")
 install(DIRECTORY include/crdsync TYPE INCLUDE COMPONENT Development)
 install(EXPORT crdsync NAMESPACE crdsync:: FILE crdsyncConfig.cmake DESTINATION "${package_dir}"
         COMPONENT Development)
-write_basic_package_version_file(crdsyncConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# Source that was written for an earlier 0.x still compiles. The soname keeps the binaries apart.
+write_basic_package_version_file(crdsyncConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/crdsyncConfigVersion.cmake" DESTINATION "${package_dir}"
         COMPONENT Development)
 

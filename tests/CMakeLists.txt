@@ -85,3 +85,8 @@ crdsync_black_box_test(histories)
 if(NOT "$ENV{CRDSYNC_CORPUS}" STREQUAL "")
   crdsync_black_box_test(upgrades "CRDSYNC_CORPUS=$ENV{CRDSYNC_CORPUS}")
 endif()
+
+add_test(NAME packaging
+  COMMAND Python3::Interpreter -B -m unittest discover --start-directory "${CMAKE_CURRENT_SOURCE_DIR}/packaging")
+set_tests_properties(packaging PROPERTIES TIMEOUT 1200
+  ENVIRONMENT "CRDSYNC_TOOLS=${CRDSYNC_TOOLS};PROGRAM_UNDER_TEST=$<TARGET_FILE:crdsync_cli>")

@@ -16,4 +16,4 @@ configMapGenerator:
 images:
   - name: crdsync
     newName: registry.example.com/crdsync
-    newTag: 0.1.0
+    newTag: 0.2.0
