@@ -45,7 +45,7 @@ std::vector<Finding> usersOfDeprecated(const safety::UsageCheck& usage, const sc
   usage.addFindings(findings, "");
   std::erase_if(findings, [](const Finding& finding) { return !hasRule(finding, Rule::VersionInUse); });
   for (Finding& finding : findings) {
-    finding.message += ", which is deprecated; move what writes them to another version";
+    finding.message += ", which is deprecated; move the clients that write these objects to another version";
     finding.impact = Impact::Advisory;
     finding.fix = "crdsync migrate " + crd.name;
   }
@@ -64,7 +64,7 @@ ObjectReport Auditor::audit(Json definition, const std::function<void(std::size_
     const schema::Crd crd =
         schema::Crd::parse(std::move(definition), context_.reader.serverVersion(context_.stop));
     if (crd.established) {
-      if (crd.readableVersion().empty()) throw RemoteError("it serves no version", Retry::Later);
+      if (crd.readableVersion().empty()) throw RemoteError("the CRD serves no version", Retry::Later);
       const Deadline patience(kPatience, context_.stop);
       retryTransient(context_.clock, patience.token(), [&] { examineObjects(crd, report, onObjects); });
     }
@@ -104,7 +104,8 @@ void Auditor::examineObjects(const schema::Crd& crd, ObjectReport& report,
     report.unchecked = "its objects can't be listed until the conversion webhook works";
   }
   if (converts && crd.convertsByWebhook && (!sample || crd.servedVersions().size() == 1))
-    report.unchecked = "its conversion webhook was not tried, since no read passes through it";
+    report.unchecked =
+        "its conversion webhook was not tried, since reading the existing objects needs no conversion";
   if (!converts) report.findings.push_back(brokenConversion(crd.json(), kConversionFails));
   if (objects) std::ranges::move(objects->findings(), std::back_inserter(report.findings));
   std::ranges::move(usersOfDeprecated(usage, crd), std::back_inserter(report.findings));

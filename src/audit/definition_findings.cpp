@@ -56,8 +56,8 @@ std::optional<Finding> deletionWithRelease(const Json& crd) {
   const std::set<std::string> markers = ssa::managersAt(crd, {"metadata", "annotations", kPolicy});
   if (isMarked && (markers.empty() || std::ranges::any_of(markers, isHelm))) return std::nullopt;
   return auditFinding(Rule::DeletedWithRelease, "", "",
-                      fmt::format("uninstalling the Helm release {}/{} would delete it with its objects, "
-                                  "since the chart does not give it {}: keep",
+                      fmt::format("uninstalling the Helm release {}/{} would delete this CRD with its "
+                                  "objects, since the chart does not annotate the CRD with {}: keep",
                                   stringAt(annotations, "meta.helm.sh/release-namespace"), release, kPolicy),
                       "kubectl apply -k deploy/examples/guard");
 }

@@ -100,7 +100,8 @@ void ObjectFindings::examineEntry(const safety::Subject& subject, const Json& en
   const schema::Version* version = crd_.find(name);
   if (version == nullptr) {
     tally(Rule::StaleVersionReference, name, "",
-          "managedFields name this version, which is gone, so server-side apply fails",
+          "the objects' managedFields name this version, which the CRD no longer has, so server-side apply "
+          "fails",
           "crdsync migrate " + crd_.name)
         .add(subject, ssa::managersThrough(subject.object, stringAt(entry, "apiVersion")));
     return;
@@ -111,8 +112,8 @@ void ObjectFindings::examineEntry(const safety::Subject& subject, const Json& en
   if (!unknown.empty() && safety::wasWrittenUnder(crd_, subject.object)) return;
   for (const FieldPath& field : unknown) {
     tally(Rule::HiddenValues, name, field.text(),
-          "managedFields name this field, which the schema no longer has; an object that has not been "
-          "written since still stores its value",
+          "the objects' managedFields name this field, which the schema no longer has; an object that has "
+          "not been written since the field was removed still stores its value",
           revealingCommand(crd_, *version, field))
         .add(subject, std::set{stringAt(entry, "manager")});
   }
@@ -126,9 +127,9 @@ void ObjectFindings::examineOwners(const safety::Subject& subject) {
     const std::string successor = successorOf_(apiVersion, kind);
     if (successor.empty()) continue;
     tally(Rule::StaleVersionReference, "", ".metadata.ownerReferences",
-          fmt::format(
-              "an owner is named as {} of {}, which is not served, so the garbage collector can't follow it",
-              kind, apiVersion),
+          fmt::format("an owner reference names {} of {}, which is not served, so the garbage collector "
+                      "can't find the owner",
+                      kind, apiVersion),
           fmt::format("kubectl patch {} {}", addressOf(subject.object),
                       jsonPatchFlags("replace",
                                      Json::json_pointer("/metadata/ownerReferences") / index / "apiVersion",

@@ -37,7 +37,8 @@ Archive::Archive(Store& store, std::string name, const std::vector<std::string>&
     if (takes_.back().pieceName() != piece) throwUnusable(piece + " is damaged");
   }
   takes_ = takesInForce(std::move(takes_));
-  if (takes_.empty()) throwUnusable("it is incomplete, so no change has relied on it");
+  if (takes_.empty())
+    throwUnusable("it is incomplete: its writing has not finished, and no change has relied on it");
   for (const Index& take : takes_) {
     for (const std::string& part : take.parts) {
       if (!contains(pieces, part)) throwUnusable(part + " is missing");

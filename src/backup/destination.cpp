@@ -56,7 +56,7 @@ std::string Destination::whyItCannotHold(const Entry& entry) const {
     const schema::Admission::Result result = schemas_.at(version).admit(saved);
     for (const schema::Harm& loss : result.losses) {
       if (stakes.whole || isLost(loss.location) || wasRefused(loss.location))
-        return fmt::format("{} has no place for {}", version, describe(saved, loss.location));
+        return fmt::format("the schema of {} has no place for {}", version, describe(saved, loss.location));
     }
     for (const safety::Loss& loss : stakes.losses) {
       const Json* filled = valueAt(result.object, loss.location);

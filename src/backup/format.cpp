@@ -90,7 +90,7 @@ std::string Index::pieceName() const {
 Index Index::parse(std::string_view text) {
   const Json stored = parseJson(text);
   if (const std::int64_t format = numberAt(stored, "format"); format != kFormat)
-    throw Error(fmt::format("it is in format {}, which needs a later crdsync", format));
+    throw Error(fmt::format("it is in format {}, which needs a later crdsync release", format));
   return {.crd = stringAt(stored, "crd"),
           .reason = stringAt(stored, "reason"),
           .ofDeletion = isTrueAt(stored, "deletion"),

@@ -21,7 +21,9 @@ bool isDoomed(const Context& context, const Keeper& keeper) {
 }
 
 void refuseDoomed(bool doomed) {
-  if (doomed) throw Error("it would go with the set's Namespace, which is being deleted too");
+  if (doomed)
+    throw Error(
+        "the backup would be lost with the set's Namespace, which is being deleted too. Use --backup-dir");
 }
 
 void failingAsBackup(const std::function<void()>& work) {
@@ -43,7 +45,8 @@ Failure::Failure(const Error& cause) : Error(cause.what()) {
 
 Outcome Failure::hold() const {
   Outcome held = Outcome::held(fmt::format(
-      "what is at risk must be backed up first, to Secrets or to --backup-dir, and that failed: {}", what()));
+      "the objects at risk must be backed up first, to Secrets or to --backup-dir, and the backup failed: {}",
+      what()));
   held.retry = retry_;
   return held;
 }
@@ -107,10 +110,10 @@ void Recorder::claimAttempt() {
     take_.attempt = attempt;
     return;
   }
-  throw Error(
-      fmt::format("{0} has been written {1} times for a change that never finished. Keep a copy if you may "
-                  "need it, and make room with: crdsync backups --delete {0} {2}",
-                  name_, kMostAttempts, store_->flag()));
+  throw Error(fmt::format(
+      "the backup {0} has been written {1} times for a change that never finished. Keep a copy if you may "
+      "need it, and make room with: crdsync backups --delete {0} {2}",
+      name_, kMostAttempts, store_->flag()));
 }
 
 void Recorder::seal() {

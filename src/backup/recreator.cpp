@@ -39,8 +39,9 @@ Json liveOwners(const Context& context, const Json& saved, Restored& result) {
       owner["uid"] = at(*live, "metadata", "uid");
       owners.push_back(std::move(owner));
     } else {
-      result.conflicts.push_back(fmt::format("its owner {} {} is gone, so it no longer names that",
-                                             stringAt(owner, "kind"), stringAt(owner, "name")));
+      result.conflicts.push_back(
+          fmt::format("its owner {} {} is gone, so that owner reference is not restored",
+                      stringAt(owner, "kind"), stringAt(owner, "name")));
     }
   }
   return owners;
@@ -60,7 +61,7 @@ void restoreStatus(const Destination& destination, const Json& saved, Json& curr
   Json blank = asNew(saved);
   destination.schemaOf(saved).coerce(blank);
   if (at(current, "status") != at(blank, "status") && !destination.overwrite) {
-    result.conflicts.emplace_back(".status was edited since");
+    result.conflicts.emplace_back(".status was edited since the backup");
     return;
   }
   current["status"] = at(saved, "status");
@@ -92,7 +93,7 @@ Restored recreateObject(const Destination& destination, const Entry& entry, bool
     if (destination.overwrite) return restoreValuesOf(destination, entry);
     Restored result;
     for (const FieldPath& place : ssa::changedPaths(contentToCompare(saved), contentToCompare(current))) {
-      const std::string conflict = destination.describe(saved, place) + " was edited since";
+      const std::string conflict = destination.describe(saved, place) + " was edited since the backup";
       if (!contains(result.conflicts, conflict)) result.conflicts.push_back(conflict);
     }
     return result;

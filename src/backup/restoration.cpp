@@ -29,7 +29,7 @@ RemoteError withoutValues(const kube::ApiError& error) {
   // The handlers may not have taken up the revert yet.
   const Retry retry = error.mentions("strict decoding error") ? Retry::Soon : error.retry();
   if (const std::string where = error.withoutValues().what(); where != error.what())
-    return {where + ". Relax the CRD's rule there, and restore again", retry};
+    return {where + ". Relax the CRD's validation of that field, and restore again", retry};
   return {
       fmt::format("the API server refuses it (HTTP {}); its reason is not shown, since it may quote values",
                   error.code()),
@@ -64,7 +64,7 @@ class Tally {
     bool& written = written_[std::hash<std::string>()(id.qualifiedName())];
     written = written || restored.what == Restored::What::Written;
     if (restored.what == Restored::What::Gone) {
-      note(object, Outcome::skipped("it was deleted or replaced since"));
+      note(object, Outcome::skipped("it was deleted or replaced since the backup"));
     } else if (!restored.conflicts.empty()) {
       note(object, {.action = written ? Action::Configured : Action::Skipped,
                     .message = "conflict: " + join(restored.conflicts, "; ")});
@@ -149,7 +149,8 @@ bool webhookDropsValues(const Destination& destination, const Entry& entry) {
   try {
     patiently(destination.context, [&] { keeps = serverWouldKeep(destination, entry); });
   } catch (const RemoteError& error) {
-    log::debug("left to the write itself: {}", error.what());
+    log::debug("the check before the restore failed, so the restore's own write will show any problem: {}",
+               error.what());
   }
   return !keeps;
 }
@@ -161,7 +162,7 @@ void requireRoom(const Destination& destination, const Archive& archive, const U
     if (twins.has(entry)) return;
     std::string why = destination.whyItCannotHold(entry);
     if (why.empty() && asksServer && webhookDropsValues(destination, entry))
-      why = "its conversion webhook does not keep them";
+      why = "its conversion webhook drops or changes them";
     if (why.empty()) return;
     throw Error(fmt::format("{} can't hold the saved values: {}. Revert that change of the CRD first",
                             destination.crd.name, why));
@@ -217,8 +218,8 @@ Report restore(const Context& context, kube::Writer* writer, const std::string& 
     attempt(entry, [&] {
       if (createsCrd && writer == nullptr) return Restored{Restored::What::Written};
       if (twins.has(entry))
-        return Restored{.conflicts = {"what only " + schema::versionOfObject(entry.object) +
-                                      " shows is restored once that version is served"}};
+        return Restored{.conflicts = {"the values that only " + schema::versionOfObject(entry.object) +
+                                      " has are not restored; serve that version, and restore again"}};
       return archive.isOfDeletion() ? recreateObject(destination, entry, false)
                                     : restoreValuesOf(destination, entry);
     });

@@ -180,7 +180,7 @@ void mergeSharedValues(const Destination& destination, const Entry& entry, Repai
     const Json lost = lostParts(wasShared ? itemsOfOthers(repair, place.location) : *saved, place.remnant);
     if ((node != nullptr && node->mergesAsAWhole(merged)) || !addMissingParts(merged, lost, node))
       repair.result.conflicts.push_back(destination.describe(repair.saved, place.location) +
-                                        " was edited since");
+                                        " was edited since the backup");
     place.remnant.emplace(*current);
     *saved = std::move(merged);
   }
@@ -202,7 +202,7 @@ Repair planRepair(const Destination& destination, const Entry& entry) {
   for (const FieldPath& edited : safety::restoreValues(repair.wanted, repair.saved, repair.places,
                                                        *repair.root, destination.overwrite)) {
     std::erase_if(repair.places, [&](const Loss& place) { return place.location == edited; });
-    const std::string conflict = destination.describe(repair.saved, edited) + " was edited since";
+    const std::string conflict = destination.describe(repair.saved, edited) + " was edited since the backup";
     if (!contains(repair.result.conflicts, conflict)) repair.result.conflicts.push_back(conflict);
   }
   if (repair.wanted != repair.current) repair.result.what = Restored::What::Written;

@@ -27,7 +27,7 @@ class Flags {
   Flags(CLI::App& program, Arguments& arguments, const Command& declared)
       : command_(*program.add_subcommand(declared.name, declared.job)), arguments_(arguments) {
     command_.footer("Examples:\n" + declared.examples +
-                    "\n\nEach flag has a variable: --log-level is CRDSYNC_LOG_LEVEL.");
+                    "\n\nEach flag has an environment variable: --log-level is CRDSYNC_LOG_LEVEL.");
     // CLI11 reads the variables of every command, and those of the others would override this one's flags.
     command_.preparse_callback([command = &command_](std::size_t /*arguments*/) {
       for (CLI::Option* option : command->get_options()) {
@@ -62,8 +62,9 @@ class Flags {
       case FlagGroup::Reporting:
         return reporting();
       case FlagGroup::HandingBack:
-        return toggle("--hand-back", arguments_.options.handBack,
-                      "Only change the CRDs that exist, and leave them to the tools that apply them");
+        return toggle(
+            "--hand-back", arguments_.options.handBack,
+            "Change only CRDs that exist, and leave their ownership with the tool that manages them");
       case FlagGroup::Guard:
         return guard();
       case FlagGroup::Accepting:
@@ -108,42 +109,44 @@ class Flags {
     text("--git-known-hosts", "FILE", git.credentials.knownHostsFile,
          "The host keys (default: ~/.ssh/known_hosts)");
     text("--cache-dir", "DIR", git.cacheDir,
-         "Where fetched commits are kept meanwhile (default: the temporary folder)");
+         "The folder for fetched commits while crdsync runs (default: the temporary folder)");
   }
 
   void applying() {
     group_ = "Applying";
     Options& options = arguments_.options;
     toggle("--if-absent", options.ifAbsent, "Create what is missing, change nothing that exists");
-    toggle("--adopt", options.adopt, "Take objects that another set owns");
-    toggle("--shared", options.shared, "Others ship these CRDs too, and the newest release wins");
-    toggle("--atomic", options.atomic, "If anything is held, write nothing (always on for a chart)");
+    toggle("--adopt", options.adopt, "Take over objects that another set (another --name) owns");
+    toggle("--shared", options.shared,
+           "Other sets or tools apply these CRDs too; keep whichever release is the newest");
+    toggle("--atomic", options.atomic, "If any change is held, apply none of them (always on for a chart)");
     accepting();
-    toggle("--prune", options.prune, "Delete what left the source; needs --name");
-    single(command_.add_option_function<std::size_t>(
-               "--max-prune", [&options](std::size_t count) { options.maxPrune = count; },
-               "A pass that would prune more prunes nothing (default: half the set, at least 5)"),
-           "N")
+    toggle("--prune", options.prune, "Delete the objects that were removed from the source; needs --name");
+    single(
+        command_.add_option_function<std::size_t>(
+            "--max-prune", [&options](std::size_t count) { options.maxPrune = count; },
+            "Prune nothing if more objects than this would be deleted (default: half the set, at least 5)"),
+        "N")
         ->check(CLI::Range(0, 1'000'000'000).description(""));
     deleting();
     backupStore();
     group_ = "Conversion webhooks";
     text("--webhook-service", "NS/NAME[:PORT][/PATH]", options.webhook.service,
-         "Point them at a Service (default: port 443, /convert)");
-    text("--webhook-url", "URL", options.webhook.url, "Point them at a URL");
-    text("--webhook-ca-file", "FILE", options.webhook.caFile, "Their CA bundle");
+         "Point the CRDs' conversion webhooks at a Service (default: port 443, /convert)");
+    text("--webhook-url", "URL", options.webhook.url, "Point the CRDs' conversion webhooks at a URL");
+    text("--webhook-ca-file", "FILE", options.webhook.caFile, "A file with the webhooks' CA bundle");
     text("--webhook-ca-secret", "NS/NAME", options.webhook.caSecret,
-         "The Secret whose ca.crt is their CA bundle");
+         "The Secret whose ca.crt is the webhooks' CA bundle");
   }
 
   void accepting() {
     list("--accept", "CRD:PATH", arguments_.options.accept,
-         "Let a held finding through, as in widgets.example.com:.spec.color");
+         "Apply a held change despite its harm at this path, as in widgets.example.com:.spec.color");
   }
 
   void deleting() {
     list("--confirm-deletion", "NAME", arguments_.options.confirmDeletion,
-         "Allow deleting this CRD, Namespace, claim or volume, or an owner of one");
+         "Allow deleting this CRD, Namespace, PersistentVolume or claim, or an object that owns one");
   }
 
   void agent() {
@@ -151,12 +154,14 @@ class Flags {
     AgentOptions& agent = arguments_.agent;
     duration("--interval", agent.interval,
              "The time between polls of the source (default: 10s, or 5m for --chart)");
-    duration("--resync", agent.resync, "The time between full passes, behind the watches (default: 10m)");
+    duration("--resync", agent.resync,
+             "The time between full checks for drift that the watches missed (default: 10m)");
     text("--listen", "HOST:PORT", agent.listen, "Serve /healthz, /readyz, /metrics and /hook");
     text("--hook-secret-file", "FILE", agent.hookSecretFile,
          "The secret of GitHub's or GitLab's webhook; turns /hook on");
     text("--pod-name", "NAME", agent.podName,
-         "Tells a restart from a new pod (default: POD_NAME, or the host name)");
+         "This pod's name, to tell a restarted container from a new pod (default: POD_NAME, or the host "
+         "name)");
   }
 
   void guard() {
@@ -164,11 +169,13 @@ class Flags {
     GuardOptions& guard = arguments_.guard;
     text("--listen", "HOST:PORT", guard.listen,
          "Serve /validate/TOKEN, /healthz, /readyz and /metrics (default: :8443)");
-    text("--tls-cert-file", "FILE", guard.tlsCertFile, "Its certificate, read again when it changes");
+    text("--tls-cert-file", "FILE", guard.tlsCertFile,
+         "The guard's TLS certificate, read again when it changes");
     text("--tls-key-file", "FILE", guard.tlsKeyFile, "The key of that certificate");
-    text("--token-file", "FILE", guard.tokenFile, "The secret in the webhook's path");
+    text("--token-file", "FILE", guard.tokenFile, "The secret TOKEN that requests must have in their path");
     text("--webhook-configuration", "NAME", guard.webhookConfiguration,
-         "Keep this ValidatingWebhookConfiguration up to date, and make what no file gives");
+         "Keep this ValidatingWebhookConfiguration up to date, and generate the certificate and token unless "
+         "files give them");
     toggle("--warn-only", guard.warnOnly, "Deny nothing, and send warnings instead");
   }
 
@@ -179,15 +186,15 @@ class Flags {
   void waiting() {
     crds("Names such as widgets.example.com")->required();
     text("--revision", "COMMIT", arguments_.options.revision,
-         "Also wait until their set has applied this commit to them");
+         "Also wait until crdsync has applied this commit to the CRDs");
   }
 
   void migrating() {
     crds("Names such as widgets.example.com");
-    toggle("--all", arguments_.options.all, "Every CRD that needs it");
+    toggle("--all", arguments_.options.all, "Migrate every CRD that needs a migration");
   }
 
-  void auditing() { crds("Only these (default: all)"); }
+  void auditing() { crds("Audit only these CRDs (default: all)"); }
 
   void reporting() {
     single(command_.add_option_function<std::string>(
@@ -213,19 +220,20 @@ class Flags {
 
   void backupStore() {
     text("--backup-dir", "DIR", arguments_.options.backupDir,
-         "Backups are files there (default: Secrets in the set's namespace)");
+         "Keep backups as files in this folder (default: Secrets in the set's namespace)");
   }
 
   void backups() {
-    command_.add_option("CRD", arguments_.backupsOf, "Only those of this CRD")->type_name("");
+    command_.add_option("CRD", arguments_.backupsOf, "List only the backups of this CRD")->type_name("");
     text("--delete", "NAME", arguments_.backup, "Delete this backup");
   }
 
   void restoring() {
-    command_.add_option("NAME", arguments_.backup, "As `crdsync backups` lists it")
+    command_.add_option("NAME", arguments_.backup, "The backup's name, as `crdsync backups` lists it")
         ->type_name("")
         ->required();
-    toggle("--overwrite", arguments_.options.overwrite, "Also put back the values that were edited since");
+    toggle("--overwrite", arguments_.options.overwrite,
+           "Also put back the values that were edited since the backup");
   }
 
   /// Every command takes these, so that a script can pass the same ones to all.
@@ -235,14 +243,15 @@ class Flags {
          "As in kubectl (default: KUBECONFIG, ~/.kube/config, the pod's account)");
     text("--context", "NAME", arguments_.cluster.context, "As in kubectl");
     text("-n,--namespace", "NAME", arguments_.cluster.ns,
-         "The set's namespace, and that of objects that name none");
-    text("--name", "SET", arguments_.options.name, "The set that owns the objects (default: default)");
+         "The namespace for the set's record, and for manifests without a namespace");
+    text("--name", "SET", arguments_.options.name,
+         "The name of the set: the objects that one source manages (default: default)");
     duration("--timeout", arguments_.options.timeout,
              "How long a one-shot command retries and waits (default: 5m)");
     group_ = "Output";
     choice("-o,--output", arguments_.output, formats, "The form of the output");
     choice("--log-level", arguments_.logLevel, {"info", "debug", "warning", "error"},
-           "The least that is logged");
+           "The lowest level that is logged");
     choice("--log-format", arguments_.logFormat, {"text", "json"}, "The form of the logs");
   }
 
@@ -339,7 +348,7 @@ Source Arguments::baseSource() const {
 
 std::vector<ClusterOptions> Arguments::fleet() const {
   if (!cluster.context.empty() || !base.empty())
-    throw Error("--contexts goes with neither --context nor --base");
+    throw Error("--contexts can't be combined with --context or --base");
   std::vector<ClusterOptions> clusters;
   for (const std::string& context : contexts) {
     if (context.empty()) throw Error("--contexts has an empty name");

@@ -43,7 +43,7 @@ void recordRefusal(const Context& context, sync::Executor& executor, const std::
       record.setError(refusal.what());
     });
   } catch (const Error& error) {
-    log::debug("the refusal was not recorded: {}", error.what());
+    log::debug("the source's error could not be saved in the set's record: {}", error.what());
   }
 }
 

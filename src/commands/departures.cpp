@@ -39,15 +39,17 @@ void followHelmRelease(const Json& metadata, const ChartRelease& release, Depart
   if (owner == release.helmName &&
       (release.helmNamespace.empty() || ownerNamespace == release.helmNamespace)) {
     // Helm deletes one that has left its templates, even if it now comes from somewhere else.
-    if (!isTemplate) departures.certain.push_back({metadata, release.file, "it leaves " + release.id.text()});
+    if (!isTemplate)
+      departures.certain.push_back({metadata, release.file, "the CRD is dropped from " + release.id.text()});
   } else if (names(release.id, helmReleaseOf(metadata))) {
     departures.certain.push_back(
         {metadata, release.file,
-         release.id.text() + " gets another name or namespace in Helm, so Flux uninstalls it first"});
+         release.id.text() +
+             " gets another Helm release name or namespace, so Flux uninstalls the old release first"});
   } else if (isTemplate) {
     departures.doubts.push_back(
         fmt::format("not examined: {} belongs to the Helm release {}/{}, and not to {}. Uninstalling that "
-                    "release deletes it",
+                    "release deletes the CRD",
                     stringAt(metadata, "name"), ownerNamespace, owner, release.id.text()));
   }
 }
@@ -57,7 +59,8 @@ void followApplication(const Json& metadata, const ChartRelease& release, Depart
                              .starts_with(release.id.name + ":") ||
                          stringAt(metadata, "labels", "argocd.argoproj.io/instance") == release.id.name;
   if (isTracked && !contains(release.crds, ObjectId::ofCrd(stringAt(metadata, "name")), &Manifest::id))
-    departures.certain.push_back({metadata, release.file, "it leaves " + release.id.text(), false});
+    departures.certain.push_back(
+        {metadata, release.file, "the CRD is dropped from " + release.id.text(), false});
 }
 
 /// The source lacks the HelmRelease. It is being removed if a Kustomization of the source has applied it.
@@ -120,11 +123,11 @@ Outcome judgeDeparture(const Context& context, const Departure& departure) {
   if (!departure.byHelm
           ? stringAt(annotations, "argocd.argoproj.io/sync-options").find("Prune=false") != std::string::npos
           : stringAt(annotations, "helm.sh/resource-policy") == "keep")
-    return Outcome::skipped(leaves + ", but is marked to stay");
+    return Outcome::skipped(leaves + ", but the CRD is marked to stay by an annotation");
   const schema::Crd crd = schema::Crd::outline(
       context.reader.fetch(kube::Resource::crds().path("", stringAt(metadata, "name")), context.stop));
   if (crd.readableVersion().empty())
-    return Outcome::held(leaves + ", and would be deleted with any objects that it has");
+    return Outcome::held(leaves + ", so the CRD would be deleted with any objects that it has");
   safety::AffectedObjects objects;
   const auto onPage = [&](const Json& items) {
     for (const Json& item : items)
@@ -133,7 +136,7 @@ Outcome judgeDeparture(const Context& context, const Departure& departure) {
   context.reader.list(kube::Resource::of(crd, crd.readableVersion()).path(), {.view = kube::View::Metadata},
                       onPage, context.stop);
   std::vector<Finding> findings = {{std::string(nameOf(Rule::CrdRemoved)), Severity::Breaking, "", "",
-                                    leaves + ", which deletes it",
+                                    leaves + ", which deletes the CRD",
                                     objects.empty() ? Impact::None : Impact::Harmful, objects.summary()}};
   safety::markAccepted(findings, crd.name, context.policy.options.accept);
   return safety::holdFor(findings, crd.name)

@@ -46,7 +46,7 @@ void returnToOwners(const Context& context, kube::Writer& writer, const Json& be
 Report applyAndHandBack(const Context& context, kube::Writer writer, const source::SourceTraits& traits,
                         Revision revision) {
   if (context.policy.options.prune || context.policy.options.adopt)
-    throw Error("--hand-back goes with neither --prune nor --adopt");
+    throw Error("--hand-back can't be combined with --prune or --adopt");
   Policy policy = context.policy;
   policy.set.name = kPassingSet;
   const Context passing{context.reader, context.discovery, context.clock, policy, context.stop};

@@ -72,8 +72,8 @@ ObjectReport diffForeignCrd(const Context& context, const Manifest& manifest) {
   };
   if (!live.is_null() && specOf(live) == specOf(proposed)) return reportOf({});
   if (!live.is_null() && manifest.ifAbsent)
-    return reportOf(
-        Outcome::skipped("differs, but the release does not upgrade what is in the chart's crds folder"));
+    return reportOf(Outcome::skipped(
+        "differs from the cluster, but the release does not upgrade the CRDs in the chart's crds folder"));
   ObjectReport report = reportOf(live.is_null() ? Outcome{Action::Created}
                                                 : judgeForeignChange(context, live, proposed, manifest));
   showChange(report, live.is_null() ? Json() : specOf(live), specOf(proposed));
@@ -134,9 +134,10 @@ std::vector<std::string> uninstallsBetween(const Revision& base, const Revision&
     const bool stays = after != head.releases.end() && identityOf(before) == identityOf(*after);
     for (const ObjectId& crd : before.templates) {
       if (!stays || !after->templates.contains(crd))
-        warnings.push_back(fmt::format(
-            "{} leaves the templates of the Helm release {}, so Helm deletes it unless it is marked to stay",
-            crd.name, before.helmName));
+        warnings.push_back(
+            fmt::format("{} leaves the templates of the Helm release {}, so Helm deletes it unless it is "
+                        "annotated with helm.sh/resource-policy: keep",
+                        crd.name, before.helmName));
     }
   }
   return warnings;

@@ -52,7 +52,7 @@ class Watcher {
       seen.whyWaiting = live.paused ? seen.report.message : "";
     } else if (progress == Record::Progress::PassedOver) {
       seen.report.state = State::Held;
-      seen.report.message = "that commit was not applied to it before a later one came";
+      seen.report.message = "that commit was not applied to this CRD, and a later commit has replaced it";
     } else if (progress == Record::Progress::Blocked) {
       seen.whyWaiting = seen.report.state == State::Held ? "" : seen.report.message;
     } else if (record.attemptedRevision.starts_with(commit_) &&
@@ -60,7 +60,7 @@ class Watcher {
       seen.report.state = State::Failed;
       seen.report.message = "the commit is refused: " + record.error;
     } else {
-      seen.whyWaiting = fmt::format("the set {} has not applied {} to it", set.text(), commit_);
+      seen.whyWaiting = fmt::format("the set {} has not applied {} to this CRD", set.text(), commit_);
     }
     return seen;
   }

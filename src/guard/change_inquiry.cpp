@@ -166,22 +166,22 @@ class ChangeInquiry : public Inquiry {
       if (!finding.fix.empty()) ways.insert("First run: " + finding.fix);
       if (isPreparedByApply(finding) || assessment.liveWebhookIsDown)
         ways.insert(
-            "crdsync can make this change in safe steps, from a file with the new CRD: crdsync apply "
+            "crdsync can make this change in safe steps. Save the new CRD in a file, and run: crdsync apply "
             "--hand-back -f "
             "FILE");
     }
     if (ways.empty() && schema::Crd::outline(baseline_.crd).readableVersion().empty())
-      ways.insert("Serve a version first");
+      ways.insert("Serve a version first, so that the guard can read the objects");
     if (ways.empty())
       ways.insert(contains(findings, Impact::Harmful, &Finding::impact)
                       ? "Fix the objects first"
-                      : "Let the guard list and watch the objects");
+                      : "Let the guard list and watch the objects, by granting that in its ClusterRole");
     std::vector<std::string> accepts(keys.size());
     std::ranges::transform(keys, accepts.begin(),
                            [&](const std::string& key) { return accepts_.unspent(key); });
     return fmt::format(
-        "{} is not changed: {}. {}. To accept this instead, after a backup, put this annotation on the "
-        "CRD's manifest, or run: {} {}",
+        "{} is not changed: {}. {}. To accept this instead (the guard then backs up the objects at risk), "
+        "run this command, or put its annotation on the CRD's manifest: {} {}",
         name(), safety::explainHolds(findings), join({ways.begin(), ways.end()}, ". "),
         annotatingCommand(name()), shellQuote(fmt::format("{}={}", keys::kAccept, join(accepts, ","))));
   }
@@ -191,10 +191,10 @@ class ChangeInquiry : public Inquiry {
     std::vector<std::string> warnings = safety::cautions({report});
     if (replacesBundle_)
       warnings.push_back(name() +
-                         ": its CA bundle is replaced. Unless the new one fits the webhook's certificate, no "
-                         "object converts");
+                         ": its CA bundle is replaced. Unless the new bundle fits the conversion webhook's "
+                         "certificate, no object can be converted");
     if (dryRun && upgrade::letsGo(assessment))
-      warnings.push_back(name() + ": what is accepted will be backed up");
+      warnings.push_back(name() + ": the objects that the accepted change puts at risk will be backed up");
     if (!dryRun && !backupMessage_.empty()) warnings.push_back(name() + ": " + backupMessage_);
     return warnings;
   }
@@ -227,7 +227,8 @@ Decision decideOnOwnWrite(const Context& context, const Review& review) {
   for (const auto& [accept, changes] : UpgradeNotes::of(review.proposed).spent) {
     if (!before.spent.contains(accept) && Ledger::read(context, review.live).hasSpent(accept, review.live)) {
       return {.denial = fmt::format(
-                  "an earlier change has spent {0} in {1}. Remove it, or give it a new number, as in {2}@2",
+                  "an earlier change has spent {0} in {1}, and an accept covers only one change. Remove it "
+                  "from the annotation, or accept this change too by giving it a new number, as in {2}@2",
                   accept, keys::kAccept, safety::withoutRenewal(accept))};
     }
   }

@@ -51,7 +51,7 @@ class DeletionInquiry : public Inquiry {
         if (!state_.deletionConfirmed) {
           return deny(fmt::format("it has {} ({})", countOf(objects.count, "object"),
                                   listSome(objects.objects, kNamedObjects, objects.count)),
-                      "To delete it all the same, after a backup", "");
+                      "To have its objects backed up and delete it anyway", "");
         }
         keeper_.probe(means_.context);
       }
@@ -82,7 +82,7 @@ class DeletionInquiry : public Inquiry {
 
   Decision decideUnseen(const std::string& why, bool dryRun) {
     if (!state_.deletionConfirmed || !goesWithoutBackup_) {
-      return deny("its objects can't be read: " + why, "To delete it all the same, with no backup",
+      return deny("its objects can't be read: " + why, "To delete it anyway, with no backup",
                   fmt::format(" {}={}", keys::kAccept, nameOf(Rule::NoBackup)));
     }
     const std::string message = "confirmed deletion of the CRD, with no backup of its objects";

@@ -21,7 +21,7 @@ Decision decideSafely(const std::function<Decision()>& decide) {
   } catch (const backup::Failure& failure) {
     return {.denial = failure.hold().message};
   } catch (const Cancelled&) {
-    return Decision::forNow("the check was cut off. Try again");
+    return Decision::forNow("the check of this request was interrupted. Try again");
   } catch (const std::exception& error) {
     return Decision::forNow(std::string("the request could not be checked: ") + error.what());
   }
@@ -83,10 +83,11 @@ Decision Docket::decide(std::unique_ptr<Inquiry> inquiry, bool dryRun, TimePoint
   --one->waiters;
   if (!isAnswered)
     return Decision::forNow(
-        "its objects are still being checked. That goes on, so try the same request again in a minute");
+        "the CRD's objects are still being checked. The check goes on in the background, so try the same "
+        "request again in a minute");
   // The objects may be fixed before the next request, which an inquiry that has seen them would not notice.
   if (isDenied(one->decision)) std::erase_if(cases_, [&](const auto& entry) { return entry.second == one; });
-  return one->decision.value_or(Decision::forNow("it was not checked"));
+  return one->decision.value_or(Decision::forNow("the request was not checked. Try again"));
 }
 
 std::size_t Docket::tidy() {

@@ -73,7 +73,8 @@ class Guard {
                          .handle = std::bind_front(&Guard::answer, this),
                          .workers = Docket::kMostWaiting + kSpareWorkers,
                          .largestBody = kLargestReview});
-    log::info("guarding CRDs on {}{}", options_.listen, options_.warnOnly ? ", but only with warnings" : "");
+    log::info("guarding CRDs on {}{}", options_.listen,
+              options_.warnOnly ? ", but only with warnings: --warn-only denies nothing" : "");
     for (TimePoint due = systemClock().now(); waitUntil(due, outer_.stop);
          due = systemClock().now() + kUpkeepInterval)
       keepUp();

@@ -113,7 +113,9 @@ void Identity::publish(const Context& context, kube::Writer& writer) {
   const std::string path = configurationPath(options_.webhookConfiguration);
   const Json stored = context.reader.fetch(path, context.stop);
   if (elementsOf(at(stored, "webhooks")).empty())
-    throw RemoteError(options_.webhookConfiguration + " has no webhook", Retry::Later);
+    throw RemoteError(options_.webhookConfiguration +
+                          " has no webhook; apply the guard's ValidatingWebhookConfiguration again",
+                      Retry::Later);
   const Json& storedClient = at(stored["webhooks"][0], "clientConfig");
   const Credentials shared = shareCredentials(context, writer, hostOf(storedClient));
   {

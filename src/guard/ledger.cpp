@@ -25,7 +25,8 @@ Ledger entryOf(const Json& configMap, const Json& crd) {
   const Json entry = Json::parse(text, nullptr, false);
   if (at(entry, "format") != 1)
     throw RemoteError(
-        fmt::format("its entry in the ConfigMap {} is damaged, or needs a later crdsync", kName),
+        fmt::format("the CRD's entry in the ConfigMap {} is damaged, or needs a later crdsync release",
+                    kName),
         Retry::Later);
   // An accept stays spent when the CRD is restored or installed again, whatever its generation is then.
   const bool isSameCrd = at(entry, "uid") == at(crd, "metadata", "uid");

@@ -24,9 +24,9 @@ struct Metrics::Series {
   prometheus::Histogram& duration =
       family(prometheus::BuildHistogram(), "review_duration_seconds", "How long an answer takes.")
           .Add({}, prometheus::Histogram::BucketBoundaries{0.01, 0.1, 0.5, 2, 10, 30});
-  prometheus::Counter& backups =
-      family(prometheus::BuildCounter(), "backups_total", "Backups of what was accepted or confirmed.")
-          .Add({});
+  prometheus::Counter& backups = family(prometheus::BuildCounter(), "backups_total",
+                                        "Backups made before an accepted change or a confirmed deletion.")
+                                     .Add({});
   prometheus::Gauge& running =
       family(prometheus::BuildGauge(), "checks_running", "Checks that are listing or saving objects.")
           .Add({});

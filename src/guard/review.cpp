@@ -31,7 +31,7 @@ std::string presentable(const std::string& text) {
 
 Review Review::parse(const std::string& body) {
   Json whole = parseJson(body);
-  if (stringAt(whole, "request", "uid").empty()) throw Error("that is no AdmissionReview");
+  if (stringAt(whole, "request", "uid").empty()) throw Error("the request's body is not an AdmissionReview");
   Json& request = whole["request"];
   Review review{.uid = stringAt(request, "uid"),
                 .dryRun = isTrueAt(request, "dryRun"),

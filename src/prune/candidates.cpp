@@ -85,7 +85,7 @@ Bystanders countBystanders(const Context& context, const std::string& crdName,
     const auto live = context.reader.get(kube::Resource::crds().path("", crdName), context.stop);
     if (!live) return bystanders;
     const schema::Crd crd = schema::Crd::outline(*live);
-    if (crd.readableVersion().empty()) return {.uncountable = "it serves no version"};
+    if (crd.readableVersion().empty()) return {.uncountable = "the CRD serves no version"};
     const auto onPage = [&](const Json& items) {
       for (const Json& item : items) {
         const ObjectId id = crd.idOf(item);

@@ -62,7 +62,8 @@ bool useStorageVersion(const Context& context, Removal& removal) {
 
 void release(const Context& context, kube::Writer& writer, Removal& removal) {
   if (!useStorageVersion(context, removal)) {
-    removal.keep(Outcome::skipped("keeps its labels, because its storage version is not served"));
+    removal.keep(Outcome::skipped(
+        "left in place, and keeps its labels, because its CRD does not serve the storage version"));
     return;
   }
   Json metadata;
@@ -133,7 +134,8 @@ void deleteWave(const Context& context, kube::Writer& writer, const std::vector<
   }
   for (Removal* removal : wave) {
     if (removal->way != Way::Delete) continue;
-    removal->keep(Outcome::pending(Action::Deleted, "deleted, but its finalizers still keep it"));
+    removal->keep(
+        Outcome::pending(Action::Deleted, "its deletion has started, and waits for its finalizers"));
   }
 }
 

@@ -37,9 +37,9 @@ std::string ownDangerOf(const Removal& removal, const Bystanders& bystanders) {
   if (removal.id.isCore("PersistentVolume")) return "deleting it may delete or orphan its disk";
   if (!removal.id.isCrd()) return "";
   if (!bystanders.uncountable.empty())
-    return "its objects would go with it, and can't be counted: " + bystanders.uncountable;
+    return "its objects would be deleted with it, and can't be counted: " + bystanders.uncountable;
   if (const Affected& objects = bystanders.objects; objects.count > 0) {
-    return fmt::format("{} would go with it ({})", countOf(objects.count, "object"),
+    return fmt::format("{} would be deleted with it ({})", countOf(objects.count, "object"),
                        listSome(objects.objects, 3, objects.count));
   }
   return removal.live->gardenerProtected ? fmt::format("it is labelled {}", keys::kGardenerProtected) : "";
@@ -68,8 +68,9 @@ std::string pruneRefusal(std::size_t count, const std::string& suspicion, std::s
   const bool suspicious = count > 0 && !suspicion.empty() && !policy.options.maxPrune;
   if (count <= limit && !suspicious) return "";
   const std::string why = count > limit ? fmt::format("more than the limit of {}", limit) : suspicion;
-  return fmt::format("nothing is pruned: {} would go, {}. If that is right, confirm with --max-prune {}",
-                     countOf(count, "object"), why, count);
+  return fmt::format(
+      "nothing is pruned: {} would be deleted, {}. If that is right, confirm with --max-prune {}",
+      countOf(count, "object"), why, count);
 }
 
 void doubtUnservedKinds(Removals& removals, const Inputs& inputs) {
@@ -117,7 +118,8 @@ void spareHiddenObjects(Removals& removals, const Inputs& inputs) {
     if (found == candidates.end()) continue;
     removal.file = asValidUtf8(found->second);
     removal.moved = true;
-    removal.keep(Outcome::skipped("left in place: --exclude hides it in " + removal.file));
+    removal.keep(Outcome::skipped("left in place: its manifest is now in a file that --exclude hides, " +
+                                  removal.file));
   }
 }
 
@@ -151,7 +153,7 @@ void limitPruning(Removals& removals, const Inputs& inputs) {
     if (bound.isOutsidePath(removal.file)) ++outsidePath;
   }
   std::string suspicion;
-  if (bound.replacedWhole) suspicion = "all that the set had from its earlier source";
+  if (bound.replacedWhole) suspicion = "which is all that the set had from its earlier source";
   if (outsidePath > 0) suspicion = fmt::format("{} of them from files outside --path", outsidePath);
   const std::string refusal = pruneRefusal(count, suspicion, bound.setSize, inputs.policy);
   if (refusal.empty()) return;
@@ -174,7 +176,9 @@ void findDependentData(Removals& removals, const Inputs& inputs) {
   try {
     traceOwners(removals, inputs.cluster.owners(doomed));
   } catch (const RemoteError& error) {
-    const std::string doubt = std::string("what it owns can't be told: ") + error.what();
+    const std::string doubt =
+        std::string("crdsync can't tell which objects it owns, and those would be deleted with it: ") +
+        error.what();
     for (Removal& removal : removals) {
       if (removal.way != Way::Delete) continue;
       removal.takesAlong = doubt;
@@ -269,7 +273,8 @@ Removal removalOf(const ObjectId& id, const Record::Entry& entry, std::optional<
     removal.keep(Outcome::skipped(fmt::format("left in place: paused by its {} annotation", keys::kPaused)));
   } else if (removal.live->neverPrune || entry.neverPrune) {
     removal.way = Way::Release;
-    removal.outcome = Outcome::skipped(fmt::format("left in place: {} is never", keys::kPrune));
+    removal.outcome =
+        Outcome::skipped(fmt::format("left in place: its {} annotation is \"never\"", keys::kPrune));
   } else {
     removal.way = Way::Delete;
     removal.outcome.action = Action::Deleted;

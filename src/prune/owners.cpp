@@ -71,7 +71,7 @@ class Tracer {
   std::string describe(const Removal& removal) {
     if (std::vector<std::string>& taken = taken_[&removal]; !taken.empty()) {
       std::ranges::sort(taken);
-      return "the garbage collector would take " + listSome(taken, kNamedDependents) + " with it";
+      return "the garbage collector would delete " + listSome(taken, kNamedDependents) + " with it";
     }
     // An owner is in the namespace of what it owns, or in none.
     const auto doubt = removal.id.ns.empty() ? doubts_.begin() : doubts_.find(removal.id.ns);

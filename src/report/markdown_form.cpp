@@ -22,7 +22,7 @@ std::string verdictOf(const Report& report) {
   if (report.kind == Report::Kind::Audit) {
     if (report.verdict() == Verdict::Error) return "❌ crdsync: the audit is incomplete";
     if (report.exitCode() == 1) return "⚠️ crdsync: some CRDs need attention before their next upgrade";
-    return report.verdict() == Verdict::Warning ? "⚠️ crdsync: nothing found, but not all was examined"
+    return report.verdict() == Verdict::Warning ? "⚠️ crdsync: nothing found, but not everything was examined"
                                                 : "✅ crdsync: nothing found";
   }
   const bool done = report.kind == Report::Kind::Done || showsStates(report.kind);

@@ -100,7 +100,7 @@ std::vector<Topic> topicsOf(const Report& audit) {
       std::pair(Rule::DeletedWithRelease, "Uninstalling a Helm release would delete the objects"),
       std::pair(Rule::StaleStoredVersion, "The upgrade that drops an old version will be refused"),
       std::pair(Rule::VersionInUse, "Clients will fail when a deprecated version is removed"),
-      std::pair(Rule::StaleVersionReference, "Objects still name a version that is gone"),
+      std::pair(Rule::StaleVersionReference, "Objects still refer to a version that is gone"),
       std::pair(Rule::ObjectInvalid, "Objects are invalid, and an edit or a migration may be refused"),
       std::pair(Rule::HiddenValues, "The next write erases values that the schema has dropped")};
   std::vector<Topic> topics;

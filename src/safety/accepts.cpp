@@ -77,10 +77,11 @@ std::string holdMessage(const std::vector<Finding>& findings, const std::string&
   if (accepts.empty()) return "";
   for (std::string& accept : accepts)
     accept = "--accept " + shellQuote(fmt::format("{}:{}", crdName, accept));
-  return fmt::format(
-      "{}. {}, or let it through with {}", explainHolds(findings),
-      std::ranges::any_of(findings, harms) ? "Fix the objects" : "Let crdsync list the objects",
-      join(accepts, " "));
+  return fmt::format("{}. {}, or let it through with {}", explainHolds(findings),
+                     std::ranges::any_of(findings, harms)
+                         ? "Fix the objects"
+                         : "Let crdsync list the objects, so that it can check them",
+                     join(accepts, " "));
 }
 
 std::optional<Outcome> holdFor(const std::vector<Finding>& findings, const std::string& crdName,

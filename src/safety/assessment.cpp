@@ -182,7 +182,7 @@ void Assessor::addNoBackupFinding(std::vector<Finding>& findings) const {
                                 (finding.impact != Impact::None && refused != refusals_.end()));
   });
   if (!goesUnseen) return;
-  findings.push_back(noBackupFinding(refusals_.empty() ? "a version that stores them is not served"
+  findings.push_back(noBackupFinding(refusals_.empty() ? "they may be stored in a version that is not served"
                                                        : refusals_.begin()->second.what()));
   terms_.accepts.mark(findings);
 }

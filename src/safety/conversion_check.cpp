@@ -144,7 +144,10 @@ void ConversionCheck::examine(const std::string& version, std::span<Subject> sub
          first += kObjectsPerCall) {
       try {
         if (!mayCall_ && proposed_.convertsByWebhook)
-          throw RemoteError("a diff sends objects to no address that only the manifest names", Retry::Later);
+          throw RemoteError(
+              "a diff sends objects only to a webhook address that the live CRD or the --webhook-* flags "
+              "name, and only the manifest names this one",
+              Retry::Later);
         tryRoute(route, subjects.subspan(first, std::min(kObjectsPerCall, subjects.size() - first)));
       } catch (const RemoteError& error) {
         whyUnreachable_ = error.what();
@@ -196,10 +199,11 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
       subject.stakes.losses.push_back(loss);
     }
     for (const schema::Harm& failure : harms.failures) {
-      const std::string how =
-          failure.celRule ? schema::explainCelFailure(failure) : "it " + abbreviate(failure.message, 160);
+      const std::string how = failure.celRule ? schema::explainCelFailure(failure)
+                                              : "this field " + abbreviate(failure.message, 160);
       harmed_[{std::string(nameOf(failure.celRule ? Rule::CelRuleChanged : Rule::ValidationFailed)),
-               route.via, pathOf(failure, via, via).text(), "as the webhook converts it, " + how}]
+               route.via, pathOf(failure, via, via).text(),
+               "after the webhook has converted the object, " + how}]
           .add(subject);
     }
     if (isFirst && index == 0 && !trips[index].returned.is_null()) askServerToConvert(route, subject.object);
@@ -243,7 +247,7 @@ void ConversionCheck::compareReads(const Route& route, std::span<Subject> subjec
     for (const Loss& difference : differences) {
       harmed_[{std::string(nameOf(Rule::LostInConversion)), route.via,
                pathOf({difference.location}, via.root(), via.root()).text(),
-               "it would read otherwise through " + route.via + " than it does today"}]
+               "reading through " + route.via + " would return another value than it does today"}]
           .add(subjects[index]);
     }
   }

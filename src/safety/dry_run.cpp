@@ -67,7 +67,8 @@ DryRunner::Answer tryWrite(const Context& context, const Step& step, const Json&
     const Json write = isPlain ? plainWriteOf(context.policy, target, live, body)
                                : patchAround(error, context.policy, target, live, body);
     if (write.is_null()) throw;
-    if (!isBuiltInObject(target)) return {"it takes a patch before the apply"};
+    if (!isBuiltInObject(target))
+      return {"the object must be patched before it is applied, and a dry run can't do both"};
     if (live.is_null()) {
       context.reader.dryCreate(kube::strictly(target.resource.path(target.id.ns)), write, context.stop);
       return {};
@@ -106,7 +107,8 @@ void checkSize(const Step& step, const Json& live, const Json& after, DryRunner:
         Retry::Never);
   } else {
     answer.unchecked = fmt::format(
-        "at {} KiB it is too large for etcd, unless that has more than its default limit of 1.5 MiB",
+        "at {} KiB it is too large for etcd, unless etcd's request limit was raised above the default of 1.5 "
+        "MiB",
         size / 1024);
   }
 }
@@ -182,7 +184,7 @@ DryRunner::Answer DryRunner::askServer(const Context& context, const Step& step,
   } catch (const kube::ApiError& error) {
     if (error.lacksPermission()) return {"no permission for a dry run"};
     const std::string needed = newObjectNamedIn(error.what());
-    if (!needed.empty()) return {"it needs " + needed + ", which is new too"};
+    if (!needed.empty()) return {"it needs " + needed + ", which the source has yet to create"};
     throw masked(error, step);
   }
 }

@@ -122,8 +122,8 @@ void HiddenValuesCheck::addFindings(std::vector<Finding>& findings, const std::s
                           field.claimedBy.summary()});
     } else if (!field.claimedBy.empty()) {
       findings.push_back({rule, Severity::Note, field.version, field.path.text(),
-                          "objects may still store a value from an earlier revision, which is judged when "
-                          "the change is applied",
+                          "objects may still store a value from an earlier revision of the CRD; such values "
+                          "are checked when the change is applied",
                           Impact::Advisory, field.claimedBy.summary()});
     }
   }

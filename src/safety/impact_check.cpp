@@ -96,8 +96,9 @@ void ImpactCheck::recordFailure(const Examination& examination, const schema::Ha
       subject.stakes.losses.push_back({failure.location / key});
   }
   if (failure.cause == schema::kListType) subject.stakes.losses.push_back({failure.location});
-  const schema::Difference failed{Rule::ValidationFailed, Risk::ToObjects,
-                                  "other changes break a rule: " + abbreviate(failure.message, 160)};
+  const schema::Difference failed{
+      Rule::ValidationFailed, Risk::ToObjects,
+      "other changes to the schema break a validation rule: " + abbreviate(failure.message, 160)};
   const std::size_t culprit =
       blame(*examination.passage, {failed, examination.judge.path(failure), failure.cause});
   evidence_[culprit].affected.add(subject, failure.location);

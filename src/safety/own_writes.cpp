@@ -88,10 +88,10 @@ OwnWrites::Verdict OwnWrites::judgeUnreadable(const Step& step) {
     const std::string& hash = served.storageVersionHash;
     if (served.kind != step.id().kind || hash.empty() || hash == kube::storageVersionHash(api, served.kind))
       continue;
-    return {
-        Outcome::held(fmt::format("{} is not the storage version, so a write through it may lose values. Let "
-                                  "crdsync get the CRD {}, or use the storage version",
-                                  api.version, crdNameOf(step)))};
+    return {Outcome::held(
+        fmt::format("{} is not the storage version, so a write through it may lose values. Give crdsync "
+                    "permission to get the CRD {}, or write the manifest in the storage version",
+                    api.version, crdNameOf(step)))};
   }
   return {};
 }

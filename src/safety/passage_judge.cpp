@@ -55,8 +55,9 @@ std::vector<Harm> replacedWhole(const Json& object, std::vector<FieldPath> locat
   for (FieldPath& location : locations) {
     const std::string_view cause =
         valueAt(object, location)->is_array() ? schema::kListType : schema::kMapType;
-    harms.push_back({std::move(location), cause,
-                     "several managers own parts of it, and the next apply replaces it whole"});
+    harms.push_back(
+        {std::move(location), cause,
+         "several field managers own parts of this value, and the next server-side apply replaces it whole"});
   }
   return harms;
 }

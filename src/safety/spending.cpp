@@ -24,7 +24,10 @@ void recordSpent(const Context& context, kube::Writer& writer, const std::string
       return;
     } catch (const RemoteError& error) {
       if (error.retry() == Retry::Soon && attempt < kTries) continue;
-      log::warn("{}: its accepts could not be noted as spent, so remove them: {}", crdName, error.what());
+      log::warn(
+          "{}: could not record that its accepts are used up; remove them, or they will let a later change "
+          "through too: {}",
+          crdName, error.what());
       return;
     }
   }

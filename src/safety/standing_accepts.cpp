@@ -86,8 +86,10 @@ std::string StandingAccepts::advice(const std::vector<Finding>& findings) const 
     if (!accept.spent || std::ranges::none_of(findings, needsIt) || !advised.insert(accept.key).second)
       continue;
     advice += fmt::format(
-        ". An earlier change has spent {} in {}; to accept this one too, change it to {}", accept.text,
-        accept.origin == Origin::Settings ? "the agent's settings" : keys::kAccept, unspent(accept.text));
+        ". An earlier change has spent {} in {}, and an accept covers only one change; to accept this one "
+        "too, change it to {}",
+        accept.text, accept.origin == Origin::Settings ? "the agent's settings" : keys::kAccept,
+        unspent(accept.text));
   }
   return advice;
 }

@@ -116,7 +116,7 @@ void UsageCheck::addFindings(std::vector<Finding>& findings, const std::string& 
   for (Finding& finding : findings) {
     if (hasRule(finding, Rule::VersionRemoved) || hasRule(finding, Rule::VersionUnserved)) {
       if (users_.contains(finding.version))
-        finding.message += "; the garbage collector can't follow an owner reference that names it";
+        finding.message += "; the garbage collector can't follow an owner reference that names this version";
     } else if (hasRule(finding, Rule::SubresourcesChanged) && finding.message.starts_with("status") &&
                !statusWriters_.empty()) {
       finding.message += "; the status is written by " + named(statusWriters_);
@@ -136,11 +136,12 @@ void UsageCheck::addFindings(std::vector<Finding>& findings, const std::string& 
   }
   for (const auto& [version, objects] : stranded_) {
     if (objects.empty() && whyUnlistable.empty()) continue;
-    findings.push_back(findingOn(
-        Rule::StaleVersionReference, version,
-        "server-side apply fails on an object whose managedFields name " + version + " once that is gone" +
-            (whyUnlistable.empty() ? "" : "; could not list the objects: " + whyUnlistable),
-        objects.empty() ? Impact::Unlistable : Impact::Harmful, objects));
+    findings.push_back(
+        findingOn(Rule::StaleVersionReference, version,
+                  "server-side apply fails on an object whose managedFields name " + version +
+                      " once that version is removed" +
+                      (whyUnlistable.empty() ? "" : "; could not list the objects: " + whyUnlistable),
+                  objects.empty() ? Impact::Unlistable : Impact::Harmful, objects));
     findings.back().fix = "crdsync migrate " + live_.name;
   }
   if (servesNothing_ && !all_.empty())

@@ -83,7 +83,7 @@ std::vector<Finding> Release::findingsOver(const Release& live) const {
         downgrade(fmt::format("this is a downgrade from release {} to {}", live.text(*this), text(live))));
   if (live.channel_ == kExperimental && channel_ == "standard")
     findings.push_back(
-        downgrade("it moves from the experimental channel to the standard one, which has fewer fields"));
+        downgrade("the CRD moves from the experimental channel to the standard one, which has fewer fields"));
   return findings;
 }
 

@@ -187,7 +187,7 @@ Outcome outcomeWithoutEffect(const Target& target, const Json& stored, const Pol
   const Json content = contentOf(stored, target.id);
   const Json wanted = contentAfterApply(target, stored, policy);
   if (ssa::storesAll(content, wanted, kindOf(target))) return {};
-  return Outcome::skipped("the server drops or rewrites " +
+  return Outcome::skipped("applying it has no effect, since the server drops or rewrites " +
                           listSome(textsOf(ssa::changedPaths(content, wanted)), kNamedPaths));
 }
 

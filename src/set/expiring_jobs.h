@@ -15,6 +15,6 @@ std::string runOf(const Manifest& job, const LiveState& live);
 /// Whether the TTL may be why the Job of that `run` is gone.
 bool mayHaveExpired(const Manifest& job, const std::string& run);
 
-constexpr const char* kJobHasRun = "it has run and is gone; it runs again when its manifest changes";
+constexpr const char* kJobHasRun = "the Job has run and is gone; it runs again when its manifest changes";
 
 }  // namespace crdsync

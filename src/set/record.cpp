@@ -60,7 +60,7 @@ std::string objectLinesOf(const Json& configMap, const Record::Parts& parts) {
     return gunzip(bytesAt(configMap, kObjectsKey), limits::kSourceBytes);
   const std::string packed = join(parts, "");
   if (sha256Hex(packed) != Record::partsNamedBy(configMap).digest)
-    throw Error("a part is missing or changed");
+    throw Error("one of its ConfigMaps is missing or changed");
   return gunzip(packed, limits::kSourceBytes);
 }
 
@@ -237,7 +237,7 @@ Record Record::fromConfigMap(const Json& configMap, const Parts& parts) {
     throw Error("that ConfigMap is not a record of crdsync");
   if (format.empty()) throw DamagedRecord("it is damaged (it names no format)");
   if (format != kWholeFormat && format != kPartedFormat)
-    throw Error(fmt::format("it is in format {}, which needs a later crdsync", format));
+    throw Error(fmt::format("it is in format {}, which needs a later crdsync release", format));
   Record record{.source = stringAt(data, "source"),
                 .attemptedRevision = stringAt(data, "attemptedRevision"),
                 .enforcedRevision = stringAt(data, "enforcedRevision"),
@@ -253,7 +253,7 @@ Record Record::fromConfigMap(const Json& configMap, const Parts& parts) {
       for (const auto& [name, versions] : at(entry, "crds").items()) source.crds[name] = stringsOf(versions);
     }
     const Json size = parseJson(stringAt(data, "settledSize"));
-    if (!size.is_number_unsigned()) throw Error("settledSize is no number");
+    if (!size.is_number_unsigned()) throw Error("settledSize is not a number");
     record.settledSize = size.get<std::size_t>();
   } catch (const Error& error) {
     throw DamagedRecord(fmt::format("it is damaged ({})", error.what()));

@@ -69,7 +69,9 @@ void writeRecordParts(const Context& context, kube::Writer& writer, const std::s
       writer.create(kube::Resource::core("configmaps").path(set.ns), part, context.stop);
       continue;
     }
-    if (!isPartOf(set, *old)) throw Error("the ConfigMap " + name + " is in the way");
+    if (!isPartOf(set, *old))
+      throw Error("the ConfigMap " + name +
+                  " is in the way: the set's record needs that name, and the ConfigMap is not part of it");
     beforeOverwriting();
     part["metadata"]["resourceVersion"] = at(*old, "metadata", "resourceVersion");
     writer.replace(partPath(set, slot, number), part, context.stop);

@@ -126,14 +126,14 @@ void waitForCrds(const Context& context, const std::vector<std::string>& names,
 
 void awaitStorageSwitch(const Context& context, const schema::Crd& crd) {
   if (crd.readableVersion().empty())
-    throw RemoteError("its objects can't be rewritten, since it serves no version", Retry::Never);
+    throw RemoteError("its objects can't be rewritten, since the CRD serves no version", Retry::Never);
   const std::string hash = kube::storageVersionHash({crd.group, crd.storageVersion()}, crd.kind);
   const TimePoint giveUp = context.clock.now() + kLongestSwitch;
   for (Backoff polling = Backoff::forPolling();; context.clock.sleepFor(polling.next(), context.stop)) {
     const auto served = context.discovery.load({crd.group, crd.readableVersion()}, context.stop);
     if (std::ranges::find(served, hash, &kube::ServedKind::storageVersionHash) != served.end()) break;
     if (context.clock.now() > giveUp)
-      throw RemoteError("discovery does not yet show the new storage version", Retry::Soon);
+      throw RemoteError("the API server's discovery does not yet show the new storage version", Retry::Soon);
   }
   context.clock.sleepFor(kHandlersCatchUp, context.stop);
 }

@@ -12,7 +12,7 @@ UpgradeNotes UpgradeNotes::of(const Json& crd) {
   const auto annotation = [&](const char* key) {
     Json stored = Json::parse(stringAt(crd, "metadata", "annotations", key), nullptr, false);
     if (stored.is_object() && at(stored, "format") != 1)
-      throw RemoteError(fmt::format("its {} annotation needs a later crdsync", key), Retry::Later);
+      throw RemoteError(fmt::format("its {} annotation needs a later crdsync release", key), Retry::Later);
     return stored;
   };
   const Json stored = annotation(keys::kUpgrade);

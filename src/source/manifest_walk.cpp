@@ -146,8 +146,8 @@ void ManifestWalk::visitFolder(Step folder) {
     if (!exclusions_.hides(joinPath(found.path, *name)))
       return kustomizations_.push_back(childOf(found, found.node, *name));
     folder.refusal = fmt::format(
-        "{} holds a kustomization, whose files can't be applied as plain manifests: leave its kustomization "
-        "file in{}",
+        "{} holds a kustomization, whose files can't be applied as plain manifests: do not exclude its "
+        "kustomization file{}",
         shownFolder(found), orExclude);
   }
   if (folder.refusal.empty() && fileNamed(children, isChartName))

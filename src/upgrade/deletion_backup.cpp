@@ -7,7 +7,7 @@ namespace {
 
 kube::Resource objectsOf(const Json& crd) {
   const schema::Crd outline = schema::Crd::outline(crd);
-  if (outline.readableVersion().empty()) throw RemoteError("it serves no version", Retry::Later);
+  if (outline.readableVersion().empty()) throw RemoteError("the CRD serves no version", Retry::Later);
   return kube::Resource::of(outline, outline.readableVersion());
 }
 

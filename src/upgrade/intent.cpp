@@ -119,21 +119,23 @@ std::vector<std::string> describePhases(const Step& step, const Intent& intent) 
   const std::string retired = join(step.retiredVersions(), ", ");
   const std::string storage = step.target.manifest->crd->storageVersion();
   const std::map<Phase, std::string> texts = {
-      {Phase::UndoingTrial, "go back to the storage version from before the trial of its webhook"},
-      {Phase::MendingWebhook, "change only the webhook's settings, and then judge the objects"},
-      {Phase::Revealing, "look for stored values that no read shows today, and judge those too"},
+      {Phase::UndoingTrial,
+       "go back to the storage version that the CRD had before an unfinished test of its conversion webhook"},
+      {Phase::MendingWebhook, "change only the conversion webhook's settings, and then check the objects"},
+      {Phase::Revealing, "look for stored values that the current CRD hides, and check those too"},
       {Phase::Expanding,
-       "first apply a CRD that admits both the old and the new shape, and judge the objects under it"},
-      {Phase::Moving, fmt::format("rewrite or delete {} of this commit, and judge again",
+       "first apply a CRD that admits both the old and the new shape, and check the objects against it"},
+      {Phase::Moving, fmt::format("rewrite or delete {} as this commit asks, and check all objects again",
                                   countOf(intent.assessment.excused.size(), "object"))},
-      {Phase::StoringDefaults, "rewrite the objects, so that they keep the default that they have now"},
+      {Phase::StoringDefaults,
+       "rewrite the objects, so that they store the current default before it changes"},
       {Phase::Switching, fmt::format("apply the CRD with {} still in it", retired)},
       {Phase::Migrating,
        fmt::format(
            "migrate: rewrite the stored objects and their managedFields in {}, and trim storedVersions",
            storage)},
       {Phase::Unserving, fmt::format("stop serving {}, and then remove it from the CRD", retired)},
-      {Phase::Withdrawing, "take back what an earlier pass applied ahead of the manifest"},
+      {Phase::Withdrawing, "undo the temporary changes that an earlier pass made to the CRD"},
       {Phase::AwaitingWebhook, "do the rest once the conversion webhook has been tried"}};
   std::vector<std::string> steps;
   if (!intent.facts.held && letsGo(intent.assessment)) steps.emplace_back("back up the objects at risk");

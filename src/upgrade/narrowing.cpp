@@ -42,8 +42,10 @@ void goBack(const Context& context, kube::Writer& writer, CrdEditor& editor, con
     if (write.stakes.losses.empty()) continue;
     retryTransient(context.clock, deadline.token(),
                    [&] { safety::restoreLive(context, writer, crd, write.object, write.stakes.losses); });
-    log::warn("{} was written while its CRD changed; the CRD is as it was, and the object keeps its values",
-              crd.idOf(write.object).text());
+    log::warn(
+        "{} was written while its CRD changed; the change of the CRD was undone, and the object keeps its "
+        "values",
+        crd.idOf(write.object).text());
   }
 }
 

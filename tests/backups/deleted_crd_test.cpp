@@ -103,7 +103,7 @@ TEST_F(DeletedCrd, IsReportedAsPendingWhileABusyFinalizerKeepsIt) {
   Process deleting(program({"delete", "--name", "default", "--confirm-deletion", crdName}));
   EXPECT_TRUE(eventually([&] {
     storedAfterAWrite(blue);
-    return deleting.err().find("finalizers still keep it") != std::string::npos;
+    return deleting.err().find("waits for its finalizers") != std::string::npos;
   })) << deleting.err();
   patch(blue, {{"metadata", {{"finalizers", nullptr}}}});
   EXPECT_EQ(deleting.wait(std::chrono::minutes(2)).exitCode, 0);

@@ -44,8 +44,8 @@ TEST_F(Restoring, WaitsForTheRevertAndLeavesLaterEdits) {
   EXPECT_EQ(live(blue)["spec"], Json({{"color", "navy"}, {"size", 7}}));
   EXPECT_EQ(live(blue)["status"], Json({{"id", "vol-1"}, {"phase", "new"}}));
   EXPECT_EQ(live(red)["spec"]["color"], "scarlet");
-  EXPECT_EQ(result.message("red"), "conflict: .spec.color was edited since");
-  EXPECT_EQ(result.message("gone"), "it was deleted or replaced since");
+  EXPECT_EQ(result.message("red"), "conflict: .spec.color was edited since the backup");
+  EXPECT_EQ(result.message("gone"), "it was deleted or replaced since the backup");
   EXPECT_THAT(early.everything() + shown.everything() + result.everything(),
               Not(testing::ContainsRegex("navy|crimson|scarlet|vol-1")));
   takeWrites();
@@ -112,7 +112,7 @@ TEST_F(Restoring, LeavesADefaultThatTheSameManagerHasAppliedSince) {
   const std::string name = loseTheColor();
   install({wide});
   createWhole(widget("blue", {{"color", "grey"}, {"size", 2}}));
-  EXPECT_EQ(restore(name).message("blue"), "conflict: .spec.color was edited since");
+  EXPECT_EQ(restore(name).message("blue"), "conflict: .spec.color was edited since the backup");
   EXPECT_EQ(live(blue)["spec"]["color"], "grey");
 }
 
@@ -229,7 +229,7 @@ TEST_F(Restoring, RefusesWhileTheWebhookWouldSpoilTheValuesAgain) {
   const std::string name = backupOf(applying({converting(versions, webhook.url("/cut"))}, accepting()));
   ASSERT_NE(storedAfterAWrite(blue)["spec"], blue["spec"]);
   EXPECT_THAT(restore(name),
-              AllOf(exitsWith(2), testing::Field(&Result::err, HasSubstr("webhook does not keep"))));
+              AllOf(exitsWith(2), testing::Field(&Result::err, HasSubstr("webhook drops or changes them"))));
   install({converting(versions, webhook.url("/same"))});
   EXPECT_THAT(restore(name), exitsWith(0));
   EXPECT_EQ(stored()["spec"], blue["spec"]);

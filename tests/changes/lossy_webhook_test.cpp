@@ -252,7 +252,9 @@ TEST_F(LossyWebhook, GoesOrIsReplacedOnlyIfObjectsReadTheSame) {
   for (const Json& crd : {crdWith({v1, sameV2}), converting({v1, sameV2}, "/same")}) {
     const Result result = applying({crd});
     EXPECT_THAT(result, exitsWith(3));
-    EXPECT_THAT(result.message(crdName), HasSubstr(".spec.size: it would read otherwise"));
+    EXPECT_THAT(
+        result.message(crdName),
+        testing::ContainsRegex("\\.spec\\.size: reading through v[0-9a-z]+ would return another value"));
   }
   EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["size"], 10);
 }

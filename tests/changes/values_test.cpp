@@ -52,7 +52,7 @@ TEST_F(Values, AnOldDefaultIsStoredBeforeItChangesOrGoes) {
     install({defaulting("navy")});
     ASSERT_FALSE(stored()["spec"].contains("color"));
     setSource({next, widget("new", {{"size", 2}})});
-    EXPECT_THAT(diff().object(crdName)["steps"].dump(), HasSubstr("keep the default"));
+    EXPECT_THAT(diff().object(crdName)["steps"].dump(), HasSubstr("store the current default"));
     EXPECT_THAT(apply(), exitsWith(0));
     EXPECT_EQ(live(blue)["spec"]["color"], "navy");
     EXPECT_NE(at(live(widget("new", {})), "spec", "color"), "navy");

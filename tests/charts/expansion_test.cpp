@@ -67,7 +67,8 @@ TEST_F(Expansion, AHarmfulBumpOfAHelmReleaseGetsAHeldCommentThatNamesTheObjects)
 TEST_F(Expansion, CrdsThatLeaveTheReleaseAreShownAndHeldIfTheyHaveObjects) {
   release("1.0.0", "values: {}");
   const Result result = pullRequest();
-  EXPECT_THAT(result.message(crdName), AllOf(HasSubstr("it leaves HelmRelease"), HasSubstr(ns + "/blue")));
+  EXPECT_THAT(result.message(crdName),
+              AllOf(HasSubstr("the CRD is dropped from HelmRelease"), HasSubstr(ns + "/blue")));
   EXPECT_EQ(result.action(crdName), "held");
   EXPECT_EQ(result.action("gadgets." + group), "deleted");
   patch(widgetCrd(), annotated({}, "helm.sh/resource-policy", "keep"));
@@ -102,7 +103,7 @@ TEST_F(Expansion, AReleaseThatGoesOrIsRenamedTakesItsCrdsAlong) {
         {{"labels", {{"helm.toolkit.fluxcd.io/name", "shop"}, {"helm.toolkit.fluxcd.io/namespace", ns}}}}}});
   release("1.0.0", "values: {crds: {enabled: true}}\n  releaseName: other");
   EXPECT_THAT(pullRequest().message(crdName),
-              AllOf(HasSubstr("Flux uninstalls it first"), HasSubstr(ns + "/blue")));
+              AllOf(HasSubstr("Flux uninstalls the old release first"), HasSubstr(ns + "/blue")));
   EXPECT_EQ(pullRequest({"--base", "HEAD~1"}).json()["verdict"], "warning");
 
   repo.commit({{"infrastructure/controllers/shop.yaml", configMap("left").dump()}});

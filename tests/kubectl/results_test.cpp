@@ -171,7 +171,7 @@ TEST_F(Results, AJobThatItsTtlRemovedRunsAgainOnlyWhenItsManifestChanges) {
   install({expiring("example.com/migrate:1")});
   expire();
   expectSettled();
-  EXPECT_THAT(crdsync({"status"}).out, HasSubstr("it has run"));
+  EXPECT_THAT(crdsync({"status"}).out, HasSubstr("the Job has run"));
 
   const Agent agent(program({"run", "-f", source, "--interval", "100ms"}));
   const auto passes = [&] { return agent.metric(R"(crdsync_passes_total{result="success"})"); };

@@ -121,7 +121,8 @@ TEST_F(CelRules, JudgeObjectsAsTheWebhookConvertsThem) {
   };
   const Result held = applyWith("size(self) > 4");
   EXPECT_THAT(held, exitsWith(3));
-  EXPECT_THAT(held.message(crdName), HasSubstr(".spec.colour: as the webhook converts it, the CEL rule"));
+  EXPECT_THAT(held.message(crdName),
+              HasSubstr(".spec.colour: after the webhook has converted the object, the CEL rule"));
   EXPECT_THAT(applyWith("size(self) == 4"), exitsWith(0));
   remove(sized(1));
 }

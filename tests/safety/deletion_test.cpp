@@ -108,7 +108,7 @@ TEST_F(Deleting, DeletesNothingFromAGuttedRepoUntilThatIsConfirmed) {
     const Result result = prune();
     EXPECT_THAT(result, exitsWith(3));
     EXPECT_THAT(result.message("c1"),
-                testing::AllOf(HasSubstr("13 objects would go"), HasSubstr("--max-prune 13")));
+                testing::AllOf(HasSubstr("13 objects would be deleted"), HasSubstr("--max-prune 13")));
   }
   EXPECT_THAT(prune({"--max-prune", "12"}), exitsWith(3));
   EXPECT_THAT(deleted(), IsEmpty());
@@ -183,7 +183,8 @@ TEST_F(Deleting, SparesWhatMovedIntoAnExcludedFile) {
     EXPECT_EQ(run("diff").action("moved"), "skipped");
     const Result result = run("apply");
     EXPECT_THAT(result, exitsWith(0));
-    EXPECT_EQ(result.message("moved"), "left in place: --exclude hides it in moved.off.json");
+    EXPECT_EQ(result.message("moved"),
+              "left in place: its manifest is now in a file that --exclude hides, moved.off.json");
     EXPECT_THAT(deleted(), ElementsAre("removed"));
   }
 
@@ -208,8 +209,8 @@ TEST_F(Deleting, NeedsConfirmationForACrdThatHasOtherObjects) {
   setSource({configMap("kept")});
   const Result refused = prune();
   EXPECT_THAT(refused, exitsWith(3));
-  EXPECT_THAT(refused.message(crdName),
-              testing::AllOf(HasSubstr("1 object would go"), HasSubstr("--confirm-deletion " + crdName)));
+  EXPECT_THAT(refused.message(crdName), testing::AllOf(HasSubstr("1 object would be deleted"),
+                                                       HasSubstr("--confirm-deletion " + crdName)));
   EXPECT_THAT(destroy({"--dry-run"}), exitsWith(3));
   EXPECT_THAT(deleted(), IsEmpty());
   EXPECT_THAT(destroy(), exitsWith(3));

@@ -66,7 +66,8 @@ TEST_F(Diff, JudgesTheStateAfterTheWholeChange) {
   const Result result = diff();
   EXPECT_THAT(result, exitsWith(1));
   EXPECT_THAT(stringAt(result.object("round"), "unchecked"), HasSubstr("validated against the proposed CRD"));
-  EXPECT_THAT(stringAt(result.object("elsewhere"), "unchecked"), HasSubstr("new too"));
+  EXPECT_THAT(stringAt(result.object("elsewhere"), "unchecked"),
+              HasSubstr("which the source has yet to create"));
   EXPECT_FALSE(result.object(crdName).contains("unchecked"));
 
   setSource({widgetCrd(properties), widget("typo", {{"shap", "round"}, {"size", "big"}}), elsewhere, gadget});

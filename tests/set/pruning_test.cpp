@@ -56,7 +56,7 @@ TEST_F(Pruning, AsksExactlyWhereTheRealCollectorTakesAClaim) {
   EXPECT_THAT(held, exitsWith(3));
   const std::string name = "Widget/" + ns + "/database";
   EXPECT_THAT(held.message("database"),
-              testing::AllOf(HasSubstr("would take PersistentVolumeClaim " + ns + "/disk"),
+              testing::AllOf(HasSubstr("would delete PersistentVolumeClaim " + ns + "/disk"),
                              HasSubstr("--confirm-deletion " + name)));
   EXPECT_TRUE(isIntact(database));
   EXPECT_THAT(prune({"--confirm-deletion", name}), exitsWith(0));

@@ -115,7 +115,7 @@ TEST_F(Roles, OfThePruneComponentFollowAClaimToItsOwners) {
   create(ownedBy(claimIn(ns, "disk"), create(ownedBy(servers, live(database)))));
 
   const Result result = applyCommit({widgetCrd()}, {"--prune"});
-  EXPECT_THAT(result.message("database"), HasSubstr("would take PersistentVolumeClaim " + ns + "/disk"));
+  EXPECT_THAT(result.message("database"), HasSubstr("would delete PersistentVolumeClaim " + ns + "/disk"));
   EXPECT_THAT(result.everything(), Not(HasSubstr("forbidden")));
 }
 

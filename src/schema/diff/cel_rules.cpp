@@ -69,7 +69,7 @@ std::optional<Change> compareCelRules(const Json& before, const Json& after, con
   } else if (removed > 0) {
     difference = {Rule::CelRuleRemoved, Risk::None, countOf(removed, "CEL rule") + " removed"};
   } else if (!std::ranges::is_permutation(elementsOf(oldRules), elementsOf(newRules))) {
-    difference = {Rule::CelMessageChanged, Risk::None, "what a CEL rule reports changed"};
+    difference = {Rule::CelMessageChanged, Risk::None, "the error that a CEL rule reports changed"};
   } else {
     return std::nullopt;
   }

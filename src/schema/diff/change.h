@@ -36,7 +36,8 @@ struct Change {
 };
 
 constexpr const char* kRatchetingEnds =
-    "the server no longer forgives objects that are invalid here, so they can't be written at all";
+    "the API server no longer tolerates existing invalid values here (validation ratcheting), so objects "
+    "that have one can't be written at all";
 
 /// A schema value, short enough for a message.
 std::string quote(const Json& value);

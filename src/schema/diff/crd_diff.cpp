@@ -179,7 +179,8 @@ class CrdComparison {
 
   void addPassage(Passage passage, std::vector<Change> changes, bool latent = false) {
     if (passage.mustBeValid) {
-      const std::string why = "this server rewrites an object only if it is valid";
+      const std::string why =
+          "the objects must be rewritten, and this API server rewrites an object only if it is valid";
       passage.risks.push_back(
           record(passage.to, {{Rule::ValidationFailed, Risk::ToObjects, why}, FieldPath()}, true));
       passage.celRules = celRulesWithin(passage.to.schema());
@@ -225,8 +226,9 @@ class CrdComparison {
 
 Finding VersionChange::finding() const {
   const char* remark = risk() == Risk::Unevaluated ? "; its effect can't be evaluated"
-                       : risk() == Risk::ToStatus  ? "; advisory: under the status subresource"
-                                                   : "";
+                       : risk() == Risk::ToStatus
+                           ? "; advisory only, since the field is under the status subresource"
+                           : "";
   return {.rule = std::string(nameOf(change.difference.rule)),
           .severity = risk() == Risk::None ? Severity::Note : Severity::Breaking,
           .version = version,

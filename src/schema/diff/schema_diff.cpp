@@ -209,7 +209,7 @@ class SchemaDiff {
                   FieldPath path) {
     const bool couldHarm = !heir || couldBreak(field, *heir);
     const char* outcome = !heir       ? ""
-                          : couldHarm ? "; its value now falls under the parent's rules"
+                          : couldHarm ? "; its value is now validated by the parent field's schema"
                                       : "; its value is kept";
     reshaped.push_back(path);
     add(Rule::FieldRemoved, couldHarm, what + outcome, std::move(path));

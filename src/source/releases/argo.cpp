@@ -12,7 +12,8 @@ bool isApplication(const ObjectId& id) {
 ReleasePlan planApplication(const Json& application, const Json& source) {
   const Json& helm = at(source, "helm");
   for (const char* field : {"valueFiles", "fileParameters"}) {
-    if (!at(helm, field).empty()) throw Error(std::string("it has ") + field);
+    if (!at(helm, field).empty())
+      throw Error(std::string("it has ") + field + ", which crdsync does not evaluate");
   }
   const std::string& url = stringAt(source, "repoURL");
   const Json& version = at(source, "targetRevision");

@@ -65,8 +65,8 @@ class Expander {
       if (source.contains("chart")) {
         render(planApplication(application, source), release);
       } else if (!source.contains("ref") || source.contains("path")) {
-        throw Error(fmt::format("it applies {} of {}, which is no packaged chart", stringAt(source, "path"),
-                                withoutCredentials(stringAt(source, "repoURL"))));
+        throw Error(fmt::format("it applies {} of {}, which is not a packaged chart",
+                                stringAt(source, "path"), withoutCredentials(stringAt(source, "repoURL"))));
       }
     }
   }
@@ -79,7 +79,8 @@ class Expander {
       return found == 0 || (found != std::string::npos && snapshot_.revision.empty());
     };
     if (folder != "//" && std::ranges::none_of(snapshot_.files, liesThere))
-      throw Error("it applies " + path + ", which is not in the source, or only as the base of another");
+      throw Error("it applies " + path +
+                  ", which is not in the source, or is there only as the base of another kustomization");
   }
 
   /// Flux substitutes them later. As written they count as true, so this tries them as false.

@@ -31,10 +31,11 @@ ChartAddress chartOf(const Manifest& release, const Json& spec, const std::vecto
   const Json& chart = at(spec, "chart", "spec");
   const Json& reference = spec.contains("chartRef") ? at(spec, "chartRef") : at(chart, "sourceRef");
   const std::string& kind = stringAt(reference, "kind");
-  if (kind != "HelmRepository" && kind != "OCIRepository") throw Error("its chart comes from a " + kind);
+  if (kind != "HelmRepository" && kind != "OCIRepository")
+    throw Error("its chart comes from a " + kind + ", which crdsync does not fetch");
   const Json origin = at(referent(release, others, kSourceGroup, reference), "spec");
   if (kind == "HelmRepository") {
-    if (!at(chart, "valuesFiles").empty()) throw Error("it has valuesFiles");
+    if (!at(chart, "valuesFiles").empty()) throw Error("it has valuesFiles, which crdsync does not evaluate");
     const Json& version = at(chart, "version");
     return {stringAt(origin, "url"), stringAt(chart, "chart"),
             version.is_number() ? version.dump() : asString(version)};
@@ -53,7 +54,8 @@ void addValuesFrom(ChartRun& run, const Manifest& release, const std::vector<Man
   if (holder.contains("sops")) throw Error("its values are encrypted");
   const Json& stored =
       at(holder, "data", reference.contains("valuesKey") ? stringAt(reference, "valuesKey") : "values.yaml");
-  if (!stored.is_string()) throw Error(stringAt(reference, "name") + " does not have its values");
+  if (!stored.is_string())
+    throw Error(stringAt(reference, "name") + " does not have the key that valuesFrom reads");
   std::string content =
       stringAt(reference, "kind") == "Secret" ? fromBase64(asString(stored)).value_or("") : asString(stored);
   if (reference.contains("targetPath")) {
@@ -109,7 +111,8 @@ void requirePlainKustomization(const Manifest& kustomization, const std::vector<
   if (kind != "GitRepository" || (isDefinedHere && name != "flux-system"))
     throw Error(fmt::format("it applies the {} {}, which is another source", kind, name));
   for (const char* field : {"components", "namePrefix", "nameSuffix", "kubeConfig"}) {
-    if (spec.contains(field)) throw Error(std::string("it has ") + field);
+    if (spec.contains(field))
+      throw Error(std::string("it has ") + field + ", which crdsync does not evaluate");
   }
   for (const Json& patch : at(spec, "patches")) {
     const std::string& target = stringAt(patch, "target", "kind");
@@ -123,7 +126,8 @@ void requirePlainKustomization(const Manifest& kustomization, const std::vector<
 
 ReleasePlan planHelmRelease(const Manifest& release, const std::vector<ManifestPtr>& others) {
   const Json spec = at(release.body(), "spec");
-  if (!at(spec, "postRenderers").empty()) throw Error("it has postRenderers");
+  if (!at(spec, "postRenderers").empty())
+    throw Error("it has postRenderers, which crdsync does not evaluate");
   if (spec.contains("kubeConfig")) throw Error("it installs into another cluster");
   const std::string& target = stringAt(spec, "targetNamespace");
   ReleasePlan plan{

@@ -36,7 +36,8 @@ SourceFile ChartRenderer::remembering(const ChartRun& run, const std::string& di
       const std::vector<ChartCrd> crds = render();
       if (crds.empty())
         throw Error(run.title +
-                    ": the chart yields no CRD. Many have theirs off by default: turn them on, as with --set "
+                    ": the chart yields no CRD. Many charts have their CRDs off by default: turn them on, as "
+                    "with --set "
                     "crds.enabled=true or --set installCRDs=true");
       current.file = heldFile(path, run.title, asDocuments(crds));
       current.file->isChart = true;
