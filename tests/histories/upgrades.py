@@ -2,6 +2,8 @@
 """Replays real operators' CRD upgrades, and compares crdsync's verdicts with what the API server does to the objects.
 
 Each folder of CRDSYNC_CORPUS/upgrades has the CRDs in old/ and new/, objects/objects.json and truth.json.
+The run ends with the tally that docs/evidence.md quotes. Folders named extra-* are tested, but left out of the tally,
+because their objects were written to fail under the new CRDs.
 """
 
 import argparse
@@ -9,6 +11,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,15 @@ NAMED_AT_MOST = 20
 
 # The names of the objects of one CRD that the upgrade harms.
 Truth = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One CRD of one pair: whether its upgrade harms an object, and which of the two checks stops it."""
+
+    harmful: bool
+    stopped_with_objects: bool
+    stopped_by_schemas: bool
 
 
 def read_truth(pair: Path) -> dict[str, Truth]:
@@ -77,7 +89,35 @@ def live_schemas(plane: ControlPlane, crd: str) -> list[Json]:
     return [version["schema"] for version in plane.request("GET", f"{CRDS}/{crd}").expect_ok()["spec"]["versions"]]
 
 
-def replay(path: Path, pair: Path, truths: dict[str, Truth]) -> Iterator[str]:
+def stopped_by_schemas(program: Program, pair: Path, crd: str) -> bool:
+    """With --base, no object is consulted, and only the exit code tells of a breaking change."""
+    new, old = (str(pair / side / f"{crd}.json") for side in ("new", "old"))
+    result = program.run(["diff", "-f", new, "--base", old])
+    if result.code not in (1, HELD):
+        raise RuntimeError(f"{pair.name}: {crd} does not change, or can't be compared: {result}")
+    return result.code == HELD
+
+
+def changes_of(program: Program, pair: Path, truths: dict[str, Truth], diff: Result) -> Iterator[Change]:
+    held = {crd for crd, entry in entries_by_name(diff).items() if entry["action"] == "held"}
+    for crd, truth in truths.items():
+        yield Change(bool(truth), crd in held, stopped_by_schemas(program, pair, crd))
+
+
+def tally(changes: list[Change]) -> str:
+    harmful = [change for change in changes if change.harmful]
+    harmless = [change for change in changes if not change.harmful]
+    return (
+        f"{len(harmful)} harmful and {len(harmless)} harmless changes of a CRD. "
+        f"With live objects: {sum(not change.stopped_with_objects for change in harmful)} missed, "
+        f"{sum(change.stopped_with_objects for change in harmless)} false alarms. "
+        f"Schemas alone: {sum(not change.stopped_by_schemas for change in harmful)} missed, "
+        f"{sum(change.stopped_by_schemas for change in harmless)} false alarms."
+    )
+
+
+def replay(path: Path, pair: Path, truths: dict[str, Truth], changes: list[Change]) -> Iterator[str]:
+    """Yields each disagreement with the truth, and adds the pair's CRDs to `changes`."""
     # Pairs share CRDs, so each gets a server of its own.
     with control_plane() as plane:
         program = Program(path, plane)
@@ -87,6 +127,7 @@ def replay(path: Path, pair: Path, truths: dict[str, Truth]) -> Iterator[str]:
             return
         create_objects(plane, pair)
         diff = program.run(["diff", "-f", str(pair / "new")])
+        changes.extend(changes_of(program, pair, truths, diff))
         yield from (f"diff: {problem}" for problem in disagreements(diff, truths, 1))
         applied = program.run(["apply", "-f", str(pair / "new")])
         yield from (f"apply: {problem}" for problem in disagreements(applied, truths, 0))
@@ -109,13 +150,19 @@ def main() -> int:
     if not pairs:
         sys.exit(f"{folder} has no pairs")
     failed = 0
+    tallied: list[Change] = []
     for pair in pairs:
         truths = read_truth(pair)
-        problems = list(replay(arguments.program, pair, truths))
+        changes: list[Change] = []
+        problems = list(replay(arguments.program, pair, truths, changes))
+        if not pair.name.startswith("extra-"):
+            tallied += changes
         failed += bool(problems)
         harmed = [len(truth) for truth in truths.values() if truth]
         summary = f"{len(truths)} CRDs, of which {len(harmed)} harm {sum(harmed)} objects"
-        print("\n  ".join([f"{'FAILED' if problems else 'ok'} {pair.name}: {summary}", *problems]), flush=True)
+        heading = f"{'FAILED' if problems else 'ok'} {pair.name}: {summary}"
+        print("\n  ".join([heading, tally(changes), *problems]), flush=True)
+    print(f"In all, without extra-*: {tally(tallied)}")
     print(f"{len(pairs) - failed} passed, {failed} failed")
     return 1 if failed else 0
 
