@@ -1,5 +1,6 @@
-# Copy to .github/workflows/. It needs the variable CRDSYNC_IMAGE (your build of the image) and the secret
-# KUBECONFIG_READ_ONLY. Pull requests from forks get neither the secret nor permission to comment.
+# Copy this file to .github/workflows/, and put the repository that holds crdsync in place of your-org/crdsync.
+# It needs the variable CRDSYNC_IMAGE (your build of the image) and the secret KUBECONFIG_READ_ONLY.
+# Forks and Dependabot don't get that secret, so their pull requests are compared with the base branch.
 name: CRD diff
 on:
   pull_request:
@@ -12,33 +13,14 @@ concurrency:
   cancel-in-progress: true
 jobs:
   diff:
-    if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
     steps:
-      # This is the pull request merged into its base.
-      - uses: actions/checkout@v4
+      # The action fetches the merged result by itself, so the job needs no checkout.
+      - uses: your-org/crdsync@v0.2.0
         with:
-          persist-credentials: false
-      - name: Compare with the cluster
-        id: diff
-        env:
-          IMAGE: ${{ vars.CRDSYNC_IMAGE }}
-          KUBECONFIG_CONTENT: ${{ secrets.KUBECONFIG_READ_ONLY }}
-        run: |
-          printf '%s' "$KUBECONFIG_CONTENT" >"$RUNNER_TEMP/kubeconfig"
-          code=0
-          # Give the same --name, --namespace and --prune as the agent has.
-          docker run --rm -v "$PWD:/repo:ro" -v "$RUNNER_TEMP/kubeconfig:/kubeconfig:ro" "$IMAGE" \
-            diff --repo /repo --path crds --kubeconfig /kubeconfig --namespace crdsync-system --name shop \
-            -o markdown >"$RUNNER_TEMP/comment.md" || code=$?
-          echo "code=$code" >>"$GITHUB_OUTPUT"
-      - name: Post or update the comment
-        env:
-          GH_TOKEN: ${{ github.token }}
-          PULL_REQUEST: ${{ github.event.pull_request.html_url }}
-        run: gh pr comment "$PULL_REQUEST" --edit-last --create-if-none --body-file "$RUNNER_TEMP/comment.md"
-      # 0 is no change and 1 a safe one; 2 is an error and 3 a change that would be held.
-      - name: Fail unless it is safe
-        env:
-          CODE: ${{ steps.diff.outputs.code }}
-        run: test "$CODE" -le 1
+          image: ${{ vars.CRDSYNC_IMAGE }}
+          kubeconfig: ${{ secrets.KUBECONFIG_READ_ONLY }}
+          # Give the same path, namespace and name as the agent has.
+          path: crds
+          namespace: crdsync-system
+          name: shop
