@@ -64,7 +64,8 @@ class Releases(ToolTest):
 
     def new_namespace(self) -> str:
         metadata = {"generateName": "team-", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
-        return str(self.plane.request("POST", "/api/v1/namespaces", {"metadata": metadata}).expect_ok()["metadata"]["name"])
+        created = self.plane.request("POST", "/api/v1/namespaces", {"metadata": metadata}).expect_ok()
+        return str(created["metadata"]["name"])
 
     def install(self, values: Mapping[str, object], *flags: str) -> list[str | Path]:
         """The command that installs or upgrades the release `platform`."""
@@ -89,8 +90,8 @@ class Releases(ToolTest):
         self.plane.request("POST", f"/api/v1/namespaces/{self.namespace}/pods?dryRun=All", pod).expect_ok()
         token = self.output(KUBECTL, "create", "token", pod_of(deployment)["serviceAccountName"], "-n", self.namespace)
         kubeconfig = self.scratch / f"{name}.kubeconfig"
-        admin = (self.plane.folder / "kubeconfig").read_text()
-        kubeconfig.write_text(admin.replace(self.plane.token, token.strip()).replace("ca.crt", f"{self.plane.folder}/ca.crt"))
+        admin = (self.plane.folder / "kubeconfig").read_text().replace("ca.crt", f"{self.plane.folder}/ca.crt")
+        kubeconfig.write_text(admin.replace(self.plane.token, token.strip()))
         stand_ins = {
             "KUBECONFIG": str(kubeconfig),
             "CRDSYNC_NAMESPACE": self.namespace,
@@ -110,7 +111,8 @@ class Releases(ToolTest):
         return self.start("crdsync-guard", f"{address}:443")
 
     def create_widget(self) -> None:
-        widget = {"apiVersion": f"{self.group}/v1", "kind": "Widget", "metadata": {"name": "blue"}, "spec": {"color": "navy"}}
+        widget = {"apiVersion": f"{self.group}/v1", "kind": "Widget", "metadata": {"name": "blue"}}
+        widget["spec"] = {"color": "navy"}
         wait_until(lambda: self.plane.request("POST", f"/apis/{self.group}/v1/widgets", widget).ok, "a widget exists")
 
     def try_fields(self, *fields: str) -> Reply:
@@ -204,7 +206,8 @@ class Releases(ToolTest):
         for folder in ("namespace", "guard"):
             self.output(KUBECTL, "apply", "-k", ROOT / "deploy" / folder)
         self.guard_a_widget()
-        self.output(*self.install({"guard": GUARD}, "--take-ownership"))
+        flags = [] if self.output(HELM, "version", "--short").startswith("v3") else ["--force-conflicts"]
+        self.output(*self.install({"guard": GUARD}, "--take-ownership", *flags))
         self.addCleanup(self.uninstall)
         self.assert_guarded()
         self.output(*self.install({"agent": {"repo": REPO}}))
@@ -223,7 +226,8 @@ class Releases(ToolTest):
             self.output("git", "-C", repo, "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-m", ref)
             self.output("git", "-C", repo, "tag", ref)
         values = {"repo": str(repo), "ref": "1.0", "path": "my: crds", "apiGroups": [self.group, f"old.{self.group}"]}
-        self.assertIn(f"crdsync status -n {self.namespace} --name platform", self.output(*self.install({"agent": values})))
+        notes = self.output(*self.install({"agent": values}))
+        self.assertIn(f"crdsync status -n {self.namespace} --name platform", notes)
 
         # The same release name in another namespace comes and goes, and takes none of this one's roles along.
         first, self.namespace = self.namespace, self.new_namespace()
@@ -243,7 +247,7 @@ class Releases(ToolTest):
         values["ref"] = "1.10"
         self.output(*self.install({"agent": values | {"prune": True, "accept": [f"widgets.{self.group}:.spec.color"]}}))
         agent = self.start("crdsync-agent-platform", "127.0.0.1:8080")
-        wait_until(lambda: self.plane.request("GET", f"{CRDS}/widgets.old.{self.group}").status == 404, "a CRD is pruned")
+        wait_until(lambda: self.plane.request("GET", f"{CRDS}/widgets.old.{self.group}").status == 404, "it prunes")
         wait_until(lambda: "1 Ready" in status(), "the accepted change is applied")
         stop(agent)
 

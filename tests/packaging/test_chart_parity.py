@@ -1,11 +1,12 @@
-"""The chart installs what the kustomize manifests install. Whole objects are compared, and they differ only thus:
+"""The chart installs what the kustomize manifests install. Whole objects are compared, apart from these differences:
 
-1. Helm's labels name the release and the chart.
+1. Every object has labels that name its part, the release and the chart.
 2. The agent's objects are named after the release, and its ClusterRole after the namespace too.
 3. The agent's settings are variables of its container, not a ConfigMap.
 4. The agent has a Service.
 5. The git Secret is mounted only if it is named, and is then required.
 6. The containers state the pull policy that is their default.
+7. A guard that only warns has the failure policy Ignore.
 """
 
 import json
@@ -13,7 +14,7 @@ import shutil
 
 from chart_tools import CHART, IMAGE, REPO, ROOT, TOOLS, Json, ToolTest, container_of, pod_of
 
-RELEASE_LABELS = ("app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "app.kubernetes.io/version", "helm.sh/chart")
+RELEASE_LABELS = ["helm.sh/chart", *(f"app.kubernetes.io/{key}" for key in ("instance", "managed-by", "version"))]
 NAME_LABEL = "app.kubernetes.io/name"
 
 AGENT = {"repo": REPO, "ref": "main", "path": "crds", "name": "shop"}
@@ -73,7 +74,8 @@ class Parity(ToolTest):
         deployment = objects["Deployment/crdsync"]
         self.assertEqual(pod_of(deployment)["serviceAccountName"], "crdsync-agent")
         pod_of(deployment)["serviceAccountName"] = "crdsync"
-        for labels in (deployment["spec"]["selector"]["matchLabels"], deployment["spec"]["template"]["metadata"]["labels"]):
+        spec = deployment["spec"]
+        for labels in (spec["selector"]["matchLabels"], spec["template"]["metadata"]["labels"]):
             del labels["app.kubernetes.io/instance"]
         sort_variables(deployment)
         return objects
@@ -144,8 +146,9 @@ class Parity(ToolTest):
 
     def test_alert_rules(self) -> None:
         objects = self.template({"agent": AGENT, "guard": {"enabled": True}, "alerts": {"enabled": True}})
+        rules = [objects[f"PrometheusRule/crdsync-{part}"] for part in ("agent", "guard")]
         self.assertEqual(
-            [group for part in ("agent", "guard") for group in objects[f"PrometheusRule/crdsync-{part}"]["spec"]["groups"]],
+            [group for rule in rules for group in rule["spec"]["groups"]],
             self.yaml(ROOT / "deploy/alerts/rules.yaml")["groups"],
             "run: cp deploy/alerts/rules.yaml deploy/chart/files/alerts.yaml",
         )
