@@ -21,6 +21,21 @@ using namespace std::chrono_literals;
 
 constexpr Duration kBundleTimeout = 10s;
 
+/// A stop token that either of two others triggers.
+class EitherStop {
+ public:
+  EitherStop(const std::stop_token& first, const std::stop_token& second)
+      : onFirst_(first, [this] { source_.request_stop(); }),
+        onSecond_(second, [this] { source_.request_stop(); }) {}
+
+  [[nodiscard]] std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  std::stop_source source_;
+  std::stop_callback<std::function<void()>> onFirst_;
+  std::stop_callback<std::function<void()>> onSecond_;
+};
+
 class Agent {
  public:
   Agent(const Context& context, kube::Writer writer, const Source& source, const AgentOptions& options)
@@ -38,6 +53,9 @@ class Agent {
                 options.interval, inbox_, metrics_) {
     if (!options.listen.empty()) server_ = serveProbes(options, metrics_, [this] { poller_.trigger(); });
   }
+  Agent(const Agent&) = delete;
+  Agent& operator=(const Agent&) = delete;
+  ~Agent() { reconciler_.endMigrations(); }  // Nothing may write once the Lease is released.
 
   void run() {
     log::info("following {} as the set {}", traits_.description, policy_.set.text());
@@ -131,6 +149,7 @@ class Agent {
 
   TimePoint lead(const std::stop_token& term) {
     if (std::exchange(term_, term) != term) {
+      whileLeading_.emplace(term, context_.stop);
       resyncDue_ = sync::kAtOnce;
       passSchedule_.restart();
       termBegan_ = now();
@@ -146,7 +165,7 @@ class Agent {
     const auto due = [&] {
       return passSchedule_.due() == sync::kNever ? reconciler_.nextDue() : passSchedule_.due();
     };
-    if (due() <= now()) pass(term);
+    if (due() <= now()) pass(whileLeading_->token());
     watch_.follow(reconciler_.queue());
     const TimePoint holdsDue = holds_.follow(reconciler_.queue());
     return std::min({due(), resyncDue_, holdsDue});
@@ -171,17 +190,15 @@ class Agent {
     return false;
   }
 
-  void pass(const std::stop_token& term) {
-    std::stop_source stop;
-    const std::stop_callback onLoss(term, [&] { stop.request_stop(); });
-    const std::stop_callback onShutdown(context_.stop, [&] { stop.request_stop(); });
+  void pass(const std::stop_token& stop) {
     const TimePoint began = now();
     Outcome outcome;
     try {
-      reconciler_.pass(context_.until(stop.get_token()),
-                       {.beforeWriting = [&] { elector_->confirm(stop.get_token()); },
+      reconciler_.pass(context_.until(stop),
+                       {.beforeWriting = [&] { elector_->confirm(stop); },
                         .onCrdsServed = [&] { becomeReady(); },
-                        .duringPass = [&](const Targets& source) { return openRepairLane(source); }});
+                        .duringPass = [&](const Targets& source) { return openRepairLane(source); },
+                        .commitWaits = [&] { return inbox_.hasRevision(); }});
       passProblem_.clear();
     } catch (const Cancelled&) {
       throw;
@@ -229,7 +246,10 @@ class Agent {
       bundleDue_ = now() + options_.interval;
     } catch (const Error& error) {
       throwIfStopped(context_.stop);
-      bundleProblem_.raise(std::string("the webhook's CA bundle stays as it is: ") + error.what());
+      bundleProblem_.raise(
+          std::string(
+              "the conversion webhook's CA bundle could not be read, so the CRDs keep their current one: ") +
+          error.what());
       bundleDue_ = now() + std::min<Duration>(options_.interval, 5s);
     }
   }
@@ -253,6 +273,7 @@ class Agent {
   TimePoint bundleDue_ = sync::kAtOnce;
   sync::RetrySchedule passSchedule_;
   std::optional<std::stop_token> term_;
+  std::optional<EitherStop> whileLeading_;
   TimePoint termBegan_;
   TimePoint polledAt_;
   bool caughtUp_ = false;

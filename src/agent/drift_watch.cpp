@@ -82,7 +82,8 @@ void DriftWatch::watch(const WatchScope& scope, const std::stop_token& stop) {
         inbox_.post();
       } else if (error.lacksPermission()) {
         if (!std::exchange(warned, true))
-          log::warn("drift of {} is repaired only at each resync: {}", scope.kind, error.what());
+          log::warn("{} can't be watched, so its drift is repaired only at each resync (--resync): {}",
+                    scope.kind, error.what());
         atLeast = std::chrono::seconds(10);
       }
     } catch (const Error& error) {

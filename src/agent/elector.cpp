@@ -54,11 +54,12 @@ void Elector::campaign(const std::stop_token& stop) {
         const bool lostARace = refusal != nullptr && refusal->code() == 409;
         if (lostARace) pause = 50ms;
         if (!lostARace)
-          report(fmt::format("the Lease {}/{} is out of reach: {}", set_.ns, set_.objectName(), error.what()),
+          report(fmt::format("the Lease {}/{}, which elects the leader, can't be read or written: {}",
+                             set_.ns, set_.objectName(), error.what()),
                  true);
       } catch (const Cancelled&) {
         throwIfStopped(stop);
-        report("the API server does not answer for the Lease", true);
+        report("the API server does not answer requests for the leader's Lease", true);
       }
       const auto untilTerm = std::chrono::ceil<Duration>(termMayBeginAt_ - systemClock().now());
       systemClock().sleepFor(untilTerm > 0s ? std::min(pause, untilTerm) : pause, stop);
@@ -92,7 +93,7 @@ void Elector::round(const std::stop_token& stop) {
     if (!superseded_) {
       report("standing by: " + wanted.holder + " leads");
     } else if (unchangedFor < kLeaseDuration) {
-      report("standing by: an agent with a newer source has the set");
+      report("standing by: an agent with a newer source manages the set");
     } else {
       report(
           "standing by, but the agent with the newer source is gone; nothing repairs drift until one takes "
@@ -126,11 +127,12 @@ void Elector::extendTerm(TimePoint renewalBegan) {
     const std::scoped_lock lock(mutex_);
     if (begins) term_ = std::stop_source();
     // On its own thread, so that it ends the term even while a request hangs.
-    expiry_ = std::jthread(
-        [term = term_, end = renewalBegan + sync::kTermAfterRenewal](const std::stop_token& renewed) mutable {
-          if (!waitUntil(end, renewed)) return;
-          if (term.request_stop()) log::warn("the Lease could not be renewed; writing nothing until it is");
-        });
+    expiry_ = std::jthread([term = term_, end = renewalBegan + sync::kTermAfterRenewal](
+                               const std::stop_token& renewed) mutable {
+      if (!waitUntil(end, renewed)) return;
+      if (term.request_stop())
+        log::warn("the Lease could not be renewed; this agent writes nothing until it holds the Lease again");
+    });
   }
   if (begins) onChange_();
 }

@@ -48,6 +48,11 @@ class Inbox {
     write(mail_);
   }
 
+  [[nodiscard]] bool hasRevision() {
+    const std::scoped_lock lock(mutex_);
+    return mail_.revision.has_value();
+  }
+
   /// Waits for a post, for `until`, or for `stop`.
   Mail take(TimePoint until, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);

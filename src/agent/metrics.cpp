@@ -35,7 +35,8 @@ struct Metrics::Series {
   prometheus::Counter& apiErrors =
       counter("crdsync_api_errors_total", "Requests to the API server that failed.").Add({});
   prometheus::Family<prometheus::Counter>& incidents =
-      counter("crdsync_incidents_total", "What was done to the set behind its back, by reason.");
+      counter("crdsync_incidents_total",
+              "Harmful changes that others made to the set's objects or record, by reason.");
   prometheus::Gauge& recordFailing =
       gauge("crdsync_record_failing", "1 while the leader can't read or write the set's record.").Add({});
   prometheus::Family<prometheus::Gauge>& objects =
@@ -43,7 +44,8 @@ struct Metrics::Series {
   prometheus::Family<prometheus::Gauge>& blocked =
       gauge("crdsync_crd_blocked", "1 for each CRD that is held or has failed.");
   std::set<prometheus::Gauge*> blockedNow;
-  prometheus::Family<prometheus::Gauge>& revisions = gauge("crdsync_revision_info", "The commit in force.");
+  prometheus::Family<prometheus::Gauge>& revisions =
+      gauge("crdsync_revision_info", "The commit that the agent keeps applied.");
   prometheus::Gauge& lastSuccess =
       gauge("crdsync_last_success_timestamp_seconds", "When a pass last ended with everything Ready.")
           .Add({});

@@ -69,7 +69,7 @@ void RepairLane::repair(const Context& context, std::vector<const Target*> due) 
     if (result.live) settled.fingerprint = result.live->fingerprint;
     if (!result.applied()) continue;
     ++settled.repairs;
-    log::info("{} restored", id.text());
+    log::info("{} restored to its manifest", id.text());
   }
 }
 

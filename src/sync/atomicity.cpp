@@ -7,8 +7,9 @@ namespace crdsync::sync {
 
 std::optional<Outcome> holdOnTheRest(const ObjectId& id, const Outcome& outcome) {
   if (outcome.state != State::Held && (outcome.state != State::Failed || !id.isCrd())) return std::nullopt;
-  Outcome held = Outcome::held(fmt::format("the release moves as a whole, and {} {}", id.text(),
-                                           outcome.state == State::Held ? "is held" : "has failed"));
+  Outcome held = Outcome::held(
+      fmt::format("not applied, since the release is applied as a whole (--atomic, or a chart), and {} {}",
+                  id.text(), outcome.state == State::Held ? "is held" : "has failed"));
   if (outcome.retry == Retry::Soon) held.retry = Retry::Soon;
   if (id.isCrd()) held.heldWith = outcome.heldWith.empty() ? id.name : outcome.heldWith;
   return held;

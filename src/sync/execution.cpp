@@ -62,6 +62,22 @@ Execution::Execution(const Context& context, kube::Writer& writer, const PlanReq
                           results.steps[index]);
     upgradeIndexes_.emplace(step.id(), index);
   }
+  kept_ = request.handover->offer(migrationsToKeep(plan, request), [this](const Handover::Crds& kept) {
+    Handover::Writes writes;
+    for (std::size_t index = 0; index < plan_.steps.size(); ++index) {
+      if (!kept.contains(plan_.steps[index].id()) && results_.steps[index].applied())
+        writes.emplace_back(plan_.steps[index], results_.steps[index]);
+    }
+    return writes;
+  });
+}
+
+void Execution::ifStillOurs(std::size_t index, const std::function<void()>& work) {
+  isKept(index) ? work() : static_cast<void>(request_.handover->unlessTaken(work));
+}
+
+void Execution::annotateKeptCrds() {
+  for (const std::size_t index : select(std::bind_front(&Execution::isKept, this))) annotate(index);
 }
 
 Execution::Indexes Execution::select(const std::function<bool(std::size_t)>& wanted) const {
@@ -95,7 +111,7 @@ void Execution::applyDefinitions() {
   const auto ownNamespace = std::ranges::find(chosen, ObjectId{"", "Namespace", "", context_.policy.set.ns},
                                               [&](std::size_t index) { return plan_.steps[index].id(); });
   if (ownNamespace != chosen.end()) {
-    applyObject(*ownNamespace);
+    ifStillOurs(*ownNamespace, [&] { applyObject(*ownNamespace); });
     chosen.erase(ownNamespace);
   }
   // The largest take longest, and would otherwise finish alone.
@@ -110,7 +126,10 @@ void Execution::applyDefinitions() {
   for (const auto& [index, upgrade] : upgrades_) {
     if (!hasFailed(index) && !isEnd(upgrade.phase())) unfinished_.insert(index);
   }
-  awaitCrds(select([&](std::size_t index) { return plan_.steps[index].id().isCrd(); }));
+  awaitCrds(select(std::bind_front(&Execution::isKept, this)));
+  request_.handover->unlessTaken([&] {
+    awaitCrds(select([&](std::size_t index) { return plan_.steps[index].id().isCrd() && !isKept(index); }));
+  });
 }
 
 std::optional<Outcome> Execution::holdOnAll() const {
@@ -166,7 +185,7 @@ bool Execution::finishUpgrades(bool mayRemove) {
     // One that is past the point of no return had better finish.
     if (const auto hold = holdOnAll(); hold && upgrades_.at(index).phase() < Phase::Fencing)
       upgradeSafely(index, [&](upgrade::Upgrade& upgrade) { upgrade.callOff(*hold); });
-    finishUpgrade(index, mayRemove);
+    ifStillOurs(index, [&] { finishUpgrade(index, mayRemove); });
   }
   return !waiting.empty();
 }
@@ -199,7 +218,7 @@ void Execution::applyAll(const Indexes& chosen, std::size_t width) {
   log::Progress progress("applying", chosen.size());
   parallelFor(chosen.size(), width, [&](std::size_t position) {
     const std::size_t index = chosen[position];
-    upgrades_.contains(index) ? applyCrd(index) : applyObject(index);
+    ifStillOurs(index, [&] { upgrades_.contains(index) ? applyCrd(index) : applyObject(index); });
     progress.advance();
   });
 }
@@ -228,7 +247,8 @@ void Execution::upgradeSafely(std::size_t index, const std::function<void(upgrad
     outcome.replaceWith(Outcome::failed(error));
   } catch (const Cancelled&) {
     if (results_.steps[index].applied())
-      outcome.replaceWith(Outcome::pending(outcome.action, "on its way to the manifest"));
+      outcome.replaceWith(Outcome::pending(
+          outcome.action, "the CRD is being changed in steps, and does not match its manifest yet"));
     throw;
   }
 }
@@ -326,7 +346,10 @@ void Execution::awaitCrds(const Indexes& candidates) {
     StepResult& result = results_.steps[index];
     const Phase phase = upgrades_.contains(index) ? upgrades_.at(index).phase() : Phase::Done;
     if (crd.served) {
-      if (phase != Phase::Moving) result.servedVersions = crd.info.servedVersions();
+      if (phase != Phase::Moving) {
+        result.servedVersions = crd.info.servedVersions();
+        request_.handover->noteServed(plan_.steps[index].id(), *result.servedVersions);
+      }
       if (phase == Phase::Done) setState(result.outcome, State::Ready);
       continue;
     }
@@ -369,8 +392,8 @@ std::optional<Outcome> Execution::moveExcusingObjects(std::size_t crd, bool mayR
   std::optional<Outcome> wait;
   const auto waitFor = [&](const ObjectId& id, const Outcome& its) {
     if (its.retry == Retry::Soon)
-      wait = Outcome::pending(Action::Configured,
-                              "it narrows once " + id.text() + " is out of the way: " + its.message);
+      wait = Outcome::pending(Action::Configured, "the CRD's change is finished once " + id.text() +
+                                                      " has been rewritten or deleted: " + its.message);
   };
   for (const std::size_t index : writes) waitFor(plan_.steps[index].id(), results_.steps[index].outcome);
   for (prune::Removal& removal : removals) {
@@ -385,7 +408,11 @@ void Execution::finishUpgrade(std::size_t index, bool mayRemove) {
   StepResult& result = results_.steps[index];
   upgrade::Upgrade& upgrade = upgrades_.at(index);
   try {
-    if (auto wait = upgrade.phase() == Phase::Moving ? moveExcusingObjects(index, mayRemove) : std::nullopt) {
+    std::optional<Outcome> wait;
+    if (upgrade.phase() == Phase::Moving &&
+        !request_.handover->unlessTaken([&] { wait = moveExcusingObjects(index, mayRemove); }))
+      wait = Outcome::pending(Action::Configured, "its change goes on after the newer commit");
+    if (wait) {
       result.outcome.replaceWith(std::move(*wait));
     } else {
       upgrade.finish();
@@ -429,7 +456,7 @@ void Execution::annotate(std::size_t index) {
   try {
     writeState(context_, writer_, plan_.steps[index], outcome.state, message, result);
   } catch (const RemoteError& error) {
-    const std::string why = std::string("its state could not be written: ") + error.what();
+    const std::string why = std::string("its state could not be written to its annotations: ") + error.what();
     if (outcome.state != State::Ready) {
       log::debug("{}: {}", plan_.steps[index].id().text(), why);
     } else {

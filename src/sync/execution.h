@@ -16,6 +16,9 @@ class Execution {
  public:
   Execution(const Context& context, kube::Writer& writer, const PlanRequest& request, const Plan& plan,
             Results& results);
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution() { request_.handover->offer({}); }
 
   /// Applies the CRDs and Namespaces, and waits for discovery.
   void applyDefinitions();
@@ -27,12 +30,17 @@ class Execution {
   void applyTheRest();
   void removeLeavers();
   void runMigrations();
+  /// After a handover, this takes the place of the stages above that were left out.
+  void annotateKeptCrds();
   void reportBackups() { backups_.annotate(results_); }
 
  private:
   using Indexes = std::vector<std::size_t>;
 
   [[nodiscard]] Indexes select(const std::function<bool(std::size_t)>& wanted) const;
+  [[nodiscard]] bool isKept(std::size_t index) const { return kept_.contains(plan_.steps[index].id()); }
+  /// Runs `work` on the step, unless that has been handed over to a later pass.
+  void ifStillOurs(std::size_t index, const std::function<void()>& work);
   void applyAll(const Indexes& chosen, std::size_t width);
   void applyPrerequisites(const Indexes& chosen);
   [[nodiscard]] Indexes writesOf(Stage stage) const;
@@ -73,6 +81,7 @@ class Execution {
   std::optional<Outcome> heldTogether_;  ///< As of the start of the current stage.
   std::vector<Annotate> annotate_;       ///< For each step.
   std::set<ObjectId> removedEarly_;
+  std::set<ObjectId> kept_;  ///< The CRDs that this pass finishes even after a handover.
   std::mutex mutex_;
   std::map<std::string, Outcome> missingNamespaces_;  ///< With the refusal that showed it.
 };

@@ -21,19 +21,29 @@ void Executor::send(const Context& context, Events& events) {
 
 Pass Executor::runPass(const Context& context, const PlanRequest& request, const PassHooks& hooks) {
   Pass pass{.plan = makePlan(context, request)};
-  const bool mayRemove = hooks.beforeWriting(pass.plan);
+  Handover& handover = *request.handover;
+  bool mayRemove = false;
+  handover.unlessTaken([&] { mayRemove = hooks.beforeWriting(pass.plan); });
   Execution execution(context, writer_, request, pass.plan, pass.results);
   try {
     execution.applyDefinitions();
-    hooks.afterDefinitions(pass.plan, pass.results);
-    execution.applyOrdinaryObjects();
-    if (execution.finishUpgrades(mayRemove)) hooks.afterDefinitions(pass.plan, pass.results);
-    execution.applyTheRest();
-    if (mayRemove) execution.removeLeavers();
-    execution.runMigrations();
+    handover.unlessTaken([&] {
+      hooks.afterDefinitions(pass.plan, pass.results);
+      execution.applyOrdinaryObjects();
+    });
+    const bool finishedAny = execution.finishUpgrades(mayRemove);
+    const bool stillOurs = handover.unlessTaken([&] {
+      handover.offer({});
+      if (finishedAny) hooks.afterDefinitions(pass.plan, pass.results);
+      execution.applyTheRest();
+      if (mayRemove) execution.removeLeavers();
+      execution.runMigrations();
+    });
+    if (!stillOurs) execution.annotateKeptCrds();
   } catch (const Cancelled&) {
     pass.results.interrupted = true;
   }
+  handover.offer({});
   execution.reportBackups();
   return pass;
 }

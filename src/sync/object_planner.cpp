@@ -65,7 +65,7 @@ Outcome outcomeOfLeaving(const Step& step, bool differs, const Policy& policy) {
   const LiveState& live = *step.live;
   if (live.paused) return Outcome::skipped(fmt::format("paused by its {} annotation", keys::kPaused));
   if (isIfAbsent(step.target, policy))
-    return differs ? Outcome::skipped("exists, and is applied only if absent") : Outcome{};
+    return differs ? Outcome::skipped("exists and differs, but is applied only if absent") : Outcome{};
   if (ageAmongSharers(step.target, live, policy) == schema::Release::Age::Older)
     return outcomeOfYielding(step);
   if (!differs) return {.message = "owned by the set " + live.labelledSet.text()};
@@ -77,8 +77,9 @@ Outcome outcomeOfLeaving(const Step& step, bool differs, const Policy& policy) {
                         live.release.text(ours), ours.text(live.release));
   return Outcome::held(
       fmt::format("the set {} owns it, with other content{}. {}", live.labelledSet.text(), releases,
-                  policy.options.adopt ? "It took it from us; only one of the two may have --adopt"
-                                       : "To take it: --adopt"));
+                  policy.options.adopt
+                      ? "That set took the object from this one; only one of the two sets may have --adopt"
+                      : "To take the object over, pass --adopt"));
 }
 
 void planUpdate(Step& step, const Json& live, bool differs, const Policy& policy) {
@@ -140,7 +141,8 @@ Step planObject(const Target& target, const Json& live, const Policy& policy) {
   }
   const bool differs = !step.changedPaths.empty();
   if (!written.yielded.empty())
-    step.outcome.message = "left as a controller has filled it: " + listSome(textsOf(written.yielded), 3);
+    step.outcome.message =
+        "these fields keep the values that a controller has set: " + listSome(textsOf(written.yielded), 3);
   if (asApplied && !differs && step.live->appliedBy(policy.set)) return step;
 
   step.differsUnedited = asApplied && differs;

@@ -135,8 +135,8 @@ void PassBackups::aroundDeletingCrd(prune::Removal& removal, const std::function
   try {
     saved->follow(deleteCrd);
   } catch (const backup::Failure& failure) {
-    log::error("{}: what was written while it was deleted is not in its backup: {}", removal.id.text(),
-               failure.what());
+    log::error("{}: objects that were written during the CRD's deletion are not in its backup: {}",
+               removal.id.text(), failure.what());
   }
 }
 

@@ -2,12 +2,14 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "prune/guards.h"
 #include "safety/own_writes.h"
+#include "sync/handover.h"
 #include "upgrade/intent.h"
 #include "upgrade/migration.h"
 
@@ -53,6 +55,7 @@ struct PlanRequest {
 
   bool onlyPreviews = false;    ///< Someone else will carry the plan out.
   bool onlyQuickSteps = false;  ///< Leaves out what is too long to be cut off, such as a migration.
+  std::shared_ptr<Handover> handover = std::make_shared<Handover>();
 };
 
 }  // namespace crdsync::sync

@@ -185,6 +185,18 @@ safety::Excuses excusesOf(const Context& context, const Plan& plan, const PlanRe
   return {context, request.source, plan.steps, std::move(deletions), request.onlyPreviews};
 }
 
+std::set<ObjectId> migrationsToKeep(const Plan& plan, const PlanRequest& request) {
+  std::set<ObjectId> crds;
+  // An accept is spent only once all the writes that it lets through are done.
+  if (request.source.atomic || !plan.acceptedWrites.empty()) return crds;
+  for (const Step& step : plan.steps) {
+    const auto upgrade = plan.upgrades.find(step.id());
+    const bool storesDefaults = upgrade != plan.upgrades.end() && upgrade->second.facts.readsChangingDefault;
+    if (step.writes && (storesDefaults || !step.retiredVersions().empty())) crds.insert(step.id());
+  }
+  return crds;
+}
+
 Plan makePlan(const Context& context, const PlanRequest& request) {
   Plan plan{.steps = observe(context, request.due, request.source.objects.size()),
             .removals = prune::planRemovals(context, request.leaving, request.bound)};
@@ -194,6 +206,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
   awaitForeignAccounts(context, plan, request.source);
   safety::OwnWrites ownWrites(context, request.source, plan.steps, request.onlyPreviews);
   judgeOwnWrites(plan, ownWrites);
+  request.handover->offer(migrationsToKeep(plan, request));
   guardByCommit(plan, request);  // A deletion that will not happen must excuse nothing.
   judgeCrdChanges(context, plan, request);
   if (guardByCommit(plan, request)) judgeCrdChanges(context, plan, request);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "safety/excuses.h"
@@ -22,6 +23,10 @@ std::map<ObjectId, Record::Entry> leavingObjects(const Record& record, const Tar
 
 /// Asks for those entries to be pruned, within the bounds that the record gives.
 void requestPruning(PlanRequest& request, const Record& record, const source::SourceTraits& traits);
+
+/// The CRDs whose change rewrites every object, as far as the plan shows yet. None if the plan must be
+/// carried out by one pass.
+std::set<ObjectId> migrationsToKeep(const Plan& plan, const PlanRequest& request);
 
 /// What the plan does that may excuse a change of a CRD. Valid while the arguments are.
 safety::Excuses excusesOf(const Context& context, const Plan& plan, const PlanRequest& request);

@@ -1,6 +1,7 @@
 #include "sync/reconciler.h"
 
 #include "core/log.h"
+#include "core/parallel.h"
 #include "safety/accepts.h"
 #include "source/revisions.h"
 #include "sync/planner.h"
@@ -13,6 +14,14 @@ bool lacksAnyOf(const Record& record, const Targets& source) {
   return std::ranges::any_of(source.objects, [&](const auto& object) {
     return !object.second.unmapped && !record.objects.contains(object.first);
   });
+}
+
+std::set<GroupVersion> apisOfObjects(const Revision& revision) {
+  std::set<GroupVersion> apis;
+  for (const ManifestPtr& manifest : revision.manifests) {
+    if (!manifest->crd) apis.insert({manifest->id.group, manifest->version});
+  }
+  return apis;
 }
 
 bool changesAnything(const Plan& plan) {
@@ -68,12 +77,22 @@ void Reconciler::rewire() {
   });
 }
 
-TimePoint Reconciler::nextDue() const { return std::min(queue_.nextDue(), recordSchedule_.due()); }
+TimePoint Reconciler::nextDue() const {
+  const auto hasNews = [&](const auto& migration) {
+    return migration->hasEnded() || servesMoreNow(*migration);
+  };
+  if (std::ranges::any_of(migrations_, hasNews)) return kAtOnce;
+  return std::min(queue_.nextDue(), recordSchedule_.due());
+}
 
 void Reconciler::pass(const Context& context, const ReconcilerHooks& hooks) {
-  store_.load(context);
+  // Side by side, since each is a round trip.
+  parallelFor(2, incoming_ ? 2 : 1, [&](std::size_t task) {
+    if (task == 0) store_.load(context);
+    if (task == 1 && incoming_) context.discovery.prefetch(apisOfObjects(*incoming_), context.stop);
+  });
   if (auto source = mapRevision(context)) {
-    applyDue(context, *source, hooks);
+    applyDue(context, std::make_shared<Targets>(std::move(*source)), hooks);
   } else {
     hooks.beforeWriting();
     finishRecord(context, [&](Record& record) {
@@ -104,16 +123,96 @@ std::optional<Targets> Reconciler::mapRevision(const Context& context) {
   return current_ ? std::optional(mapToResources(context, *current_)) : std::nullopt;
 }
 
-void Reconciler::applyDue(const Context& context, Targets& source, const ReconcilerHooks& hooks) {
+bool Reconciler::servesMoreNow(const PassThread& migration) const {
+  return std::ranges::any_of(migration.kept(), [&](const auto& crd) {
+    return crd.second != queue_.entries().at(crd.first).servedVersions;
+  });
+}
+
+/// Takes in the migrations that have ended, after cancelling those that the source no longer wants.
+void Reconciler::collectMigrations(const Context& context, const Targets& source) {
+  for (auto running = migrations_.begin(); running != migrations_.end();) {
+    const Handover::Crds kept = (*running)->kept();
+    const bool outdated = (*running)->isOutdatedBy(source);
+    const bool ends = outdated || (*running)->hasEnded();
+    // What waits for a CRD is due along with it.
+    if (ends || servesMoreNow(**running)) {
+      for (const auto& [crd, served] : kept) queue_.expedite(crd);
+    }
+    if (!ends) {
+      ++running;
+      continue;
+    }
+    const std::unique_ptr<PassThread> ended = std::move(*running);
+    running = migrations_.erase(running);
+    if (outdated) ended->cancel();
+    const Pass pass = ended->finish();
+    for (std::size_t index = 0; index < pass.plan.steps.size(); ++index) {
+      const Step& step = pass.plan.steps[index];
+      if (!kept.contains(step.id())) continue;
+      absorb(context, step, pass.results.steps[index], pass.results.interrupted);
+      // It may have drifted meanwhile.
+      if (!pass.results.steps[index].outcome.retry) queue_.expedite(step.id());
+    }
+  }
+}
+
+/// A copy, since the queue goes on changing after a handover. What is Ready is in no one's way.
+StandingOf Reconciler::currentStandings() const {
+  auto waiting = std::make_shared<std::map<ObjectId, StepResult>>();
+  for (const auto& [id, entry] : queue_.entries()) {
+    if (entry.outcome && entry.outcome->state != State::Ready)
+      waiting->emplace_hint(waiting->end(), id,
+                            StepResult{.outcome = *entry.outcome, .servedVersions = entry.servedVersions});
+  }
+  return [waiting](const ObjectId& id) {
+    const auto found = waiting->find(id);
+    return found == waiting->end() ? Standing()
+                                   : Standing{&found->second.outcome, found->second.servedVersions};
+  };
+}
+
+std::optional<Pass> Reconciler::runPass(const Context& context, std::shared_ptr<const Targets> source,
+                                        PlanRequest request, PassHooks passHooks,
+                                        const std::function<bool()>& commitWaits) {
+  if (!commitWaits) return executor_.runPass(context, request, passHooks);
+  auto thread = std::make_unique<PassThread>(executor_, context, std::move(source), std::move(request),
+                                             std::move(passHooks));
+  const std::optional<Handover::Writes> writes = thread->awaitEndOrHandover(commitWaits);
+  if (!writes) return thread->finish();
+  for (const auto& [step, result] : *writes) {
+    absorb(context, step, result, false);
+    queue_.expedite(step.id());  // Its state may not be written yet.
+  }
+  for (const auto& [crd, served] : thread->kept()) queue_.leaveToMigration(crd, served);
+  migrations_.push_back(std::move(thread));
+  recordSchedule_.restart();
+  return std::nullopt;
+}
+
+void Reconciler::absorb(const Context& context, const Step& step, const StepResult& result,
+                        bool interrupted) {
+  // What was cut off before it wrote has nothing new to say, and would hide why the last attempt stopped.
+  if (interrupted && step.writes && !result.applied() && result.outcome.action == step.outcome.action) return;
+  incidents_.observe(step, result);
+  queue_.absorb(step, result, context.policy.set, context.clock.now());
+}
+
+void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>& mapped,
+                          const ReconcilerHooks& hooks) {
+  Targets& source = *mapped;
+  collectMigrations(context, source);
   store_.rebuildIfDamaged();
   if (store_.record() != nullptr && lacksAnyOf(*store_.record(), source)) hooks.onWriteAhead();
   incidents_.follow(source, store_.record(), current_->commit);
-  PlanRequest request{.source = source,
-                      .commit = current_->commit,
-                      .due = queue_.dueIn(source, context.clock.now()),
-                      .earlier = [&](const ObjectId& id) {
-                        return Standing{queue_.outcomeOf(id), queue_.entries().at(id).servedVersions};
-                      }};
+  PlanRequest request{
+      .source = source, .commit = current_->commit, .due = queue_.dueIn(source, context.clock.now())};
+  for (const auto& migration : migrations_) {
+    const Handover::Crds kept = migration->kept();
+    std::erase_if(request.due, [&](const Target* target) { return kept.contains(target->id); });
+    for (const auto& [crd, served] : kept) queue_.leaveToMigration(crd, served);
+  }
+  request.earlier = currentStandings();
   request.record = store_.record();
   if (context.policy.options.prune && store_.record() != nullptr)
     requestPruning(request, *store_.record(), traits_);
@@ -134,19 +233,14 @@ void Reconciler::applyDue(const Context& context, Targets& source, const Reconci
     if (!recorded) recordInventory(context, source, plan);  // Its namespace may be part of the source.
   };
   std::shared_ptr<void> meanwhile = hooks.duringPass(source);
-  const Pass pass = executor_.runPass(context, request, {beforeWriting, afterDefinitions});
+  const std::optional<Pass> ended =
+      runPass(context, mapped, std::move(request), {beforeWriting, afterDefinitions}, hooks.commitWaits);
   meanwhile.reset();
+  if (!ended) return;
 
-  for (std::size_t index = 0; index < pass.plan.steps.size(); ++index) {
-    const Step& step = pass.plan.steps[index];
-    const StepResult& result = pass.results.steps[index];
-    // What was cut off before it wrote has nothing new to say, and would hide why the last attempt stopped.
-    const bool cutOff = pass.results.interrupted && step.writes && !result.applied() &&
-                        result.outcome.action == step.outcome.action;
-    if (cutOff) continue;
-    incidents_.observe(step, result);
-    queue_.absorb(step, result, context.policy.set, context.clock.now());
-  }
+  const Pass& pass = *ended;
+  for (std::size_t index = 0; index < pass.plan.steps.size(); ++index)
+    absorb(context, pass.plan.steps[index], pass.results.steps[index], pass.results.interrupted);
   if (pass.results.interrupted) throw Cancelled();
   queue_.absorb(pass.results.removals, context.clock.now());
   finishRecord(context, [&](Record& record) {
@@ -262,11 +356,11 @@ Report Reconciler::report(const Policy& policy) const {
   std::ranges::move(safety::cautions(report.objects), std::back_inserter(report.warnings));
   if (!store_.problem().empty()) {
     report.warnings.push_back(store_.problem() +
-                              (policy.options.prune ? ". Nothing is pruned without it" : ""));
+                              (policy.options.prune ? ". Nothing is pruned without the record" : ""));
   }
   if (leaseRefusal_ && leaseRefusal_->retry() != Retry::Soon)
     report.warnings.push_back(std::string(leaseRefusal_->what()) +
-                              ". Without it, runs of the set do not take turns");
+                              ". Without the Lease, two runs of the set may write at the same time");
   return report;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 #include "source/revisions.h"
 #include "sync/executor.h"
 #include "sync/incidents.h"
+#include "sync/pass_thread.h"
 #include "sync/record_store.h"
 #include "sync/work_queue.h"
 
@@ -24,6 +26,9 @@ struct ReconcilerHooks {
   std::function<std::shared_ptr<void>(const Targets& source)> duringPass = [](const Targets&) {
     return nullptr;
   };
+  /// Whether a newer revision waits for the pass to end. If this is set, the pass may return early, and its
+  /// migrations go on until the context's stop token is triggered.
+  std::function<bool()> commitWaits;
 };
 
 /// Brings a set to a revision, in passes that look only at what is due. One thread uses it.
@@ -48,6 +53,8 @@ class Reconciler {
   /// Throws RemoteError if the server can't be reached at all, and Cancelled.
   void pass(const Context& context, const ReconcilerHooks& hooks = {});
   [[nodiscard]] TimePoint nextDue() const;
+  /// Cancels the migrations that have outlasted their pass, and waits for them.
+  void endMigrations() { migrations_.clear(); }
 
   [[nodiscard]] WorkQueue& queue() { return queue_; }
   [[nodiscard]] Incidents& incidents() { return incidents_; }
@@ -65,7 +72,15 @@ class Reconciler {
 
  private:
   std::optional<Targets> mapRevision(const Context& context);
-  void applyDue(const Context& context, Targets& source, const ReconcilerHooks& hooks);
+  void applyDue(const Context& context, const std::shared_ptr<Targets>& mapped, const ReconcilerHooks& hooks);
+  [[nodiscard]] StandingOf currentStandings() const;
+  /// Nothing if the pass has handed over to the next, and joined `migrations_`.
+  std::optional<Pass> runPass(const Context& context, std::shared_ptr<const Targets> source,
+                              PlanRequest request, PassHooks passHooks,
+                              const std::function<bool()>& commitWaits);
+  void absorb(const Context& context, const Step& step, const StepResult& result, bool interrupted);
+  void collectMigrations(const Context& context, const Targets& source);
+  [[nodiscard]] bool servesMoreNow(const PassThread& migration) const;
   bool recordInventory(const Context& context, const Targets& source, const Plan& plan);
   void listObjects(Record& record, const Targets& source) const;
   void describeState(Record& record) const;
@@ -87,6 +102,7 @@ class Reconciler {
   std::string attemptedCommit_;
   std::string refusal_;
   std::string fetchError_;
+  std::list<std::unique_ptr<PassThread>> migrations_;  ///< Passes that have handed over.
 };
 
 }  // namespace crdsync::sync

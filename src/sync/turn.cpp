@@ -38,7 +38,7 @@ void Turn::run(const std::function<void(const Context&, Start)>& work) {
       take();
     } catch (const Cancelled&) {
       if (context_.stop.stop_requested() || !lost_.stop_requested()) throw;
-      log::warn("the Lease was lost; starting again once it is ours");
+      log::warn("the Lease was lost; starting again once this run holds the Lease again");
     }
   }
 }

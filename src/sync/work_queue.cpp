@@ -112,6 +112,14 @@ void WorkQueue::suspend(const ObjectId& crd) {
   }
 }
 
+void WorkQueue::leaveToMigration(const ObjectId& crd,
+                                 std::optional<std::vector<std::string>> servedVersions) {
+  Entry& entry = entries_.at(crd);
+  entry.outcome = Outcome::pending(Action::Configured, "its objects are being migrated");
+  entry.servedVersions = std::move(servedVersions);
+  entry.schedule.suspend();
+}
+
 void WorkQueue::resync() {
   for (auto& [id, entry] : entries_) {
     entry.schedule.expedite();
@@ -196,8 +204,9 @@ void WorkQueue::backOffIfContested(const Step& step, const StepResult& result, E
                                : "changing " + listSome(textsOf(result.changedPaths), 3);
   outcome = Outcome::pending(
       outcome.action,
-      fmt::format("{} keeps {}; repairs are backing off. Stop it, or take that out of the source", who,
-                  what));
+      fmt::format(
+          "{} keeps {}; repairs are backing off. Stop that writer, or remove what it changes from the source",
+          who, what));
   if (!differs(outcome, outcomeOf(step.id()))) return;
   log::warn("{}: {}", step.id().text(), outcome.message);
   events_.add(step.id(), entry.manifest->version, result.live, Outcome::failed(outcome.message, Retry::Soon),

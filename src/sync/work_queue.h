@@ -45,6 +45,8 @@ class WorkQueue {
   /// A held CRD, and what is held on its account, is not retried until something expedites it.
   void suspend(const ObjectId& crd);
   void expedite(const ObjectId& id) { entries_.at(id).schedule.expedite(); }
+  /// An earlier pass is still changing this CRD, so it is Pending, and not due.
+  void leaveToMigration(const ObjectId& crd, std::optional<std::vector<std::string>> servedVersions);
   /// Everything is due, and is compared by its content.
   void resync();
   /// Forgets the removals that are still open, since they are planned anew.

@@ -37,9 +37,9 @@ Json CrdEditor::bodyOf(const Context& context, const Form& form, Role role) {
   if (role == Role::Final) return body;
 
   annotations[keys::kState] = toString(State::Pending);
-  annotations[keys::kMessage] = role == Role::Retiring
-                                    ? "migrating its objects away from " + join(step_.retiredVersions(), ", ")
-                                    : "on its way to the manifest";
+  annotations[keys::kMessage] =
+      role == Role::Retiring ? "migrating its objects away from " + join(step_.retiredVersions(), ", ")
+                             : "the CRD is being changed in steps, and does not match its manifest yet";
   annotations[keys::kDigest] = role == Role::Retiring  ? retiringDigestOf(manifest)
                                : role == Role::Waiting ? waitingDigestOf(manifest)
                                                        : interimDigestOf(manifest);

@@ -109,8 +109,9 @@ Migration planMigration(const Context& context, const std::string& crdName) {
     return migration;
   }
   if (!UpgradeNotes::of(live).trialFrom.empty()) {
-    outcome =
-        Outcome::held("a trial of its conversion webhook was left unfinished; apply its manifest first");
+    outcome = Outcome::held(
+        "an earlier apply was interrupted while it tested the CRD's conversion webhook; apply the CRD's "
+        "manifest first");
     return migration;
   }
   const bool hasOldObjects = crd.storedVersions != std::vector{crd.storageVersion()};

@@ -142,7 +142,8 @@ TEST_F(Finalizers, OfAPrunedObjectRunBeforeItsCrdLosesTheirFields) {
   patch(blue, {{"metadata", {{"finalizers", Json::array({"example.com/disk"})}}}});
   setSource({withoutColor()});
   Process process(program({"apply", "-f", source, "--name", "default", "--prune"}));
-  ASSERT_TRUE(eventually([&] { return process.err().find("is out of the way") != std::string::npos; }));
+  ASSERT_TRUE(
+      eventually([&] { return process.err().find("has been rewritten or deleted") != std::string::npos; }));
   EXPECT_TRUE(live(blue)["metadata"].contains("deletionTimestamp"));
   EXPECT_EQ(live(blue)["spec"], blue["spec"]);
   patch(blue, {{"metadata", {{"finalizers", nullptr}}}});

@@ -79,7 +79,8 @@ TEST_F(Results, APlaceholderYieldsInAnAtomicListAndInASecretWithoutOwners) {
   patch(disks, json("{'spec': {'disks': [{'name': 'a', 'id': 'vol-1'}]}}"), "operator");
   patch(secret, json("{'data': {'key': 'YQ=='}}"), "generator");
   patch(secret, json("{'metadata': {'managedFields': [{}]}}"));
-  EXPECT_THAT(apply().message("disks"), HasSubstr("left as a controller has filled it: .spec.disks"));
+  EXPECT_THAT(apply().message("disks"),
+              HasSubstr("these fields keep the values that a controller has set: .spec.disks"));
   EXPECT_THAT(apply(), exitsWith(0));
   EXPECT_EQ(live(disks)["spec"]["disks"][0]["id"], "vol-1");
   EXPECT_EQ(live(secret)["data"]["key"], "YQ==");

@@ -1,0 +1,37 @@
+#include "sync/pass_thread.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace crdsync::sync {
+
+PassThread::PassThread(Executor& executor, const Context& context, std::shared_ptr<const Targets> source,
+                       PlanRequest request, PassHooks hooks)
+    : policy_(context.policy),
+      source_(std::move(source)),
+      request_(std::move(request)),
+      followCaller_(context.stop, [this] { cancel(); }) {
+  const Context own{context.reader, context.discovery, context.clock, policy_, stop_.get_token()};
+  pass_ = std::async(std::launch::async, [this, &executor, own, called = std::move(hooks)] {
+    return executor.runPass(own, request_, called);
+  });
+}
+
+std::optional<Handover::Writes> PassThread::awaitEndOrHandover(const std::function<bool()>& commitWaits) {
+  constexpr Duration kLookEvery(20);
+  while (!endsWithin(kLookEvery)) {
+    if (!commitWaits()) continue;
+    if (auto writes = request_.handover->tryTake()) return writes;
+  }
+  return std::nullopt;
+}
+
+bool PassThread::isOutdatedBy(const Targets& source) const {
+  return std::ranges::any_of(kept(), [&](const auto& crd) {
+    const auto wanted = source.objects.find(crd.first);
+    return wanted == source.objects.end() ||
+           wanted->second.manifest->digest != source_->objects.at(crd.first).manifest->digest;
+  });
+}
+
+}  // namespace crdsync::sync
