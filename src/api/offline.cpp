@@ -17,10 +17,12 @@ namespace {
 using Purpose = source::RevisionReader::Purpose;
 
 Revision readOffline(const Source& source, const Options& options, Purpose purpose,
-                     const std::stop_token& stop) {
+                     const std::stop_token& stop,
+                     std::shared_ptr<source::FetchCaches> fetched = std::make_shared<source::FetchCaches>()) {
   source::Rendering rendering = source::Rendering::from(options);
   if (!options.releaseNamespace.empty()) rendering.ns = options.releaseNamespace;
-  return source::RevisionReader(source, options, std::move(rendering), purpose).read(stop);
+  return source::RevisionReader(source, options, std::move(rendering), purpose, std::move(fetched))
+      .read(stop);
 }
 
 }  // namespace
@@ -31,8 +33,9 @@ Report diffSources(const Source& base, const Source& head, const Options& option
                    const std::stop_token& stop) {
   const Policy policy = Policy::from(options, "default");
   return within(options.timeout, stop, [&](const std::stop_token& limited) {
-    const Revision after = readOffline(head, options, Purpose::Showing, limited);
-    const Revision before = readOffline(base, options, Purpose::Baseline, limited);
+    const auto fetched = std::make_shared<source::FetchCaches>();
+    const Revision after = readOffline(head, options, Purpose::Showing, limited, fetched);
+    const Revision before = readOffline(base, options, Purpose::Baseline, limited, fetched);
     return commands::compareRevisions(before, after, policy.options);
   });
 }

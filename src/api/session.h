@@ -64,7 +64,10 @@ class Session {
       return "";
     } catch (const RemoteError& error) {
       if (error.retry() == Retry::Soon) throw;
-      return std::string("the webhook's CA bundle stays as it is: ") + error.what();
+      return std::string(
+                 "the conversion webhook's CA bundle could not be read, so the CRDs keep their current "
+                 "one: ") +
+             error.what();
     }
   }
 

@@ -94,7 +94,7 @@ Response ConversionWebhook::send(const std::string& review, const std::stop_toke
   }
   const std::string bundle = fromBase64(stringAt(client, "caBundle")).value_or("");
   // The proxy checks no certificate, so it would reach a webhook that the API server refuses to call.
-  if (service.is_object() && bundle.empty()) throw Error("the CRD has no CA bundle for it yet");
+  if (service.is_object() && bundle.empty()) throw Error("the CRD has no CA bundle for the webhook yet");
 
   if (service.is_object() && !cluster_.inCluster()) {
     const std::string proxy = Resource::core("services").path(ns) +

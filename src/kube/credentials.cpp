@@ -17,7 +17,7 @@ constexpr std::chrono::seconds kExpiryMargin(10);
 Json runPlugin(const ExecPlugin& plugin, const std::stop_token& stop) {
   const bool interactive = plugin.terminal != ExecPlugin::Terminal::Never && isatty(STDIN_FILENO) == 1;
   if (!interactive && plugin.terminal == ExecPlugin::Terminal::Always)
-    throw Error("the credential plugin needs a terminal, and standard input is none");
+    throw Error("the credential plugin needs a terminal, and standard input is not a terminal");
   Json request = {{"apiVersion", plugin.apiVersion},
                   {"kind", "ExecCredential"},
                   {"spec", {{"interactive", interactive}}}};

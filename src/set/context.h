@@ -12,6 +12,8 @@ namespace crdsync {
 /// The most requests that one pass has in flight. A CRD costs the server far more than other objects.
 constexpr std::size_t kRequestsInFlight = 8;
 constexpr std::size_t kCrdWritesInFlight = 4;
+/// Reads of different kinds or namespaces can't share a list, and each is mostly waiting for the network.
+constexpr std::size_t kScatteredReadsInFlight = 32;
 
 /// What every part of a pass works with. Nothing in it can write to the cluster.
 struct Context {

@@ -118,6 +118,8 @@ void readLive(const Context& context, const std::vector<Lookup>& lookups, kube::
   LiveReader reader(context, sink, lookups.size());
   std::vector<Collection> collections = reader.group(lookups);
 
+  const std::size_t width =
+      collections.size() > kRequestsInFlight ? kScatteredReadsInFlight : kRequestsInFlight;
   // One get costs about as much as twenty items of a list.
   const bool manyOfTheSet = lookups.size() * 20 >= setSize;
   parallelFor(collections.size(), kRequestsInFlight, [&](std::size_t index) {
@@ -142,7 +144,7 @@ void readLive(const Context& context, const std::vector<Lookup>& lookups, kube::
   const bool wholeCrds = view == kube::View::Full && std::ranges::any_of(singles, [](const Single& single) {
                            return single.collection->resource == kube::Resource::crds();
                          });
-  parallelFor(singles.size(), wholeCrds ? 2 : kRequestsInFlight, [&](std::size_t index) {
+  parallelFor(singles.size(), wholeCrds ? 2 : width, [&](std::size_t index) {
     reader.get(*singles[index].collection, *singles[index].name, singles[index].index, view);
   });
 }

@@ -7,9 +7,11 @@
 
 namespace crdsync::source {
 
-std::unique_ptr<Reader> openReader(const Source& source, const Rendering& rendering) {
+std::unique_ptr<Reader> openReader(const Source& source, const Rendering& rendering,
+                                   std::shared_ptr<FetchCaches> fetched) {
   if (const auto* chart = std::get_if<ChartSource>(&source)) return openChartReader(*chart, rendering);
-  if (const auto* git = std::get_if<GitSource>(&source)) return openGitReader(*git, {}, rendering);
+  if (const auto* git = std::get_if<GitSource>(&source))
+    return openGitReader(*git, {}, rendering, std::move(fetched));
   if (const auto* files = std::get_if<FileSource>(&source)) return openFileReader(*files, {}, rendering);
   return openMemoryReader(std::get<MemorySource>(source));
 }

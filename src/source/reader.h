@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -25,8 +26,13 @@ class Reader {
   virtual std::optional<Snapshot> poll(const std::stop_token& stop) = 0;
 };
 
+class FetchCache;
+/// What has been fetched from git, by the repository's URL. Readers that share it must take turns.
+using FetchCaches = std::map<std::string, std::shared_ptr<FetchCache>>;
+
 /// Does no I/O: problems show in poll().
-std::unique_ptr<Reader> openReader(const Source& source, const Rendering& rendering = {});
+std::unique_ptr<Reader> openReader(const Source& source, const Rendering& rendering = {},
+                                   std::shared_ptr<FetchCaches> fetched = std::make_shared<FetchCaches>());
 
 /// Identifies the source in logs and in the set's record: the URL without credentials, the ref and the path.
 std::string describe(const Source& source);

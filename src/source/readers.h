@@ -16,7 +16,8 @@ struct Timeouts {
 
 std::unique_ptr<Reader> openMemoryReader(MemorySource source);
 std::unique_ptr<Reader> openFileReader(FileSource source, Timeouts timeouts = {}, Rendering rendering = {});
-std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts = {}, Rendering rendering = {});
+std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts = {}, Rendering rendering = {},
+                                      std::shared_ptr<FetchCaches> fetched = std::make_shared<FetchCaches>());
 std::unique_ptr<Reader> openChartReader(ChartSource source, Rendering rendering);
 
 /// A file that holds its content in memory.

@@ -7,12 +7,12 @@
 namespace crdsync::source {
 
 RevisionReader::RevisionReader(const Source& source, const Options& options, Rendering rendering,
-                               Purpose purpose)
+                               Purpose purpose, std::shared_ptr<FetchCaches> fetched)
     : description_(source::describe(source)),
       purpose_(purpose),
       prunes_(options.prune && purpose != Purpose::Baseline),
       rendering_(std::move(rendering)),
-      reader_(source::openReader(source, rendering_)) {
+      reader_(source::openReader(source, rendering_, std::move(fetched))) {
   if (options.crdsOnly)
     loader_ = manifest::Loader(
         [purpose](const ObjectId& kind) { return purpose != Purpose::Applying && bearsOnReleases(kind); });
@@ -31,7 +31,8 @@ std::optional<Revision> RevisionReader::poll(const std::stop_token& stop,
     const bool hasValues =
         !rendering_.valuesFiles.empty() || !rendering_.set.empty() || !rendering_.release.empty();
     if (hasValues && !revision.hasChart)
-      throw Error(description_ + ": --values, --set and --release are for a chart, and this is none");
+      throw Error(description_ +
+                  ": --values, --set and --release are for a chart, and this source is not a chart");
     if (prunes_)
       revision.hidden = std::make_shared<const HiddenObjects>(hidden_.find(snapshot->hiddenFiles(), stop));
     return revision;

@@ -28,7 +28,8 @@ class RevisionReader {
   };
 
   /// With `options.prune`, the objects that --exclude hides are looked up as well.
-  RevisionReader(const Source& source, const Options& options, Rendering rendering, Purpose purpose);
+  RevisionReader(const Source& source, const Options& options, Rendering rendering, Purpose purpose,
+                 std::shared_ptr<FetchCaches> fetched = std::make_shared<FetchCaches>());
 
   /// Nothing if the source is as at the last poll. Throws RemoteError if git can't be read for now, and
   /// UnreadableRevision or Error if the content is refused. `onCrd` is called for each CRD as it is found, on

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "core/encoding.h"
 #include "core/text.h"
 #include "support/agent_test.h"
 #include "support/api_proxy.h"
@@ -98,6 +99,21 @@ TEST_F(Cost, LargeRepliesAreCompressed) {
   const ApiProxy proxy(plane);
   EXPECT_THAT(diff({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})}), exitsWith(0));
   EXPECT_EQ(proxy.seen("gzip").size(), 1);
+}
+
+TEST_F(Cost, ADiffOfTwoCommitsFetchesWhatTheyShareOnce) {
+  const Json large = configMap("large", {{"noise", randomHex(100'000)}});
+  const std::string base = commit({large, configMap("small", {{"value", "1"}})});
+  repo.git({"branch", "base", base});
+  commit({large, configMap("small", {{"value", "2"}})});
+  const GitHttpServer server(repo.path(), GitHttpServer::Scheme::Http);
+  const Result result = crdsync({"diff", "--repo", server.url(), "--base", "base", "-o", "json"});
+  EXPECT_EQ(result.action("small"), "configured");
+  EXPECT_EQ(result.action("large"), "unchanged");
+  const std::vector<std::string> sizes = split(trim(server.packSizes()), '\n');
+  ASSERT_THAT(sizes, testing::SizeIs(2));
+  EXPECT_GT(std::stoi(sizes[0]), 50'000);
+  EXPECT_LT(std::stoi(sizes[1]), 2000);
 }
 
 TEST_F(Cost, A429OnOtherRequestsDoesNotCostTheLease) {

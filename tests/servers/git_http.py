@@ -9,7 +9,8 @@ Prints its port once it listens. Files in FOLDER steer it, and are read again fo
   challenge                a scheme that it offers before Basic, and never accepts
   fault                    "stall", "stall-pack", "cut-pack", or an HTTP status
   redirect                 the URL of a repository to send clients to
-It appends "METHOD PATH USER:PASSWORD" to FOLDER/requests, with "-" for no credentials.
+It appends "METHOD PATH USER:PASSWORD" to FOLDER/requests, with "-" for no credentials, and the bytes of
+each reply that holds a pack to FOLDER/pack-sizes.
 """
 
 import base64
@@ -99,6 +100,8 @@ class Handler(BaseHTTPRequestHandler):
         middle = len(content) // 2
         self.wfile.write(content[:middle])
         if b"PACK" in content:
+            with open(FOLDER / "pack-sizes", "a") as sizes:
+                print(len(content), file=sizes)
             wait_while("stall-pack")
             if setting("fault") == "cut-pack":
                 self.close_connection = True

@@ -46,6 +46,9 @@ class GitHttpServer {
   /// "METHOD PATH USER:PASSWORD" for each request so far, with "-" for no credentials. Fetches are POSTs.
   [[nodiscard]] std::vector<std::string> requests() const;
 
+  /// A line for each fetch so far, with the bytes that it took.
+  [[nodiscard]] std::string packSizes() const { return readFile(folder_.path() / "pack-sizes"); }
+
   /// Any of the settings of tests/servers/git_http.py.
   void set(const std::string& name, const std::string& value);
 

@@ -156,7 +156,8 @@ int GitConnection::supplyKey(git_credential** out, const char* urlUser, unsigned
 int GitConnection::supplyPassword(git_credential** out) {
   if (!isSameServer(url_, server_)) {
     return refuse(
-        "redirected to another host or port, which asks for credentials; they go only to the one in --repo");
+        "redirected to another host or port, which asks for credentials; crdsync sends credentials only to "
+        "the host in --repo");
   }
   if (std::exchange(credentialOffered_, true))
     return refuse("the server refused the credentials; if it wants a certain user name, give --git-username");

@@ -17,13 +17,14 @@ namespace {
 
 class GitReader : public Reader {
  public:
-  GitReader(GitSource source, Timeouts timeouts, Rendering rendering)
+  GitReader(GitSource source, Timeouts timeouts, Rendering rendering, std::shared_ptr<FetchCaches> fetched)
       : source_(std::move(source)),
         exclusions_(source_),
         timeouts_(timeouts),
         charts_(std::move(rendering), source_.cacheDir) {
     const std::optional<std::string> folder = localFolderOf(source_.url);
-    origin_ = folder ? openLocalOrigin(*folder, source_.ref) : openRemoteOrigin(source_, timeouts.gitSilence);
+    origin_ = folder ? openLocalOrigin(*folder, source_.ref)
+                     : openRemoteOrigin(source_, timeouts.gitSilence, std::move(fetched));
   }
 
   std::optional<Snapshot> poll(const std::stop_token& stop) override {
@@ -125,8 +126,9 @@ class GitReader : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts, Rendering rendering) {
-  return std::make_unique<GitReader>(std::move(source), timeouts, std::move(rendering));
+std::unique_ptr<Reader> openGitReader(GitSource source, Timeouts timeouts, Rendering rendering,
+                                      std::shared_ptr<FetchCaches> fetched) {
+  return std::make_unique<GitReader>(std::move(source), timeouts, std::move(rendering), std::move(fetched));
 }
 
 }  // namespace crdsync::source

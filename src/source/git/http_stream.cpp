@@ -113,7 +113,10 @@ class HttpStream : public git_stream {
       passed_ = heads_.pass({static_cast<const char*>(data), received});
       currentHttpSession->redirect = heads_.redirect;
       currentHttpSession->retryAfter = heads_.retryAfter;
-      if (heads_.redirect) throw RemoteError("a later request than the first was redirected", Retry::Later);
+      if (heads_.redirect)
+        throw RemoteError(
+            "the server redirected in the middle of a fetch; only the first request may be redirected",
+            Retry::Later);
     }
     if (passed_.empty()) return static_cast<ssize_t>(receiveDecrypted(data, size));
     const std::size_t copied = passed_.copy(static_cast<char*>(data), size);

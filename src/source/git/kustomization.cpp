@@ -84,7 +84,7 @@ SourceFile renderFromGit(GitTree& tree, const Kustomization& kustomization, cons
     throw RemoteError("can't write to the git cache: " + error.code().message(), Retry::Soon);
   } catch (const KustomizationRefused& error) {
     if (omissions.empty()) throw;
-    throw Error(fmt::format("{} (not available to it: {})", error.what(), listSome(omissions, 3)));
+    throw Error(fmt::format("{} (not available to kustomize: {})", error.what(), listSome(omissions, 3)));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "crdsync/source.h"
 #include "source/git/fetch_cache.h"
 #include "source/git/libgit.h"
+#include "source/reader.h"
 
 namespace crdsync::source {
 
@@ -33,6 +34,7 @@ class GitOrigin {
 };
 
 std::unique_ptr<GitOrigin> openLocalOrigin(std::string folder, std::string ref);
-std::unique_ptr<GitOrigin> openRemoteOrigin(GitSource source, Duration silenceTimeout);
+std::unique_ptr<GitOrigin> openRemoteOrigin(GitSource source, Duration silenceTimeout,
+                                            std::shared_ptr<FetchCaches> fetched);
 
 }  // namespace crdsync::source

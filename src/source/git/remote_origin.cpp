@@ -129,8 +129,11 @@ class Fetch {
 
 class RemoteOrigin : public GitOrigin {
  public:
-  RemoteOrigin(GitSource source, Duration silenceTimeout)
-      : source_(std::move(source)), silenceTimeout_(silenceTimeout) {}
+  RemoteOrigin(GitSource source, Duration silenceTimeout, std::shared_ptr<FetchCaches> fetched)
+      : source_(std::move(source)),
+        silenceTimeout_(silenceTimeout),
+        fetched_(std::move(fetched)),
+        cache_((*fetched_)[source_.url]) {}
 
   std::optional<OpenCommit> latest(const std::string& known, const std::stop_token& stop) override {
     if (!known.empty() && known == pinnedCommit_) return std::nullopt;
@@ -177,14 +180,16 @@ class RemoteOrigin : public GitOrigin {
 
   GitSource source_;
   Duration silenceTimeout_;
-  std::shared_ptr<FetchCache> cache_;
+  std::shared_ptr<FetchCaches> fetched_;
+  std::shared_ptr<FetchCache>& cache_;  ///< Our entry in that.
   std::string pinnedCommit_;
 };
 
 }  // namespace
 
-std::unique_ptr<GitOrigin> openRemoteOrigin(GitSource source, Duration silenceTimeout) {
-  return std::make_unique<RemoteOrigin>(std::move(source), silenceTimeout);
+std::unique_ptr<GitOrigin> openRemoteOrigin(GitSource source, Duration silenceTimeout,
+                                            std::shared_ptr<FetchCaches> fetched) {
+  return std::make_unique<RemoteOrigin>(std::move(source), silenceTimeout, std::move(fetched));
 }
 
 }  // namespace crdsync::source
