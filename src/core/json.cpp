@@ -54,6 +54,13 @@ std::string toJsonText(const Json& value, int indent) {
 std::string asValidUtf8(std::string_view text) { return asString(Json::parse(toJsonText(text))); }
 
 Json parseJson(std::string_view text) {
+  // A tree may take thirty times the memory of its text. Each value follows one of these characters.
+  const auto startsValue = [](char character) {
+    return character == ',' || character == '[' || character == '{';
+  };
+  if (text.size() > limits::kDocumentValues &&
+      std::cmp_greater(std::ranges::count_if(text, startsValue), limits::kDocumentValues))
+    throw Error(fmt::format("JSON with more than the limit of {} values", limits::kDocumentValues));
   Json value = Json::parse(text, nullptr, false);
   if (value.is_discarded()) throw Error("not valid JSON");
   if (isDeeperThan(value, kReplyDepth)) {

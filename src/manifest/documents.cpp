@@ -74,19 +74,25 @@ void parse(std::string& text, const std::string& name, const DocumentSink& sink,
     return;
   }
   // As for kubectl, this may still be YAML in flow style.
-  std::vector<Document> documents;
+  std::size_t delivered = 0;
+  const auto deliver = [&](Document document) {
+    sink(std::move(document));
+    ++delivered;
+  };
+  const auto deliverTheRest = [&](Document document) {
+    if (delivered == 0) return sink(std::move(document));
+    --delivered;
+  };
   try {
-    parseJsonStream(text, [&](Document document) { documents.push_back(std::move(document)); }, repeated);
+    parseJsonStream(text, deliver, repeated);
   } catch (const SyntaxError& jsonError) {
-    documents.clear();
     try {
-      parseYaml(text, name, [&](Document document) { documents.push_back(std::move(document)); }, repeated);
+      parseYaml(text, name, deliverTheRest, repeated);
     } catch (const SyntaxError&) {
       if (lowercase(name).ends_with(".json")) throw SyntaxError(jsonError);
       throw;
     }
   }
-  for (Document& document : documents) sink(std::move(document));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "manifest/loader.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <atomic>
 #include <mutex>
@@ -15,6 +16,8 @@ namespace {
 
 // More would add to the peak of memory, for a step that is short already.
 constexpr std::size_t kParserThreads = 2;
+// Two larger files may not fit in memory as trees at once.
+constexpr std::size_t kParsedAloneBytes = 2 * limits::kMiB;
 
 }  // namespace
 
@@ -27,20 +30,23 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
   std::atomic<std::size_t> objects = 0;
   std::atomic<std::size_t> bytes = 0;
   std::atomic<std::size_t> growth = 0;
-  parallelFor(files.size(), kParserThreads, [&](std::size_t index) {
+  std::atomic<std::size_t> refusedAt = files.size();
+  const auto loadFile = [&](std::size_t index, std::unique_lock<std::mutex>& turn) {
     throwIfStopped(stop);
     const SourceFile& file = snapshot.files[index];
     if (const auto known = parsed_.find(file.displayPath);
         known != parsed_.end() && known->second.fingerprint == file.fingerprint) {
       files[index] = known->second;
     } else {
-      std::unique_lock lock(readMutex);
+      turn.lock();
+      if (index > refusedAt) return;
       std::string content = file.read();
-      lock.unlock();
+      if (content.size() < kParsedAloneBytes) turn.unlock();
       log::debug("parsing {}", file.displayPath);
       const std::size_t size = content.size();
       files[index] = {file.fingerprint,
                       readManifests(std::move(content), file.path, file.displayPath, isWanted), size};
+      if (turn.owns_lock()) malloc_trim(0);  // The other thread can't reuse what this one has freed.
     }
     objects += files[index].manifests.size();
     if (objects > limits::kObjects) {
@@ -58,9 +64,15 @@ Revision Loader::load(const Snapshot& snapshot, const std::stop_token& stop,
       throw Error(fmt::format("{}: aliases expand the source beyond the limit of {} MiB", file.displayPath,
                               limits::kSourceAliasBytes / limits::kMiB));
     bytes += ownBytes;
-    if (bytes > limits::kSourceBytes) {
-      throw Error(fmt::format("{}: the source's objects exceed the limit of {} MiB", file.displayPath,
-                              limits::kSourceBytes / limits::kMiB));
+    if (bytes > limits::kManifestBytes) throw Error(file.displayPath + ": " + tooManyBytes());
+  };
+  parallelFor(files.size(), kParserThreads, [&](std::size_t index) {
+    std::unique_lock turn(readMutex, std::defer_lock);
+    try {
+      loadFile(index, turn);
+    } catch (const std::exception&) {
+      refusedAt = index;
+      throw;
     }
   });
 

@@ -157,12 +157,25 @@ void unpack(Json object, std::size_t line, const std::vector<std::size_t>& itemL
   }
 }
 
+std::size_t weightOf(const Json& value) {
+  std::size_t weight = limits::kBytesPerValue + asString(value).size();
+  for (const Json& element : elementsOf(value)) weight += weightOf(element);
+  for (const auto& [key, field] : membersOf(value)) weight += key.size() + weightOf(field);
+  return weight;
+}
+
 }  // namespace
+
+std::string tooManyBytes() {
+  return fmt::format("the source's objects exceed the limit of {} MiB as JSON; split them into several sets",
+                     limits::kManifestBytes / limits::kMiB);
+}
 
 std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& path,
                                        const std::string& displayPath, const KindFilter& isWanted) {
   std::vector<ManifestPtr> manifests;
   const std::string file = asValidUtf8(path);
+  std::size_t textBytes = 0;
   const auto add = [&](Json object, std::size_t line) {
     if (isWanted &&
         !isWanted({GroupVersion::parse(stringAt(object, "apiVersion")).group, stringAt(object, "kind")}))
@@ -172,7 +185,12 @@ std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& pat
     if (manifests.size() == limits::kObjects) {
       throw LineError(line, fmt::format("more than the limit of {} objects", limits::kObjects));
     }
+    if (weightOf(object) > limits::kObjectBytes)
+      throw LineError(line, fmt::format("the object is larger than the limit of {} MiB",
+                                        limits::kObjectBytes / limits::kMiB));
     Manifest manifest = makeManifest(std::move(object), line);
+    textBytes += manifest.text.size();
+    if (textBytes > limits::kManifestBytes) throw LineError(line, tooManyBytes());
     manifest.file = file;
     manifest.location = fmt::format("{}:{}", displayPath, line);
     manifests.push_back(std::make_shared<const Manifest>(std::move(manifest)));

@@ -18,4 +18,7 @@ std::vector<ManifestPtr> readManifests(std::string bytes, const std::string& pat
 /// Which objects a file has, as far as it can be read.
 std::vector<ObjectId> readIdentities(std::string bytes, const std::string& displayPath);
 
+/// The refusal of a source past limits::kManifestBytes.
+std::string tooManyBytes();
+
 }  // namespace crdsync::manifest

@@ -80,7 +80,8 @@ void checkNonBreakingSpaces(std::string_view plain, bool isKey, const std::strin
   if (isKey && plain.starts_with(kNonBreakingSpace)) throw LineError(line, "a key starts with white space");
   const std::size_t found = plain.find(kNonBreakingSpace);
   if (found != std::string_view::npos && plain.substr(0, found).ends_with(':') && plain.find(' ') > found)
-    log::warn("{}:{}: a non-breaking space (U+00A0) follows a colon, so this is text and no key", name, line);
+    log::warn("{}:{}: a non-breaking space (U+00A0) follows a colon, so this is read as text, not as a key",
+              name, line);
 }
 
 Json resolveTagged(std::string_view text, const std::string& tag, std::size_t line) {
@@ -95,7 +96,8 @@ Json resolveTagged(std::string_view text, const std::string& tag, std::size_t li
   const bool fits = (tag == YAML_INT_TAG && value.is_number_integer()) ||
                     (tag == YAML_FLOAT_TAG && value.is_number()) ||
                     (tag == YAML_BOOL_TAG && value.is_boolean()) || (tag == YAML_NULL_TAG && value.is_null());
-  if (!fits) throw LineError(line, fmt::format("the value is no !!{}", tag.substr(tag.rfind(':') + 1)));
+  if (!fits)
+    throw LineError(line, fmt::format("the value does not fit its tag !!{}", tag.substr(tag.rfind(':') + 1)));
   return value;
 }
 

@@ -26,7 +26,7 @@ constexpr std::size_t kFindingsBytes = 6000;  // Of one problem.
 constexpr std::size_t kRememberedRevisions = 100;
 // The server allows the values of a ConfigMap 1 MiB in all.
 constexpr std::size_t kConfigMapBytes = limits::kMiB;
-constexpr std::size_t kMostParts = limits::kSourceBytes / kConfigMapBytes;
+constexpr std::size_t kMostParts = limits::kRecordBytes / kConfigMapBytes;
 
 /// The text as it will be read back: short, and valid UTF-8.
 std::string storable(std::string_view text) {
@@ -57,11 +57,11 @@ std::string bytesAt(const Json& configMap, const char* key) {
 
 std::string objectLinesOf(const Json& configMap, const Record::Parts& parts) {
   if (stringAt(configMap, "data", "format") != kPartedFormat)
-    return gunzip(bytesAt(configMap, kObjectsKey), limits::kSourceBytes);
+    return gunzip(bytesAt(configMap, kObjectsKey), limits::kRecordBytes);
   const std::string packed = join(parts, "");
   if (sha256Hex(packed) != Record::partsNamedBy(configMap).digest)
     throw Error("one of its ConfigMaps is missing or changed");
-  return gunzip(packed, limits::kSourceBytes);
+  return gunzip(packed, limits::kRecordBytes);
 }
 
 /// One JSON array a line, so that neither side needs the whole list as a tree.
@@ -84,6 +84,7 @@ void decodeObjects(const std::string& lines, Record& record) {
     const std::string_view line = std::string_view(lines).substr(start, lines.find('\n', start) - start);
     start = lines.find_first_not_of('\n', start + line.size());
     if (line.size() > kConfigMapBytes) throw Error("an entry is too long");
+    if (record.objects.size() == limits::kRecordEntries) throw Error("it has too many entries");
     const std::vector<std::string> row = stringsOf(parseJson(line));
     if (row.size() != kColumns) throw Error("an entry is malformed");
     const std::vector<std::string> flags = split(row[6], ' ');

@@ -110,6 +110,8 @@ TEST(Manifests, PastALimitAreRefusedByItsName) {
   }
   EXPECT_THAT(refusalOf(laughs), HasSubstr("aliases expand beyond the limit of 64 MiB"));
   EXPECT_THAT(refusalOf(tower), HasSubstr("limit of 200 levels"));
+  EXPECT_THAT(refusalOf(kHead + "a: " + std::string(17 << 20, 'x')),
+              HasSubstr("f.yaml:1: the object is larger"));
 }
 
 TEST(Manifests, SkipDocumentsThatAreNoKubernetesObjects) {
@@ -167,11 +169,13 @@ TEST(Manifests, PastTheLimitsOnQuadraticWorkAreRefused) {
 TEST(Loader, LimitsWhatAliasesAddToAllFilesTogether) {
   std::string text =
       "apiVersion: v1\nkind: A\nmetadata: {name: a}\ns: &s " + std::string(100'000, 'x') + "\nl: [";
-  for (int copy = 0; copy < 400; ++copy) text += "*s,";
+  for (int copy = 0; copy < 150; ++copy) text += "*s,";
   const auto file = [&](const std::string& name) {
     return SourceFile{name, name, name, [&] { return text + "]"; }};
   };
-  EXPECT_THAT(errorOf([&] { manifest::Loader().load({"", {file("1"), file("2")}}); }),
+  EXPECT_THAT(errorOf([&] {
+                manifest::Loader().load({"", {file("1"), file("2"), file("3"), file("4"), file("5")}});
+              }),
               testing::HasSubstr("aliases expand the source"));
 }
 

@@ -52,5 +52,13 @@ TEST(Records, ThatAreDamagedAreNotTakenForEmptyOnes) {
   }
 }
 
+TEST(Records, ThatUnpackToTooManyValuesAreDamaged) {
+  Json stored = sampleRecord().store({"shop", "shop"}, {}).configMap;
+  std::string values = "[";
+  for (int value = 0; value < 2'100'000; ++value) values += "{},";
+  stored["binaryData"]["served.json.gz"] = toBase64(gzip(values + "{}]"));
+  EXPECT_THAT(errorOf([&] { Record::fromConfigMap(stored); }), testing::HasSubstr("limit of 4000000 values"));
+}
+
 }  // namespace
 }  // namespace crdsync::test

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,17 +15,19 @@ namespace crdsync::schema {
 /// A `pattern` keyword, compiled when a value first meets it. Safe from any thread.
 class Pattern {
  public:
-  explicit Pattern(std::string text);
+  /// `compiledSoFar` counts the instructions of all the patterns that are held together.
+  Pattern(std::string text, std::shared_ptr<std::atomic<std::size_t>> compiledSoFar);
   ~Pattern();
 
   [[nodiscard]] const std::string& text() const { return text_; }
-  /// Nothing if the pattern can't be compiled.
+  /// Nothing if the pattern can't be compiled, or the others have left no room for it.
   [[nodiscard]] std::optional<bool> matches(const std::string& value) const;
 
  private:
   struct Compiled;
 
   std::string text_;
+  std::shared_ptr<std::atomic<std::size_t>> compiledSoFar_;
   mutable std::once_flag once_;
   mutable std::unique_ptr<Compiled> compiled_;
 };
@@ -38,6 +41,7 @@ class Patterns {
 
  private:
   std::mutex mutex_;
+  std::shared_ptr<std::atomic<std::size_t>> compiledSoFar_ = std::make_shared<std::atomic<std::size_t>>(0);
   std::map<std::pair<std::string, bool>, std::shared_ptr<const CelExpression>> expressions_;
   std::map<std::string, std::shared_ptr<const Pattern>> known_;
 };
