@@ -129,6 +129,9 @@ std::string asText(const Report& report, bool colored) {
       writeState(out, object, anyRevision);
     } else if (report.kind == Report::Kind::Done) {
       writeHeading(out, object);
+      for (const Finding* finding : byImportance(object.findings)) {
+        if (finding->impact == Impact::Advisory && object.state == State::Ready) writeFinding(out, *finding);
+      }
     } else if (isWorthShowing(object)) {
       writeChange(out, object);
     }

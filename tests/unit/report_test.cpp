@@ -93,6 +93,14 @@ TEST(Yaml, ReadsBackAsTheSameValue) {
   }
 }
 
+TEST(TextOfAnApply, GivesTheReasonForItsWarning) {
+  ObjectReport crd;
+  crd.action = Action::Configured;
+  crd.findings = {{.rule = "hidden-values", .message = "the reason", .impact = Impact::Advisory}};
+  EXPECT_THAT(report::asText({.objects = {crd}}, false),
+              testing::AllOf(HasSubstr("with warnings"), HasSubstr("the reason")));
+}
+
 TEST(UnifiedDiff, TurnsOneTextIntoTheOther) {
   std::mt19937 random(setting("CRDSYNC_SEED", 1));
   for (int round = 0; round < 2000; ++round) {
