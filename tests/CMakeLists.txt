@@ -58,7 +58,7 @@ crdsync_program_suite(guard crdsync_guard)
 crdsync_program_suite(audit)
 crdsync_program_suite(charts)
 crdsync_program_suite(agent)
-crdsync_program_suite(faults)
+crdsync_program_suite(faults crdsync_manifest)
 
 # Services and pods need addresses other than loopback's.
 set(launcher "${PROJECT_SOURCE_DIR}/scripts/lib/isolated")

@@ -6,6 +6,7 @@
 #include "support/agent_test.h"
 #include "support/api_proxy.h"
 #include "support/git_server.h"
+#include "support/guard_registration.h"
 
 namespace crdsync::test {
 namespace {
@@ -13,8 +14,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint32_t kLongRun = 100;
-// Kills in three phases, five faults of the proxy, corrupted files and migrations.
-constexpr std::size_t kKindsOfHit = 10;
+// Kills in five phases and of the guard, five faults of the proxy, corrupted files, migrations, restored
+// backups and the guard's denials.
+constexpr std::size_t kKindsOfHit = 15;
 constexpr int kWidgets = 25;
 constexpr int kSettingNames = 8;
 
@@ -24,36 +26,96 @@ struct Wanted {
   int version = 1;                      ///< The CRD's only version, so each change of it is a migration.
   std::map<std::string, int> settings;  ///< ConfigMaps, and their values.
   bool gadgets = false;                 ///< A second CRD with an object.
+  bool acceptsLoss = false;             ///< The CRD lacks the color that every widget has, and accepts that.
 };
 
 /// Each round commits a random change, lets one fault hit while it is applied, and then checks everything.
+/// A guard judges every change of a CRD throughout.
 class FaultRounds : public AgentTest {
  protected:
   FaultRounds() {
     publish();
     EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
     for (int index = 0; index < kWidgets; ++index) create(widget("w" + std::to_string(index), specOf(index)));
+    kubectl({"apply"}, guardRegistration(ns, group, guardPort_));
+    startGuard();
   }
+  void TearDown() override { kubectl({"delete", "validatingwebhookconfiguration", ns}); }
 
-  void killedApplies() {
+  /// Kills the command up to three times, and then lets it finish. Some kills wait for `rarePhase`.
+  void killRepeatedly(const Command& victim, const std::string& firstPhase, const std::string& rarePhase) {
     for (int kills = 1 + below(3); kills > 0; --kills) {
       takeRequests();
-      Process applying(command("apply"));
-      // Counted in requests, since most of the time goes to waiting. Some kills wait for the first deletion.
-      const bool inPrune = below(4) == 0;
-      std::string phase = "apply";
+      Process running(victim);
+      // Counted in requests, since most of the time goes to waiting.
+      const bool waitsForPhase = below(3) == 0 && !rarePhase.empty();
+      std::string phase = firstPhase;
       for (int left = below(2) == 0 ? below(12) : below(70);
-           (inPrune ? phase != "prune" : left > 0) && !applying.hasExited();) {
+           (waitsForPhase ? phase != rarePhase : left > 0) && !running.hasExited();) {
         for (const Audited& request : takeRequests()) {
           --left;
           if (request.uri.find("crdsync-migration") != std::string::npos) phase = "migration";
+          if (request.verb == "create" && request.uri.find("/secrets") != std::string::npos) phase = "backup";
           if (request.verb == "delete") phase = "prune";
         }
         systemClock().sleepFor(1ms, {});
       }
-      if (!applying.hasExited()) ++hits_["SIGKILL in " + phase];
+      if (!running.hasExited()) ++hits_["SIGKILL in " + phase];
     }
-    EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
+    EXPECT_THAT(runProgram(victim), exitsWith(0));
+  }
+
+  void killedApplies() {
+    killRepeatedly(command("apply"), "apply", wanted_.acceptsLoss ? "backup" : "prune");
+  }
+
+  void killedGuard(const Agent& /*agent*/) {
+    publishChange();
+    pause(1500);
+    guard_.reset();
+    ++hits_["SIGKILL of the guard"];
+    pause(500);
+    startGuard();
+  }
+
+  void commitsInARow(const Agent& /*agent*/) {
+    for (int commits = 0; commits < 3; ++commits) {
+      publishChange();
+      pause(1500);
+    }
+  }
+
+  /// Accepts the loss of every color under that fault, has them erased, reverts, and restores them.
+  void lossUndone(void (FaultRounds::*fault)()) {
+    wanted_.acceptsLoss = true;
+    underOneShot(fault);
+    proxy_.setFaults(Json::array());
+    ASSERT_TRUE(eventually([&] {
+      for (int index = 0; index < kWidgets; ++index)
+        patch(widget("w" + std::to_string(index), {}, versionName()), Json::object());
+      return std::ranges::none_of(plane.storedObjects(group + "/widgets/"),
+                                  [](const Json& stored) { return at(stored, "spec").contains("color"); });
+    }));
+    wanted_.acceptsLoss = false;
+    publish();
+    ASSERT_THAT(runProgram(command("apply")), exitsWith(0));
+    const Json listed = crdsync({"backups", crdName, "-o", "json"}).json();
+    for (const Json& backup : at(listed, "backups")) {
+      killRepeatedly(program({"restore", stringAt(backup, "name")}), "restore", "");
+      EXPECT_THAT(crdsync({"backups", "--delete", stringAt(backup, "name")}), exitsWith(0));
+      ++hits_["restored backups"];
+    }
+  }
+
+  /// Whatever the round did to the guard, no one else gets a harmful change past it.
+  void expectDenial() {
+    const Json change = {{"spec", {{"versions", at(crdAt(true), "spec", "versions")}}}};
+    EXPECT_TRUE(eventually([&] {
+      const std::string answer = errorOf([&] { patch(widgetCrd(), change); });
+      EXPECT_NE(answer, "no error");
+      return answer.find(".spec.color") != std::string::npos || answer == "no error";
+    }));
+    ++hits_["denials of the guard"];
   }
 
   void stalledReplies() {
@@ -203,7 +265,11 @@ class FaultRounds : public AgentTest {
         {"git vanishes", [&] { underAgent(&FaultRounds::vanishedGit); }},
         {"git rewinds", [&] { underAgent(&FaultRounds::rewoundGit); }},
         {"SIGKILL", [&] { underOneShot(&FaultRounds::killedApplies); }},
-        {"corrupt cache", [&] { underAgent(&FaultRounds::corruptCache); }}};
+        {"corrupt cache", [&] { underAgent(&FaultRounds::corruptCache); }},
+        {"SIGKILL of the guard", [&] { underAgent(&FaultRounds::killedGuard); }},
+        {"commits in a row", [&] { underAgent(&FaultRounds::commitsInARow); }},
+        {"SIGKILL around a backup", [&] { lossUndone(&FaultRounds::killedApplies); }},
+        {"refusals around a backup", [&] { lossUndone(&FaultRounds::refusedApply); }}};
     if (run(withSmallCacheDisk({.arguments = {"true"}})).exitCode == 0) {
       faults.emplace_back("full cache disk", [&] { underAgent(&FaultRounds::fullCacheDisk); });
     } else {
@@ -215,6 +281,7 @@ class FaultRounds : public AgentTest {
       fault();
       proxy_.setFaults(Json::array());
       EXPECT_EQ(divergence(), "");
+      expectDenial();
     }
     if (rounds >= kLongRun && !HasFailure()) runSlowRounds();
     for (const ApiProxy::Seen& request : proxy_.seen()) {
@@ -230,6 +297,20 @@ class FaultRounds : public AgentTest {
     for (int round = 0; round < 3; ++round) killedLeader();
     underAgent(&FaultRounds::replyThatNeverComes);
     underAgent(&FaultRounds::gitThatNeverAnswers);
+  }
+
+  void startGuard() {
+    guard_.emplace(program({"guard", "--webhook-configuration", ns}), guardPort_);
+    ASSERT_TRUE(eventually([&] {
+      errorOf([&] { admin.dryRemove(pathOf(widgetCrd()), {}); });
+      return guard_->metric("crdsync_guard_review_duration_seconds_count") > 0;
+    }));
+  }
+
+  [[nodiscard]] Json crdAt(bool withoutTheColor) const {
+    Json crd = withoutTheColor ? annotated(withoutColor(), "crdsync.io/accept", ".spec.color") : widgetCrd();
+    crd["spec"]["versions"][0]["name"] = versionName();
+    return crd;
   }
 
   [[nodiscard]] Command agentCommand(std::vector<std::string> flags) const {
@@ -281,9 +362,7 @@ class FaultRounds : public AgentTest {
   }
 
   void publish() {
-    Json crd = widgetCrd();
-    crd["spec"]["versions"][0]["name"] = versionName();
-    std::vector<Json> objects = {crd};
+    std::vector<Json> objects = {crdAt(wanted_.acceptsLoss)};
     if (wanted_.gadgets) objects.insert(objects.end(), {crdOf("Gadget"), gadget()});
     for (const auto& [name, value] : wanted_.settings)
       objects.push_back(configMap(name, {{"value", std::to_string(value)}}));
@@ -306,8 +385,9 @@ class FaultRounds : public AgentTest {
       const bool whole =
           apiVersion == group + "/" + versionName() &&
           at(stored, "spec") == specOf(std::stoi(stringAt(stored, "metadata", "name").substr(1))) &&
-          at(stored, "metadata", "managedFields").size() == 1 &&
-          at(at(stored, "metadata", "managedFields")[0], "apiVersion") == apiVersion;
+          !at(stored, "metadata", "managedFields").empty() &&
+          std::ranges::all_of(elementsOf(at(stored, "metadata", "managedFields")),
+                              [&](const Json& entry) { return at(entry, "apiVersion") == apiVersion; });
       if (!whole) return "a widget is not whole: " + stored.dump();
     }
     const bool gadgetsRight = wanted_.gadgets ? annotation(crdOf("Gadget"), "crdsync.io/state") == "Ready"
@@ -336,11 +416,13 @@ class FaultRounds : public AgentTest {
   std::string throughProxy_ = kubeconfigWith(nullptr, {{"server", proxy_.url()}});
   GitHttpServer git_{repo.path()};
   std::filesystem::path cache_ = scratch.path() / "cache";
+  int guardPort_ = freePort();
+  std::optional<Agent> guard_;
   Wanted wanted_;
   std::map<std::string, int> hits_;
 };
 
-TEST_F(FaultRounds, ConvergeOnGitAndLoseNothing) { runRounds(setting("CRDSYNC_FAULT_ROUNDS", 13)); }
+TEST_F(FaultRounds, ConvergeOnGitAndLoseNothing) { runRounds(setting("CRDSYNC_FAULT_ROUNDS", 17)); }
 
 }  // namespace
 }  // namespace crdsync::test

@@ -8,6 +8,7 @@
 
 #include "manifest/documents.h"
 #include "support/backup_test.h"
+#include "support/guard_registration.h"
 
 namespace crdsync::test {
 
@@ -22,16 +23,7 @@ class GuardTest : public BackupTest {
     return "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/" + ns;
   }
   void registerAt(int port, int timeoutSeconds = 30) {
-    Json configuration;
-    manifest::readDocuments(readFile(sourceDir() / "deploy/guard/webhook.yaml"), "webhook.yaml",
-                            [&](const manifest::Document& document) { configuration = document.value; });
-    configuration["metadata"]["name"] = ns;
-    Json& webhook = configuration["webhooks"][0];
-    webhook["clientConfig"] = {{"url", fmt::format("https://127.0.0.1:{}", port)}};
-    webhook["timeoutSeconds"] = timeoutSeconds;
-    webhook["matchConditions"].push_back(
-        {{"name", "own-group"}, {"expression", "oldObject.spec.group == '" + group + "'"}});
-    kubectl({"apply"}, configuration);
+    kubectl({"apply"}, guardRegistration(ns, group, port, timeoutSeconds));
   }
   [[nodiscard]] Command guardCommand(const std::vector<std::string>& flags = {}) const {
     return program(plus({"guard", "--webhook-configuration", ns}, flags));
