@@ -9,8 +9,8 @@ webhooks:
     # The guard adds the path, which holds its token, and the CA bundle.
     clientConfig:
       service:
+        # kustomize adds the Service's namespace. One that stood here would stay when an overlay moves it.
         name: crdsync-guard
-        namespace: crdsync-system
     rules:
       - apiGroups: [apiextensions.k8s.io]
         apiVersions: [v1]
