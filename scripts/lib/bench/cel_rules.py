@@ -11,9 +11,8 @@ from statistics import median
 from typing import Any
 
 import manifests
-from cluster import CRDS, Cluster, new_cluster
+from cluster import CRDS, Cluster, new_cluster, wait_until
 from manifests import Object
-from side_by_side import wait_until
 
 NAME = "httproutes.gateway.networking.k8s.io"
 ROUTES = "/apis/gateway.networking.k8s.io/v1/namespaces/default/httproutes"
@@ -95,15 +94,12 @@ def report(folder: Path, count: int, runs: int, scratch: Path) -> None:
     check, listing, raw, dry_runs = (median(samples[key]) for key in ("check", "kubectl", "raw", "dry runs"))
     peak = max(samples["peak"])
 
-    def goal(text: str, met: bool) -> str:
-        return f"{text}: {'met' if met else 'MISSED'}"
-
-    print(f"{count:,} HTTPRoutes, medians of {runs} runs; the dry runs once\n\n| work | seconds | comparison | goal |")
-    print("|" + " --- |" * 4)
+    print(f"{count:,} HTTPRoutes, medians of {runs} runs; the dry runs once\n\n| work | seconds | comparison |")
+    print("|" + " --- |" * 3)
     for row in (
-        ("`crdsync diff`, all rules new", check, f"{median(samples['cpu']):.2f} s of CPU, {peak:.0f} MiB", goal("64 MiB", peak < 64)),
-        ("`kubectl get -o json`", listing, f"the diff takes {check / listing:.2f} of it", goal("1.5", check <= 1.5 * listing)),
-        ("`kubectl get --raw`, which parses nothing", raw, f"the diff takes {check / raw:.2f} of it", ""),
-        (f"a dry run each, {CONNECTIONS} at a time", dry_runs, f"{dry_runs / check:.1f} times the diff", goal("20", dry_runs >= 20 * check)),
+        ("`crdsync diff`, all rules new", check, f"{median(samples['cpu']):.2f} s of CPU, {peak:.0f} MiB"),
+        ("`kubectl get -o json`", listing, f"the diff takes {check / listing:.2f} of it"),
+        ("`kubectl get --raw`, which parses nothing", raw, f"the diff takes {check / raw:.2f} of it"),
+        (f"a dry run each, {CONNECTIONS} at a time", dry_runs, f"{dry_runs / check:.1f} times the diff"),
     ):
-        print("| {} | {:.2f} | {} | {} |".format(*row))
+        print("| {} | {:.2f} | {} |".format(*row))

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPSConnection
@@ -25,6 +25,14 @@ class Cost:
     seconds: float
     cpu_seconds: float
     peak_mib: float
+
+
+def wait_until(condition: Callable[[], bool], pause: float) -> None:
+    give_up = time.monotonic() + 300
+    while not condition():
+        if time.monotonic() > give_up:
+            raise TimeoutError("the server did not get there within 5 minutes")
+        time.sleep(pause)
 
 
 class Cluster:
@@ -70,6 +78,23 @@ class Cluster:
         """How many writes and dry runs the server has been sent."""
         events = map(json.loads, (self.folder / "audit.log").read_text().splitlines())
         return sum(event["verb"] not in ("get", "list", "watch") for event in events)
+
+    def requests_during(self, seconds: float, begin: Callable[[], object] = lambda: None) -> list[str]:
+        """What crdsync asks for in that time, apart from its Lease."""
+        with (self.folder / "audit.log").open() as log:
+            log.seek(0, os.SEEK_END)
+            begin()
+            time.sleep(seconds)
+            events = [json.loads(line) for line in log if line.startswith('{"kind"') and line.endswith("\n")]
+        asked = [f"{event['verb']} {event['requestURI']}" for event in events if event.get("userAgent", "").startswith("crdsync")]
+        return [request for request in asked if "/leases" not in request]
+
+    def kubeconfig_at(self, port: int, setting: str = "") -> Path:
+        """The administrator's kubeconfig, for a relay on this port."""
+        text = (self.folder / "kubeconfig").read_text().replace(f":{self.port}", f":{port}")
+        file = self.folder / f"kubeconfig-{port}"
+        file.write_text(text.replace("{server:", "{" + setting + "server:"))
+        return file
 
     def settle(self) -> None:
         """Waits until the server has digested earlier work, so that it isn't billed to the next command."""

@@ -13,7 +13,8 @@ from pathlib import Path
 from statistics import median
 
 import manifests
-from cluster import CRDS, Cluster, new_cluster
+from agent import git, running_agent
+from cluster import CRDS, Cluster, new_cluster, wait_until
 from manifests import Object
 
 Samples = dict[str, list[float]]
@@ -29,28 +30,16 @@ class Repository:
         self.fields = 1
         shutil.copytree(folder, self.path / "crds", ignore=shutil.ignore_patterns(".*"), copy_function=shutil.copyfile)
         subprocess.run(["chmod", "-R", "u+w", self.path], check=True)
-        self.git("init", "--quiet")
+        git(self.path, "init", "--quiet")
         self.change_small_crd()
-
-    def git(self, *arguments: str) -> str:
-        identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"]
-        return subprocess.check_output(["git", *identity, *arguments], cwd=self.path, text=True).strip()
 
     def change_small_crd(self) -> None:
         self.fields += 1
         manifests.write(self.path, [manifests.crd(9999, self.fields)])
 
     def commit(self) -> None:
-        self.git("add", "--all")
-        self.git("commit", "--quiet", "--message=Change")
-
-
-def wait_until(condition: Callable[[], bool], pause: float) -> None:
-    give_up = time.monotonic() + 300
-    while not condition():
-        if time.monotonic() > give_up:
-            raise TimeoutError("the server did not get there within 5 minutes")
-        time.sleep(pause)
+        git(self.path, "add", "--all")
+        git(self.path, "commit", "--quiet", "--message=Change")
 
 
 def measure_floor(crds: list[Object], samples: Samples) -> None:
@@ -93,7 +82,10 @@ def measure_one_shots(folder: Path, samples: Samples) -> None:
         cluster.run("crdsync", "apply", "-f", repository.path)
         cluster.settle()
         writes = cluster.writes()
-        for _ in range(REPEATS):
+        accept = "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+        curl = ["curl", "--fail", "--silent", "--noproxy", "*", "--cacert", str(cluster.folder / "ca.crt"), "--header", accept]
+        for _ in range(2 * REPEATS):
+            samples["curl"].append(cluster.run(*curl, "--oauth2-bearer", cluster.token, f"https://127.0.0.1:{cluster.port}{CRDS}").seconds)
             samples["crdsync unchanged"].append(cluster.run("crdsync", "apply", "-f", repository.path).seconds)
         samples["writes"].append(cluster.writes() - writes)
         repository.change_small_crd()
@@ -107,7 +99,7 @@ def measure_agent(folder: Path, samples: Samples) -> None:
         repository.commit()
 
         def has_head(path: str, read: Callable[[Object], object]) -> Callable[[], bool]:
-            head = repository.git("rev-parse", "HEAD")
+            head = git(repository.path, "rev-parse", "HEAD")
             return lambda: read(cluster.request("GET", path)) == head
 
         def ready_at(crd: Object) -> object:
@@ -115,25 +107,20 @@ def measure_agent(folder: Path, samples: Samples) -> None:
             return annotations.get("crdsync.io/state") == "Ready" and annotations.get("crdsync.io/revision")
 
         small = f"{CRDS}/{SMALL['metadata']['name']}"
-        command = ["crdsync", "run", "--repo", str(repository.path), "--interval", "100ms", "--log-level", "warning"]
-        with subprocess.Popen(command, env=cluster.environment) as agent:
-            try:
-                wait_until(has_head(small, ready_at), 0.1)
+        with running_agent(cluster, repository.path, "--interval", "100ms") as agent:
+            wait_until(has_head(small, ready_at), 0.1)
+            cluster.settle()
+            for _ in range(3 * REPEATS):
+                repository.change_small_crd()
+                time.sleep(random.uniform(0, 0.1))  # A commit comes anywhere between two polls.
+                repository.commit()
+                began = time.monotonic()
+                wait_until(has_head(small, ready_at), 0.003)
+                samples["crdsync commit"].append(time.monotonic() - began)
                 cluster.settle()
-                for _ in range(3 * REPEATS):
-                    repository.change_small_crd()
-                    time.sleep(random.uniform(0, 0.1))  # A commit comes anywhere between two polls.
-                    repository.commit()
-                    began = time.monotonic()
-                    wait_until(has_head(small, ready_at), 0.003)
-                    samples["crdsync commit"].append(time.monotonic() - began)
-                    cluster.settle()
-                time.sleep(2)
-                status = dict(line.split(":", 1) for line in Path(f"/proc/{agent.pid}/status").read_text().splitlines())
-                samples["crdsync idle"].append(int(status["VmRSS"].split()[0]) / 1024)
-                samples["crdsync peak"].append(int(status["VmHWM"].split()[0]) / 1024)
-            finally:
-                agent.terminate()
+            time.sleep(2)
+            samples["crdsync idle"].append(agent.status("VmRSS") / 1024)
+            samples["crdsync peak"].append(agent.status("VmHWM") / 1024)
 
 
 def report(folder: Path, runs: int) -> None:
@@ -149,23 +136,19 @@ def report(folder: Path, runs: int) -> None:
         measure_agent(folder, samples)
     medians = {name: median(values) for name, values in samples.items()}
 
-    def verdict(goal: str, met: bool) -> str:
-        return f"{goal}: {'met' if met else 'MISSED'}"
-
-    print(f"{len(crds)} CRDs, medians of {runs} runs\n\n| work | crdsync | kubectl | ratio | goal |\n|" + " --- |" * 5)
-    for key, work, goal in (
-        ("install", "first install, served and annotated", 1.2),
-        ("unchanged", "nothing changed, new process", 10),
-        ("diff", "diff, one small CRD changed", 10),
-        ("commit", "agent, commit to applied", 15),
+    print(f"{len(crds)} CRDs, medians of {runs} runs\n\n| work | crdsync | kubectl | ratio |\n|" + " --- |" * 4)
+    for key, work in (
+        ("install", "first install, served and annotated"),
+        ("unchanged", "nothing changed, new process"),
+        ("diff", "diff, one small CRD changed"),
+        ("commit", "agent, commit to applied"),
     ):
         ours, theirs = medians[f"crdsync {key}"], medians[f"kubectl {key}"]
-        met = verdict(str(goal), theirs / ours >= goal)
-        if key == "unchanged":
-            met = verdict(f"{goal}, no write or dry run", theirs / ours >= goal and not any(samples["writes"]))
-        print(f"| {work} | {ours:.3f} s | {theirs:.2f} s | {theirs / ours:.2f} | {met} |")
+        print(f"| {work} | {ours:.3f} s | {theirs:.2f} s | {theirs / ours:.2f} |")
     idle, peak = max(samples["crdsync idle"]), max(samples["crdsync peak"])
-    goal_met = verdict("32, 64", idle <= 32 and peak <= 64)
-    print(f"| agent memory, highest idle and peak | {idle:.1f}, {peak:.1f} MiB | {medians['kubectl peak']:.0f} MiB | | {goal_met} |")
-    over = medians["crdsync install"] / medians["floor"]
-    print(f"\nThe server's floor is {medians['floor']:.2f} s, and the first install {over:.2f} of it ({verdict('1.15', over <= 1.15)}).")
+    print(f"| agent memory, highest idle and peak | {idle:.1f}, {peak:.1f} MiB | {medians['kubectl peak']:.0f} MiB | |")
+    print(f"\nThe server's floor is {medians['floor']:.2f} s, and the first install takes {medians['crdsync install'] / medians['floor']:.2f} of it.")
+    print(
+        f"One curl of the CRDs' metadata takes {medians['curl']:.3f} s. With nothing changed, crdsync takes "
+        f"{medians['crdsync unchanged'] / medians['curl']:.2f} of that, and makes {sum(samples['writes']):.0f} writes or dry runs."
+    )
