@@ -51,6 +51,8 @@ def running_agent(cluster: Cluster, repository: Path | str, *flags: str | Path) 
     with subprocess.Popen(list(map(str, command)), env=cluster.environment) as process:
         try:
             yield Agent(process.pid)
+            if process.poll() is not None:
+                raise RuntimeError(f"the agent exited with {process.returncode}")
         finally:
             process.terminate()
 
