@@ -139,9 +139,12 @@ schema::ServerVersion Reader::serverVersion(const std::stop_token& stop) {
 }
 
 Json Reader::aggregatedDiscovery(const std::stop_token& stop) {
+  // Kubernetes 1.29 has the same list, but only as v2beta1.
   return connection_.call(
       {.path = "/apis",
-       .accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"},
+       .accept =
+           "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
+           "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json"},
       stop);
 }
 

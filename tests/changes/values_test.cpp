@@ -17,16 +17,25 @@ class Values : public ChangeTest {
   }
 };
 
-TEST_F(Values, AStatusValueThatIsDroppedOrRetypedHoldsButATighterLimitOnlyWarns) {
+TEST_F(Values, AStatusValueThatIsDroppedOrRetypedHoldsButATighterLimitOnlyIfItLocksTheStatus) {
   install({statusCrd("{'id': {'type': 'string'}}")});
   create(blue);
   setStatus(blue, {{"id", "vol-1"}});
   EXPECT_THAT(holding(applying({statusCrd("{}")})), ElementsAre("field-removed .status.id"));
   EXPECT_THAT(holding(applying({statusCrd("{'id': {'type': 'boolean'}}")})),
               ElementsAre("type-changed .status.id"));
-  const Result tighter = applying({statusCrd("{'id': {'type': 'string', 'maxLength': 2}}")});
-  EXPECT_THAT(tighter, exitsWith(0));
-  EXPECT_EQ(tighter.json()["verdict"], "warning");
+  const Result tighter =
+      applying({statusCrd("{'id': {'type': 'string', 'maxLength': 2}, 'phase': {'type': 'string'}}")});
+  const bool ratchetsStatus = ControlPlane::shared().minor() >= 33;
+  EXPECT_EQ(tighter.json()["verdict"], ratchetsStatus ? "warning" : "held");
+
+  // The server confirms the verdict.
+  ASSERT_THAT(apply({"--accept", crdName + ":.status.id"}), exitsWith(0));
+  if (!ratchetsStatus) {
+    EXPECT_THROW(setStatus(blue, {{"phase", "Bound"}}), RemoteError);
+    return;
+  }
+  setStatus(blue, {{"phase", "Bound"}});
   EXPECT_EQ(storedAfterAWrite(blue)["status"]["id"], "vol-1");
 }
 
@@ -195,6 +204,7 @@ TEST_F(Values, ANewFieldNeedsNoWatchAndTheResourceFieldsAreNeverNew) {
 }
 
 TEST_F(Values, OneCommitRetypesASelectableField) {
+  if (ControlPlane::shared().minor() < 31) GTEST_SKIP() << "selectable fields came with Kubernetes 1.31";
   const auto selectable = [&](const char* type) {
     Json crd = withProperty("size", {{"type", type}});
     crd["spec"]["versions"][0]["selectableFields"] = json("[{'jsonPath': '.spec.size'}]");
@@ -241,6 +251,7 @@ TEST_F(Values, TheVerdictIsGreenOnlyIfNothingIsLostOrUnchecked) {
 class Ratcheting : public ChangeTest {};
 
 TEST_F(Ratcheting, MustGoOnForAnObjectThatIsInvalidAlready) {
+  if (ControlPlane::shared().minor() < 30) GTEST_SKIP() << "ratcheting came with Kubernetes 1.30";
   const auto specOf = [](Json& version) -> Json& {
     return version["schema"]["openAPIV3Schema"]["properties"]["spec"];
   };

@@ -88,6 +88,7 @@ class ControlPlane:
         tls = ssl.create_default_context(cafile=folder / "ca.crt")
         tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self.connections = Connections(self.port, etcd_port, tls)
+        self.minor = int(self.request("GET", "/version").expect_ok()["minor"])
 
     def request_once(self, method: str, path: str, body: Json | None = None, content: str = "json") -> Reply:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{content}"}

@@ -118,7 +118,8 @@ def threat_to_value(world: World, new: Revision, widget: Widget, field_id: str, 
         only_a_limit = all(definition.forgives(value) for definition in definitions)
         if not (in_status(field_id) and only_a_limit):
             return "invalid"
-        if not (old.status_subresource and new.status_subresource and same_versions(old, new)):
+        has_subresource = old.status_subresource and new.status_subresource
+        if not (world.ratchets_status and has_subresource and same_versions(old, new)):
             return "status-limit"
     if webhook and (fault := webhook.fault) and fault.field_id == field_id:
         return None if same(DAMAGE[fault.damage](value), value) else "lossy"

@@ -52,7 +52,7 @@ class History:
     def __init__(self, stage: Stage, number: int) -> None:
         self.stage = stage
         self.number = number
-        self.world = World(f"h{number:05}", Random(f"{stage.seed}/{number}"), stage.webhook_server)
+        self.world = World(f"h{number:05}", Random(f"{stage.seed}/{number}"), stage.webhook_server, stage.plane.minor)
         self.api = WidgetApi(stage.plane, self.world)
         self.folder = tempfile.TemporaryDirectory(prefix="crdsync-history-")
         self.troubles: Counter[str] = Counter()

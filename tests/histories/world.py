@@ -20,7 +20,8 @@ class Commit:
 
 
 class World:
-    def __init__(self, name: str, dice: Random, webhook_server: WebhookServer) -> None:
+    def __init__(self, name: str, dice: Random, webhook_server: WebhookServer, server_minor: int) -> None:
+        self.ratchets_status = server_minor >= 33
         self.name = name
         self.group = f"{name}.histories.test"
         self.dice = dice

@@ -175,7 +175,7 @@ class CelOracle : public testing::Test {
   }
 
   void compareAbout(const Json& plain, const Json& ruled, const Json& stored) {
-    const schema::Admission admission(*schema::Crd::parse(ruled, kServer).find("v1"), patterns_);
+    const schema::Admission admission(*schema::Crd::parse(ruled, liveServer()).find("v1"), patterns_);
     const std::string path = widgetsOf(ruled) + "/" + stringAt(stored, "metadata", "name");
     const Json twin = widgetOf(ruled, "twin", stored["spec"]);
     const Refusals whenNew = compare(admission, twin, nullptr, objectionTo("POST", widgetsOf(ruled), twin));
@@ -187,7 +187,7 @@ class CelOracle : public testing::Test {
 
     std::set<std::string> blocking;
     std::set<std::string> undecided;
-    for (const Finding& finding : impactOn({stored}, test::stored(plain), ruled)) {
+    for (const Finding& finding : impactOn({stored}, test::stored(plain), ruled, liveServer())) {
       if (!finding.holds()) continue;
       const std::string rule = ruleNamedIn(finding.message);
       if (finding.message.ends_with("can't be written at all")) {
@@ -249,9 +249,9 @@ TEST_F(CelOracle, AgreesWithTheApiServerOnEachRuleAndOnWhatRatchetingForgives) {
     runRound(std::min(kCrdsPerRound, 1 + (wanted - cases_) / (kRulesPerCrd * kObjectsPerCrd)));
   fmt::print("seed {}, {} cases\n", seed_, cases_);
   for (const auto& [outcome, count] : tally_) fmt::print("{:>7} {}\n", count, outcome);
-  for (const char* outcome :
-       {"writes that pass", "writes forgiven", "writes refused as false", "writes refused for an error"})
+  for (const char* outcome : {"writes that pass", "writes refused as false", "writes refused for an error"})
     EXPECT_GT(tally_[outcome], cases_ / 20) << outcome;
+  EXPECT_EQ(tally_["writes forgiven"] > cases_ / 20, liveServer().ratchets());
   EXPECT_LT(tally_["writes undecided"], cases_ / 50);
 }
 
@@ -277,7 +277,7 @@ TEST_F(CelOracle, NeverPassesWhatTheServerStopsForItsCost) {
   const Json crd = inGroup(crdWithFields(properties), "cost.example.com");
   install({crd});
   schema::Patterns patterns;
-  const schema::Admission admission(*schema::Crd::parse(crd, kServer).find("v1"), patterns);
+  const schema::Admission admission(*schema::Crd::parse(crd, liveServer()).find("v1"), patterns);
   for (const auto& [field, schema] : membersOf(properties)) {
     const auto objectOfSize = [&, &name = field](std::size_t size) {
       Json items = Json::array();

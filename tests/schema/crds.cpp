@@ -64,8 +64,9 @@ std::vector<std::string> holding(const std::vector<Finding>& findings) {
   return lines;
 }
 
-std::vector<Finding> impactOn(const std::vector<Json>& objects, const Json& live, const Json& proposed) {
-  ImpactCheck check(live, proposed);
+std::vector<Finding> impactOn(const std::vector<Json>& objects, const Json& live, const Json& proposed,
+                              schema::ServerVersion server) {
+  ImpactCheck check(live, proposed, server);
   for (const std::string& version : check.versionsToList()) {
     for (const Json& object : objects) check.examine(version, object);
   }

@@ -11,7 +11,7 @@
 
 namespace crdsync::test {
 
-/// That of scripts/control-plane.
+/// For the tests that ask no server.
 constexpr schema::ServerVersion kServer{34};
 
 // The schema functions, for CRDs as tests write them.
@@ -22,8 +22,8 @@ inline std::vector<std::string> problemsUnder(const Json& crd, const Json& objec
   return schema::problemsUnder(schema::Crd::parse(crd, kServer), object);
 }
 struct ImpactCheck : safety::ImpactCheck {
-  ImpactCheck(const Json& live, const Json& proposed)
-      : safety::ImpactCheck(schema::Crd::parse(live, kServer), schema::Crd::parse(proposed, kServer)) {}
+  ImpactCheck(const Json& live, const Json& proposed, schema::ServerVersion server = kServer)
+      : safety::ImpactCheck(schema::Crd::parse(live, server), schema::Crd::parse(proposed, server)) {}
 
   /// `rewritten` is what the same commit makes of the object.
   void examine(const std::string& version, const Json& object, const Json* rewritten = nullptr) {
@@ -53,6 +53,7 @@ std::vector<std::string> summaries(const std::vector<Finding>& findings);
 /// Each finding that holds the CRD as "VERSION RULE PATH: OBJECTS".
 std::vector<std::string> holding(const std::vector<Finding>& findings);
 /// Runs an ImpactCheck, with the same objects in each version that it asks for.
-std::vector<Finding> impactOn(const std::vector<Json>& objects, const Json& live, const Json& proposed);
+std::vector<Finding> impactOn(const std::vector<Json>& objects, const Json& live, const Json& proposed,
+                              schema::ServerVersion server = kServer);
 
 }  // namespace crdsync::test

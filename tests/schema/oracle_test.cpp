@@ -102,7 +102,8 @@ class Oracle : public testing::Test {
     SCOPED_TRACE(fmt::format("schema {}\nobject {}\n{}", specSchemaOf(crd).dump(), specOf(object).dump(),
                              answer.refusal));
     schema::Patterns patterns;
-    const auto ours = schema::Admission(*schema::Crd::parse(crd, kServer).find("v1"), patterns).admit(object);
+    const auto ours =
+        schema::Admission(*schema::Crd::parse(crd, liveServer()).find("v1"), patterns).admit(object);
     EXPECT_EQ(ours.failures.empty(), answer.object.has_value()) << join(problemsUnder(crd, object), "\n");
     if (!answer.object) return;
     EXPECT_EQ(specOf(ours.object), specOf(*answer.object));

@@ -36,6 +36,11 @@ Answer dryRun(const Json& object) {
 
 }  // namespace
 
+schema::ServerVersion liveServer() {
+  static const schema::ServerVersion version{ControlPlane::shared().minor()};
+  return version;
+}
+
 Json inGroup(Json crd, const std::string& group) {
   crd["spec"]["group"] = group;
   crd["metadata"]["name"] = "widgets." + group;

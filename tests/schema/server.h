@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/json.h"
+#include "schema/server_version.h"
 
 namespace crdsync::test {
 
@@ -13,6 +14,9 @@ struct Answer {
   std::optional<Json> object;  ///< Nothing if it was refused as invalid.
   std::string refusal;
 };
+
+/// The release of the shared control plane.
+schema::ServerVersion liveServer();
 
 /// The CRD of widgets, moved to a group of its own.
 Json inGroup(Json crd, const std::string& group);

@@ -28,7 +28,7 @@ TEST(ServerVersions, DecideWhichFormatsAreChecked) {
   }
 }
 
-TEST(ServerVersions, WithoutRatchetingHoldForALimitUnderTheStatus) {
+TEST(ServerVersions, WithoutRatchetingOfTheStatusHoldForALimitUnderTheStatus) {
   const auto limitedTo = [](int length) {
     Json crd = crdWithFields(Json::object());
     crd["spec"]["versions"][0]["subresources"]["status"] = Json::object();
@@ -37,9 +37,9 @@ TEST(ServerVersions, WithoutRatchetingHoldForALimitUnderTheStatus) {
   };
   Json object = widget("w", Json::object());
   object["status"] = "Ready";
-  EXPECT_THAT(heldOn(29, object, limitedTo(9), limitedTo(1)),
+  EXPECT_THAT(heldOn(32, object, limitedTo(9), limitedTo(1)),
               testing::ElementsAre("v1 limit-tightened .status: default/w"));
-  EXPECT_THAT(heldOn(30, object, limitedTo(9), limitedTo(1)), testing::IsEmpty());
+  EXPECT_THAT(heldOn(33, object, limitedTo(9), limitedTo(1)), testing::IsEmpty());
 }
 
 TEST(ServerVersions, WithoutRatchetingCannotMigrateAnObjectThatIsInvalidAlready) {

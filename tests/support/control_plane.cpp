@@ -20,6 +20,10 @@ ControlPlane::~ControlPlane() { run(script("stop")); }
 
 std::string ControlPlane::url() const { return fmt::format("https://127.0.0.1:{}", apiPort()); }
 
+int ControlPlane::minor() const {
+  return std::stoi(stringAt(Json::parse(mustRun(kubectl({"get", "--raw", "/version"}))), "minor"));
+}
+
 Command ControlPlane::kubectl(std::vector<std::string> arguments, std::string input) const {
   arguments.insert(arguments.begin(), {tool("kubectl"), "--kubeconfig", file("kubeconfig"), "--cache-dir",
                                        file("kubectl-cache")});

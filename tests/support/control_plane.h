@@ -27,6 +27,8 @@ class ControlPlane {
   [[nodiscard]] int apiPort() const { return port(0); }
   [[nodiscard]] int etcdPort() const { return port(1); }
   [[nodiscard]] std::string url() const;
+  /// The x of the API server's release 1.x.
+  [[nodiscard]] int minor() const;
 
   [[nodiscard]] Command kubectl(std::vector<std::string> arguments, std::string input = {}) const;
   void restartApiServer() const;

@@ -260,7 +260,7 @@ Change placedIn(const Version& version, Change change) {
        kCelUndecided, kCelRewrite, "x-kubernetes-embedded-resource"});
   const FieldPath status{"status"};
   if (change.difference.risk != Risk::ToObjects || !version.hasStatusSubresource ||
-      !version.server.ratchets() || !change.path || !change.path->isWithin(status) ||
+      !version.server.ratchetsStatus() || !change.path || !change.path->isWithin(status) ||
       contains(kUnratcheted, change.cause) || !change.celRules.empty())
     return change;
   // That the status itself is required is a rule of the root, which every write changes.
