@@ -9,8 +9,22 @@ namespace crdsync::agent {
 
 namespace {
 
+constexpr std::chrono::seconds kCalmsDownIn(10);
+
+/// The keys of a finding's path, up to its first list or map.
+FieldPath fieldOf(const Finding& finding) {
+  return FieldPath::ofKeys(finding.path.substr(0, finding.path.find_first_of("[*")));
+}
+
+/// What shows an edit of the field: its value, or the generation where it has none.
+Json stateOf(const Json& object, const FieldPath& field) {
+  const Json* value = field.isRoot() ? nullptr : valueAt(object, field);
+  return value != nullptr ? Json::array({*value}) : at(object, "metadata", "generation");
+}
+
 /// Nothing if the hold may also end by something else: a webhook, or a write or deletion of our own.
-std::optional<ObjectId> witnessOf(const sync::WorkQueue& queue, const sync::WorkQueue::Entry& entry) {
+std::optional<HoldWatch::Witness> witnessOf(const sync::WorkQueue& queue,
+                                            const sync::WorkQueue::Entry& entry) {
   const auto& crd = entry.manifest->crd;
   if (!crd || crd->convertsByWebhook || !entry.outcome || entry.outcome->state != State::Held ||
       entry.outcome->retry != Retry::Later || entry.outcome->retryAfter > Duration())
@@ -21,7 +35,7 @@ std::optional<ObjectId> witnessOf(const sync::WorkQueue& queue, const sync::Work
       const std::size_t slash = name.find('/');
       ObjectId id{crd->group, crd->kind, slash == std::string::npos ? "" : name.substr(0, slash),
                   name.substr(slash + 1)};
-      if (!queue.entries().contains(id) && !queue.removals().contains(id)) return id;
+      if (!queue.entries().contains(id) && !queue.removals().contains(id)) return {{id, fieldOf(finding)}};
     }
   }
   return std::nullopt;
@@ -37,25 +51,26 @@ TimePoint HoldWatch::follow(sync::WorkQueue& queue) {
   const TimePoint now = context_.clock.now();
   TimePoint next = sync::kNever;
   for (const auto& [crd, entry] : queue.entries()) {
-    const std::optional<ObjectId> witness = witnessOf(queue, entry);
+    const std::optional<Witness> witness = witnessOf(queue, entry);
     if (!witness) continue;
     const auto [found, isNew] = holds_.try_emplace(crd);
     Hold& hold = found->second;
     if (isNew) {
       hold.witness = *witness;
-      hold.judgedAt = now;
-      hold.mayJudgeAt = now + hold.backoff.next();
+      hold.mayJudgeChangeAt = hold.mayJudgeEditAt = now + std::chrono::seconds(1);
       hold.witnessThread = std::jthread(
-          [this, &hold](const std::stop_token& stop) { keepWatching(hold, hold.witness, stop); });
+          [this, &hold](const std::stop_token& stop) { keepWatching(hold, hold.witness.id, stop); });
       hold.crdThread = std::jthread(
           [this, &hold, id = crd](const std::stop_token& stop) { keepWatching(hold, id, stop); });
     }
-    const TimePoint due = hold.edited ? hold.judgedAt + std::chrono::seconds(1) : hold.mayJudgeAt;
+    const TimePoint due = hold.edited ? hold.mayJudgeEditAt : hold.mayJudgeChangeAt;
     // Whatever is seen from here on is news to the judgement that follows.
     if (now >= due && hold.changed.exchange(false)) {
-      if (hold.edited.exchange(false)) hold.backoff.reset();
-      hold.judgedAt = now;
-      hold.mayJudgeAt = now + hold.backoff.next();
+      if (hold.edited.exchange(false)) {
+        if (now > due + kCalmsDownIn) hold.afterEdits.reset();
+        hold.mayJudgeEditAt = now + hold.afterEdits.next();
+      }
+      hold.mayJudgeChangeAt = now + hold.afterChanges.next();
       queue.expedite(crd);
     } else if (hold.watching == 2) {
       queue.suspend(crd);
@@ -81,26 +96,28 @@ void HoldWatch::watch(Hold& hold, const ObjectId& id, const std::stop_token& sto
   const auto resource = id.isCrd() ? kube::Resource::crds()
                                    : context_.discovery.findInAnyVersion({id.group, ""}, id.kind, stop);
   if (!resource) return;
-  const kube::ListOptions options{.view = kube::View::Metadata, .fieldSelector = "metadata.name=" + id.name};
+  const FieldPath field = id.isCrd() ? FieldPath() : hold.witness.field;
+  const kube::ListOptions options{.view = field.isRoot() ? kube::View::Metadata : kube::View::Full,
+                                  .fieldSelector = "metadata.name=" + id.name};
   const auto tell = [&](bool edited) {
     if (edited) hold.edited = true;
     hold.changed = true;
     inbox_.post();
   };
-  Json generation;
+  Json state;
   const auto onPage = [&](const Json& items) {
-    for (const Json& item : items) generation = at(item, "metadata", "generation");
+    for (const Json& item : items) state = stateOf(item, field);
   };
   kube::WatchDecoder decoder(context_.reader.list(resource->path(id.ns), options, onPage, stop),
                              [&](const kube::WatchEvent& event) {
-                               const Json& latest = at(event.object, "metadata", "generation");
-                               tell(event.deleted || std::exchange(generation, latest) != latest);
+                               const Json latest = stateOf(event.object, field);
+                               tell(event.deleted || std::exchange(state, latest) != latest);
                              });
   // What happened before the watch began, and what happens after it ends, is unknown.
   std::shared_ptr<void> whileOpen;
   decoder.onOpen = [&] {
     if (whileOpen) return;
-    tell(generation.is_null());
+    tell(state.is_null());
     ++hold.watching;
     whileOpen = std::shared_ptr<void>(&hold, [&](void*) {
       --hold.watching;

@@ -7,6 +7,7 @@
 #include <thread>
 #include "agent/inbox.h"
 #include "core/backoff.h"
+#include "core/field_path.h"
 #include "set/context.h"
 #include "sync/work_queue.h"
 
@@ -23,16 +24,25 @@ class HoldWatch {
   TimePoint follow(sync::WorkQueue& queue);
   void pause() { holds_.clear(); }
 
+  /// One object that a hold names, and the part of it that the finding is about.
+  struct Witness {
+    ObjectId id;
+    FieldPath field;
+
+    bool operator==(const Witness&) const = default;
+  };
+
  private:
   struct Hold {
-    ObjectId witness;
+    Witness witness;
     std::atomic<int> watching = 0;
     std::atomic<bool> changed = false;
-    std::atomic<bool> edited =
-        false;  ///< More has changed than a status, which a controller may write all day.
-    Backoff backoff{std::chrono::seconds(1), std::chrono::seconds(30)};
-    TimePoint judgedAt;
-    TimePoint mayJudgeAt;
+    std::atomic<bool> edited = false;  ///< What changed is what the hold is about.
+    /// Each judgement that leaves the hold standing delays the next, since a controller may write all day.
+    Backoff afterChanges{std::chrono::seconds(1), std::chrono::seconds(30)};
+    Backoff afterEdits = afterChanges;
+    TimePoint mayJudgeChangeAt;
+    TimePoint mayJudgeEditAt;
     std::jthread witnessThread;
     std::jthread crdThread;
   };

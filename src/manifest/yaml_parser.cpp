@@ -66,11 +66,15 @@ std::string nameOf(const yaml_char_t* name) {
 }
 
 void requireFewDirectives(std::string_view text) {
+  constexpr auto kLineBreaks = std::to_array<std::string_view>({"\n", "\r", "\xc2\x85", "\u2028", "\u2029"});
   std::size_t count = 0;
-  for (std::size_t found = text.find("\n%TAG"); found != std::string_view::npos;
-       found = text.find("\n%TAG", found + 1)) {
-    if (++count > limits::kYamlDirectives)
-      throw LineError(lineAt(text, found + 1),
+  for (std::size_t found = text.find("%TAG"); found != std::string_view::npos;
+       found = text.find("%TAG", found + 1)) {
+    const auto isBefore = [&](std::string_view lineBreak) {
+      return text.substr(0, found).ends_with(lineBreak);
+    };
+    if (std::ranges::any_of(kLineBreaks, isBefore) && ++count > limits::kYamlDirectives)
+      throw LineError(lineAt(text, found),
                       fmt::format("more than the limit of {} %TAG lines", limits::kYamlDirectives));
   }
 }

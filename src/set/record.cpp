@@ -33,15 +33,36 @@ std::string storable(std::string_view text) {
   return abridge(asValidUtf8(abridge(text, kProblemBytes)), kProblemBytes);
 }
 
+using CrdStage = Record::CrdProgress::Stage;
+
 constexpr std::string_view kManyBlocked = ":*";
+constexpr char kUnderWay = '~';
+constexpr std::size_t kMarkDigits = 8;
 
 std::string commitOf(const std::string& recentRevision) {
   return recentRevision.substr(0, recentRevision.find(':'));
 }
 
-std::string markOf(const ObjectId& crd) {
-  constexpr std::size_t kDigits = 8;
-  return ":" + sha256Hex(crd.name).substr(0, kDigits);
+std::string markOf(const ObjectId& crd) { return ":" + sha256Hex(crd.name).substr(0, kMarkDigits); }
+
+std::string underWayMarkOf(const Record::CrdProgress& progress) {
+  return kUnderWay + progress.digest.substr(0, kMarkDigits);
+}
+
+/// What was under way at an earlier commit has come as far as the same manifest has now. If the source no
+/// longer has that manifest, it never arrives.
+void settleMarks(std::string& recentRevision, const Record::CrdsProgress& crds) {
+  if (recentRevision.find(kUnderWay) == std::string::npos) return;
+  std::map<std::string, CrdStage> stages;
+  for (const auto& [crd, progress] : crds) stages[markOf(crd) + underWayMarkOf(progress)] = progress.stage;
+  const std::vector<std::string> parts = split(recentRevision, ':');
+  recentRevision = parts.front();
+  for (std::size_t index = 1; index < parts.size(); ++index) {
+    const std::string mark = ":" + parts[index];
+    const CrdStage stage = stages.contains(mark) ? stages.at(mark) : CrdStage::Blocked;
+    if (stage == CrdStage::UnderWay) recentRevision += mark;
+    if (stage == CrdStage::Blocked) recentRevision += mark.substr(0, mark.find(kUnderWay));
+  }
 }
 
 /// 0 if it is no number.
@@ -154,15 +175,17 @@ void Record::addProblem(const ObjectId& id, Problem problem, const std::vector<F
   problems[id] = std::move(problem);
 }
 
-void Record::markPassed(const std::string& commit, const std::vector<ObjectId>& blockedCrds) {
+void Record::markPassed(const std::string& commit, const CrdsProgress& crds) {
   if (commit.empty()) return;
   if (!recentRevisions.empty() && commitOf(recentRevisions.back()) == commit) recentRevisions.pop_back();
-  std::string& entry = recentRevisions.emplace_back(commit);
-  if (blockedCrds.size() > kReadableProblems) {
-    entry += kManyBlocked;
-  } else {
-    for (const ObjectId& crd : blockedCrds) entry += markOf(crd);
+  for (std::string& earlier : recentRevisions) settleMarks(earlier, crds);
+  std::vector<std::string> marks;
+  for (const auto& [crd, progress] : crds) {
+    if (progress.stage == CrdStage::Blocked) marks.push_back(markOf(crd));
+    if (progress.stage == CrdStage::UnderWay) marks.push_back(markOf(crd) + underWayMarkOf(progress));
   }
+  recentRevisions.push_back(commit +
+                            (marks.size() > kReadableProblems ? std::string(kManyBlocked) : join(marks, "")));
   if (recentRevisions.size() > kRememberedRevisions) recentRevisions.erase(recentRevisions.begin());
 }
 
@@ -176,7 +199,8 @@ Record::Progress Record::progressOf(const ObjectId& crd, std::string_view commit
   if (wanted == recentRevisions.rend()) return Progress::NotYet;
   if (wanted->find(markOf(crd)) == std::string::npos && !wanted->ends_with(kManyBlocked))
     return objects.contains(crd) && objects.at(crd).listed ? Progress::Applied : Progress::NotYet;
-  if (wanted != recentRevisions.rbegin()) return Progress::PassedOver;
+  const bool underWay = wanted->find(markOf(crd) + kUnderWay) != std::string::npos;
+  if (wanted != recentRevisions.rbegin() && !underWay) return Progress::PassedOver;
   return problems.contains(crd) ? Progress::Blocked : Progress::NotYet;
 }
 

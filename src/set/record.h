@@ -77,7 +77,8 @@ struct Record {
   std::string enforcedRevision;  ///< The last that could be read.
   std::string appliedRevision;
   /// The commits that a whole pass has been through, the latest last. After a commit come the CRDs that it
-  /// has not reached, each as ":" and a hash of its name; or ":*" if they are many.
+  /// has not reached, each as ":" and a hash of its name; or ":*" if they are many. If it may still reach the
+  /// CRD, "~" and a hash of the manifest follow.
   std::vector<std::string> recentRevisions;
   std::string error;
   std::map<ObjectId, Problem> problems;
@@ -91,7 +92,16 @@ struct Record {
   /// These cut long texts, and keep the first 50 problems, so that the record always fits a ConfigMap.
   void setError(std::string_view text);
   void addProblem(const ObjectId& id, Problem problem, const std::vector<Finding>& findings = {});
-  void markPassed(const std::string& commit, const std::vector<ObjectId>& blockedCrds);
+
+  /// How far a commit's manifest of a CRD has come.
+  struct CrdProgress {
+    enum class Stage { Applied, UnderWay, Blocked };
+    Stage stage = Stage::Applied;
+    std::string digest;  ///< Of the manifest.
+  };
+  using CrdsProgress = std::map<ObjectId, CrdProgress>;
+  /// Also settles what was under way at earlier commits.
+  void markPassed(const std::string& commit, const CrdsProgress& crds);
 
   enum class Progress { NotYet, Applied, Blocked, PassedOver };
   /// How far a commit, or its first digits, has come for one CRD. If it is Blocked, `problems` says why. It

@@ -4,6 +4,16 @@
 #include <utility>
 
 namespace crdsync::sync {
+namespace {
+
+/// Other labels and annotations can follow once the migration has ended.
+bool askTheSame(const Manifest& one, const Manifest& other) {
+  if (one.digest == other.digest) return true;
+  return one.accepted == other.accepted && one.ifAbsent == other.ifAbsent && one.shared == other.shared &&
+         at(one.body(), "spec") == at(other.body(), "spec");
+}
+
+}  // namespace
 
 PassThread::PassThread(Executor& executor, const Context& context, std::shared_ptr<const Targets> source,
                        PlanRequest request, PassHooks hooks)
@@ -29,8 +39,8 @@ std::optional<Handover::Writes> PassThread::awaitEndOrHandover(const std::functi
 bool PassThread::isOutdatedBy(const Targets& source) const {
   return std::ranges::any_of(kept(), [&](const auto& crd) {
     const auto wanted = source.objects.find(crd.first);
-    return wanted == source.objects.end() ||
-           wanted->second.manifest->digest != source_->objects.at(crd.first).manifest->digest;
+    return wanted != source.objects.end() &&
+           !askTheSame(*wanted->second.manifest, *source_->objects.at(crd.first).manifest);
   });
 }
 

@@ -23,7 +23,7 @@ class PassThread {
   /// Nothing if the pass has ended. Else it has handed over, which is asked of it while `commitWaits`.
   std::optional<Handover::Writes> awaitEndOrHandover(const std::function<bool()>& commitWaits);
   [[nodiscard]] Handover::Crds kept() const { return request_.handover->kept(); }
-  /// This source no longer wants one of the kept CRDs as the pass would leave it.
+  /// This source has one of the kept CRDs with another spec, or with other instructions to crdsync.
   [[nodiscard]] bool isOutdatedBy(const Targets& source) const;
   [[nodiscard]] bool hasEnded() const { return endsWithin(Duration()); }
   void cancel() { stop_.request_stop(); }

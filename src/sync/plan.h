@@ -53,8 +53,9 @@ struct PlanRequest {
   const Record* record = nullptr;    ///< Null if unknown. It is read only while planning.
   std::vector<std::string> migrate;  ///< Names of CRDs.
 
-  bool onlyPreviews = false;    ///< Someone else will carry the plan out.
-  bool onlyQuickSteps = false;  ///< Leaves out what is too long to be cut off, such as a migration.
+  bool onlyPreviews = false;     ///< Someone else will carry the plan out.
+  bool onlyQuickSteps = false;   ///< Leaves out what is too long to be cut off, such as a migration.
+  bool besideMigration = false;  ///< An earlier pass is still rewriting objects.
   std::shared_ptr<Handover> handover = std::make_shared<Handover>();
 };
 

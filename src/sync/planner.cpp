@@ -110,6 +110,10 @@ void linkDependencies(Plan& plan, const PlanRequest& request, safety::OwnWrites&
     // value.
     if (isCustomObject(step) && !writes.hasOneVersion(step)) step.spareFromAnnotation();
     if (auto obstacle = obstacleTo(step, standingOf)) step.stopAt(std::move(*obstacle));
+    // It could refuse or alter rewrites that were rehearsed without it.
+    if (request.besideMigration && stageOf(step.id()) == Stage::Interceptors && !step.drifted)
+      step.stopAt(Outcome::pending(step.outcome.action,
+                                   "waiting for a migration to end, since this object intercepts requests"));
   }
 }
 

@@ -129,12 +129,15 @@ bool Reconciler::servesMoreNow(const PassThread& migration) const {
   });
 }
 
-/// Takes in the migrations that have ended, after cancelling those that the source no longer wants.
+/// Takes in the migrations that have ended, after cancelling those whose CRD the source wants otherwise. One
+/// whose CRD has left the source is waited for, since no later pass would finish it.
 void Reconciler::collectMigrations(const Context& context, const Targets& source) {
   for (auto running = migrations_.begin(); running != migrations_.end();) {
     const Handover::Crds kept = (*running)->kept();
     const bool outdated = (*running)->isOutdatedBy(source);
-    const bool ends = outdated || (*running)->hasEnded();
+    const auto hasLeft = [&](const auto& crd) { return !source.objects.contains(crd.first); };
+    const bool anyHasLeft = std::ranges::any_of(kept, hasLeft);
+    const bool ends = outdated || anyHasLeft || (*running)->hasEnded();
     // What waits for a CRD is due along with it.
     if (ends || servesMoreNow(**running)) {
       for (const auto& [crd, served] : kept) queue_.expedite(crd);
@@ -145,7 +148,7 @@ void Reconciler::collectMigrations(const Context& context, const Targets& source
     }
     const std::unique_ptr<PassThread> ended = std::move(*running);
     running = migrations_.erase(running);
-    if (outdated) ended->cancel();
+    if (outdated && !anyHasLeft) ended->cancel();
     const Pass pass = ended->finish();
     for (std::size_t index = 0; index < pass.plan.steps.size(); ++index) {
       const Step& step = pass.plan.steps[index];
@@ -154,6 +157,9 @@ void Reconciler::collectMigrations(const Context& context, const Targets& source
       // It may have drifted meanwhile.
       if (!pass.results.steps[index].outcome.retry) queue_.expedite(step.id());
     }
+    queue_.expedite([](const WorkQueue::Entry& entry) {
+      return stageOf(entry.manifest->id) == Stage::Interceptors && entry.outcome && entry.outcome->retry;
+    });
   }
 }
 
@@ -176,6 +182,10 @@ std::optional<Pass> Reconciler::runPass(const Context& context, std::shared_ptr<
                                         PlanRequest request, PassHooks passHooks,
                                         const std::function<bool()>& commitWaits) {
   if (!commitWaits) return executor_.runPass(context, request, passHooks);
+  Record::CrdsProgress progress = progressOfCrds();
+  for (const Target* target : request.due) {
+    if (target->id.isCrd()) progress.at(target->id).stage = Record::CrdProgress::Stage::UnderWay;
+  }
   auto thread = std::make_unique<PassThread>(executor_, context, std::move(source), std::move(request),
                                              std::move(passHooks));
   const std::optional<Handover::Writes> writes = thread->awaitEndOrHandover(commitWaits);
@@ -186,6 +196,7 @@ std::optional<Pass> Reconciler::runPass(const Context& context, std::shared_ptr<
   }
   for (const auto& [crd, served] : thread->kept()) queue_.leaveToMigration(crd, served);
   migrations_.push_back(std::move(thread));
+  handedOver_.emplace_back(current_->commit, std::move(progress));
   recordSchedule_.restart();
   return std::nullopt;
 }
@@ -212,6 +223,7 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
     std::erase_if(request.due, [&](const Target* target) { return kept.contains(target->id); });
     for (const auto& [crd, served] : kept) queue_.leaveToMigration(crd, served);
   }
+  request.besideMigration = !migrations_.empty();
   request.earlier = currentStandings();
   request.record = store_.record();
   if (context.policy.options.prune && store_.record() != nullptr)
@@ -254,6 +266,7 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
     }
     describeState(record);
   });
+  handedOver_.clear();
 }
 
 // Before the objects are written, so that a crash orphans none of them; and before any is deleted.
@@ -289,12 +302,10 @@ void Reconciler::listObjects(Record& record, const Targets& source) const {
 void Reconciler::describeState(Record& record) const {
   record.setError(refusal_.empty() ? fetchError_ : refusal_);
   const auto earlier = std::exchange(record.problems, {});
-  std::vector<ObjectId> blockedCrds;
   const auto note = [&](const ObjectId& id, const std::string& version, const std::string& file,
                         const Outcome& outcome) {
     if (outcome.state == State::Ready) return;
     const bool awaitsWebhook = outcome.state == State::Pending && outcome.blockedByWebhook;
-    if (id.isCrd() && !awaitsWebhook) blockedCrds.push_back(id);
     const auto before = earlier.find(id);
     const bool lasts = before != earlier.end() && !before->second.awaitsWebhook;
     record.addProblem(id,
@@ -316,9 +327,28 @@ void Reconciler::describeState(Record& record) const {
   }
   for (const auto& [id, removal] : queue_.removals())
     note(id, removal.version, removal.file, removal.outcome);
-  record.markPassed(current_->commit, blockedCrds);
+  for (const auto& [commit, crds] : handedOver_) record.markPassed(commit, crds);
+  record.markPassed(current_->commit, progressOfCrds());
   if (record.problems.empty()) record.appliedRevision = current_->commit;
   if (allServed) record.markServed(std::move(served));
+}
+
+Record::CrdsProgress Reconciler::progressOfCrds() const {
+  using CrdStage = Record::CrdProgress::Stage;
+  const auto stageAfter = [](const Outcome& outcome) {
+    if (outcome.state == State::Pending)
+      return outcome.blockedByWebhook ? CrdStage::Applied : CrdStage::UnderWay;
+    return outcome.state == State::Ready ? CrdStage::Applied : CrdStage::Blocked;
+  };
+  Record::CrdsProgress crds;
+  for (const auto& [id, entry] : queue_.entries()) {
+    if (id.isCrd())
+      crds[id] = {entry.outcome ? stageAfter(*entry.outcome) : CrdStage::UnderWay, entry.manifest->digest};
+  }
+  for (const auto& [id, removal] : queue_.removals()) {
+    if (id.isCrd() && removal.outcome.state != State::Ready) crds[id] = {CrdStage::Blocked, ""};
+  }
+  return crds;
 }
 
 void Reconciler::finishRecord(const Context& context, const std::function<void(Record&)>& change) {

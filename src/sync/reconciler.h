@@ -84,6 +84,7 @@ class Reconciler {
   bool recordInventory(const Context& context, const Targets& source, const Plan& plan);
   void listObjects(Record& record, const Targets& source) const;
   void describeState(Record& record) const;
+  [[nodiscard]] Record::CrdsProgress progressOfCrds() const;
   void finishRecord(const Context& context, const std::function<void(Record&)>& change);
   [[nodiscard]] bool crdsAreServed(const Plan& plan, const Results& results) const;
 
@@ -103,6 +104,8 @@ class Reconciler {
   std::string refusal_;
   std::string fetchError_;
   std::list<std::unique_ptr<PassThread>> migrations_;  ///< Passes that have handed over.
+  /// The commits of such passes, until the record has them.
+  std::vector<std::pair<std::string, Record::CrdsProgress>> handedOver_;
 };
 
 }  // namespace crdsync::sync

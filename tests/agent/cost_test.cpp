@@ -49,6 +49,30 @@ TEST_F(Cost, AHoldListsNothingUntilItsObjectOrItsCrdChanges) {
   EXPECT_TRUE(eventually([&] { return live(widget("ours", {}))["spec"]["size"] == 2; }));
 }
 
+TEST_F(Cost, AHoldBacksOffFromABusyObjectAndStillLiftsAtItsFix) {
+  commit({widgetCrd()});
+  const Agent agent(following());
+  settle(agent);
+  const Json blue = widget("blue", {{"color", "navy"}});
+  create(blue);
+  commit({withoutColor()});
+  const auto isIn = [&](const char* state) { return annotation(widgetCrd(), "crdsync.io/state") == state; };
+  ASSERT_TRUE(eventually([&] { return isIn("Held"); }));
+  takeRequests();
+  constexpr int kWrites = 40;
+  for (int size = 1; size <= kWrites; ++size) {
+    patch(blue, {{"spec", {{"size", size}}}});
+    systemClock().sleepFor(400ms, {});
+  }
+  const auto listsAll = [](const Audited& request) {
+    return request.verb == "list" && request.uri.find("/v1/widgets?") != std::string::npos;
+  };
+  EXPECT_LE(std::ranges::count_if(takeRequests(), listsAll), 8);
+
+  patch(blue, {{"spec", {{"color", nullptr}}}});
+  EXPECT_TRUE(eventually([&] { return !isIn("Held"); }, kRepairTime));
+}
+
 TEST_F(Cost, SomeoneElsesAnnotationCausesNoRequestUnlessTheManifestRemovesIt) {
   const Json strict = annotated(configMap("strict"), "note-", "");
   commit({configMap("plain"), strict});

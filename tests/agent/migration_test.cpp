@@ -18,7 +18,7 @@ class StalledMigration : public AgentTest {
     settle(*agent);
     create(widget("blue", {{"color", "navy"}}));
     proxy.setFaults(Json::array({{{"match", request}, {"fault", "gate"}, {"times", 1}}}));
-    commit({inVersion2(), setting(2)});
+    migrating = commit({inVersion2(), setting(2)});
     ASSERT_TRUE(eventually([&] { return contains(proxy.seen(), "gate", &ApiProxy::Seen::fault); }));
   }
   void release() { proxy.setFaults(Json::array()); }
@@ -44,6 +44,7 @@ class StalledMigration : public AgentTest {
   static constexpr const char* kRewrite = "fieldManager=crdsync-migration$";
   ApiProxy proxy{plane};
   std::optional<Agent> agent;
+  std::string migrating;  ///< The commit that started the migration.
 };
 
 class AnyStalledMigration : public StalledMigration, public testing::WithParamInterface<const char*> {};
@@ -87,8 +88,54 @@ TEST_F(StalledMigration, EndsWhenACommitRevertsIt) {
   stallAt(kRewrite);
   ASSERT_TRUE(arrives(setting(3), commit({inVersion2(), setting(3)})));
   EXPECT_TRUE(endsIn("v1", commit({widgetCrd(), setting(4)})));
+  EXPECT_THAT(crdsync({"wait", "widgets." + group, "--revision", migrating}), exitsWith(3));
   EXPECT_EQ(storedBlue()["apiVersion"], group + "/v1");
   EXPECT_EQ(storedBlue()["spec"]["color"], "navy");
+}
+
+TEST_F(StalledMigration, IsFinishedEvenIfItsCrdLeavesTheSource) {
+  stallAt(kRewrite);
+  ASSERT_TRUE(arrives(setting(3), commit({inVersion2(), setting(3)})));
+  commit({setting(4)});
+  EXPECT_FALSE(eventually([&] { return live(setting(4))["data"]["value"] == "4"; }, std::chrono::seconds(2)));
+  release();
+  EXPECT_TRUE(eventually([&] { return live(setting(4))["data"]["value"] == "4"; }));
+  EXPECT_EQ(live(widgetCrd())["spec"]["versions"].size(), 1);
+  EXPECT_EQ(storedBlue()["apiVersion"], group + "/v2");
+}
+
+TEST_F(StalledMigration, GoesOnThroughANewLabelAndKeepsInterceptorsWaiting) {
+  stallAt(kRewrite);
+  const Json interceptor = {{"apiVersion", "admissionregistration.k8s.io/v1"},
+                            {"kind", "ValidatingWebhookConfiguration"},
+                            {"metadata", {{"name", group}}}};
+  Json relabelled = inVersion2();
+  relabelled["metadata"]["labels"]["team"] = "shop";
+  const std::string later = commit({relabelled, setting(3), interceptor});
+  ASSERT_TRUE(arrives(setting(3), later));
+  EXPECT_TRUE(eventually([&] { return agent->metric(R"(crdsync_objects{state="Pending"})") == 2; }));
+  EXPECT_TRUE(live(interceptor).is_null());
+  release();
+  ASSERT_TRUE(endsIn("v2", later));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["labels"]["team"], "shop");
+  EXPECT_FALSE(live(interceptor).is_null());
+  EXPECT_EQ(proxy.seen("blue?fieldManager=crdsync-migration").size() - proxy.seen("migration&dryRun").size(),
+            1);
+}
+
+TEST_F(StalledMigration, CountsAsAppliedForEachCommitThatItSpans) {
+  stallAt(kRewrite);
+  const std::string second = commit({inVersion2(), setting(3)});
+  ASSERT_TRUE(arrives(setting(3), second));
+  const std::string third = commit({inVersion2(), setting(4)});
+  ASSERT_TRUE(arrives(setting(4), third));
+  const auto waitFor = [&](const std::string& revision) {
+    return crdsync({"wait", "widgets." + group, "--revision", revision, "--timeout", "1s"});
+  };
+  for (const std::string& revision : {migrating, second}) EXPECT_THAT(waitFor(revision), exitsWith(2));
+  release();
+  ASSERT_TRUE(endsIn("v2", third));
+  for (const std::string& revision : {migrating, second}) EXPECT_THAT(waitFor(revision), exitsWith(0));
 }
 
 TEST_F(StalledMigration, KeepsAnAtomicReleaseTogether) {

@@ -155,7 +155,9 @@ TEST(Manifests, NameWhatOnlyLooksLikeASpace) {
 
 TEST(Manifests, PastTheLimitsOnQuadraticWorkAreRefused) {
   std::string tags;
-  for (int number = 0; number < 2000; ++number) tags += fmt::format("%TAG !t{}! a\n", number);
+  const auto lineBreaks = std::to_array({"\n", "\r", "\xc2\x85", "\u2028", "\u2029"});
+  for (std::size_t number = 0; number < 1100; ++number)
+    tags += fmt::format("%TAG !t{}! a{}", number, lineBreaks.at(number % lineBreaks.size()));
   EXPECT_THAT(errorOf([&] { manifest::readManifests(tags + "---\n", "a", "a"); }),
               testing::HasSubstr("limit of 1000 %TAG lines"));
   const Json crd = {{"apiVersion", "apiextensions.k8s.io/v1"},
