@@ -6,6 +6,8 @@
 namespace crdsync::sync {
 namespace {
 
+constexpr Duration kLookEvery(20);
+
 /// Other labels and annotations can follow once the migration has ended.
 bool askTheSame(const Manifest& one, const Manifest& other) {
   if (one.digest == other.digest) return true;
@@ -28,12 +30,22 @@ PassThread::PassThread(Executor& executor, const Context& context, std::shared_p
 }
 
 std::optional<Handover::Writes> PassThread::awaitEndOrHandover(const std::function<bool()>& commitWaits) {
-  constexpr Duration kLookEvery(20);
   while (!endsWithin(kLookEvery)) {
     if (!commitWaits()) continue;
     if (auto writes = request_.handover->tryTake()) return writes;
   }
   return std::nullopt;
+}
+
+bool PassThread::awaitEnd(const std::function<bool()>& commitWaits) const {
+  while (!endsWithin(kLookEvery)) {
+    if (commitWaits()) return false;
+  }
+  return true;
+}
+
+bool PassThread::isOrphanedBy(const Targets& source) const {
+  return std::ranges::any_of(kept(), [&](const auto& crd) { return !source.objects.contains(crd.first); });
 }
 
 bool PassThread::isOutdatedBy(const Targets& source) const {

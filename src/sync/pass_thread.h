@@ -25,6 +25,10 @@ class PassThread {
   [[nodiscard]] Handover::Crds kept() const { return request_.handover->kept(); }
   /// This source has one of the kept CRDs with another spec, or with other instructions to crdsync.
   [[nodiscard]] bool isOutdatedBy(const Targets& source) const;
+  /// This source lacks one of the kept CRDs.
+  [[nodiscard]] bool isOrphanedBy(const Targets& source) const;
+  /// False if a commit waits before the pass has ended.
+  [[nodiscard]] bool awaitEnd(const std::function<bool()>& commitWaits) const;
   [[nodiscard]] bool hasEnded() const { return endsWithin(Duration()); }
   void cancel() { stop_.request_stop(); }
   /// Waits for the end. Throws what Executor::runPass throws.

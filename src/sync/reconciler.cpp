@@ -129,15 +129,22 @@ bool Reconciler::servesMoreNow(const PassThread& migration) const {
   });
 }
 
-/// Takes in the migrations that have ended, after cancelling those whose CRD the source wants otherwise. One
-/// whose CRD has left the source is waited for, since no later pass would finish it.
+/// No later pass would finish the migration of a CRD that has left the source. False if a newer commit waits.
+bool Reconciler::awaitOrphanedMigrations(const Targets& source, const ReconcilerHooks& hooks) {
+  for (const auto& migration : migrations_) {
+    if (migration->isOutdatedBy(source)) migration->cancel();
+  }
+  return std::ranges::all_of(migrations_, [&](const auto& migration) {
+    return !migration->isOrphanedBy(source) || migration->awaitEnd(hooks.commitWaits);
+  });
+}
+
+/// Takes in the migrations that have ended, after cancelling those whose CRD the source wants otherwise.
 void Reconciler::collectMigrations(const Context& context, const Targets& source) {
   for (auto running = migrations_.begin(); running != migrations_.end();) {
     const Handover::Crds kept = (*running)->kept();
     const bool outdated = (*running)->isOutdatedBy(source);
-    const auto hasLeft = [&](const auto& crd) { return !source.objects.contains(crd.first); };
-    const bool anyHasLeft = std::ranges::any_of(kept, hasLeft);
-    const bool ends = outdated || anyHasLeft || (*running)->hasEnded();
+    const bool ends = outdated || (*running)->hasEnded();
     // What waits for a CRD is due along with it.
     if (ends || servesMoreNow(**running)) {
       for (const auto& [crd, served] : kept) queue_.expedite(crd);
@@ -148,7 +155,7 @@ void Reconciler::collectMigrations(const Context& context, const Targets& source
     }
     const std::unique_ptr<PassThread> ended = std::move(*running);
     running = migrations_.erase(running);
-    if (outdated && !anyHasLeft) ended->cancel();
+    if (outdated) ended->cancel();
     const Pass pass = ended->finish();
     for (std::size_t index = 0; index < pass.plan.steps.size(); ++index) {
       const Step& step = pass.plan.steps[index];
@@ -212,6 +219,7 @@ void Reconciler::absorb(const Context& context, const Step& step, const StepResu
 void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>& mapped,
                           const ReconcilerHooks& hooks) {
   Targets& source = *mapped;
+  if (!awaitOrphanedMigrations(source, hooks)) return;
   collectMigrations(context, source);
   store_.rebuildIfDamaged();
   if (store_.record() != nullptr && lacksAnyOf(*store_.record(), source)) hooks.onWriteAhead();

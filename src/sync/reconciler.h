@@ -79,6 +79,7 @@ class Reconciler {
                               PlanRequest request, PassHooks passHooks,
                               const std::function<bool()>& commitWaits);
   void absorb(const Context& context, const Step& step, const StepResult& result, bool interrupted);
+  [[nodiscard]] bool awaitOrphanedMigrations(const Targets& source, const ReconcilerHooks& hooks);
   void collectMigrations(const Context& context, const Targets& source);
   [[nodiscard]] bool servesMoreNow(const PassThread& migration) const;
   bool recordInventory(const Context& context, const Targets& source, const Plan& plan);

@@ -104,6 +104,15 @@ TEST_F(StalledMigration, IsFinishedEvenIfItsCrdLeavesTheSource) {
   EXPECT_EQ(storedBlue()["apiVersion"], group + "/v2");
 }
 
+TEST_F(StalledMigration, EndsWhenACommitRevertsItAfterItsCrdHadLeft) {
+  stallAt(kRewrite);
+  ASSERT_TRUE(arrives(setting(3), commit({inVersion2(), setting(3)})));
+  const std::string without = commit({setting(4)});
+  ASSERT_TRUE(eventually([&] { return agent->log().find("new revision " + without) != std::string::npos; }));
+  EXPECT_TRUE(endsIn("v1", commit({widgetCrd(), setting(5)})));
+  EXPECT_EQ(storedBlue()["spec"]["color"], "navy");
+}
+
 TEST_F(StalledMigration, GoesOnThroughANewLabelAndKeepsInterceptorsWaiting) {
   stallAt(kRewrite);
   const Json interceptor = {{"apiVersion", "admissionregistration.k8s.io/v1"},
