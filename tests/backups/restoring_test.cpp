@@ -165,6 +165,7 @@ TEST_F(Restoring, PutsBackTheItemsOfOthersThatAnAtomicListLost) {
 }
 
 TEST_F(Restoring, TakesOutAnAcceptedDefaultUnlessSomebodyHasChosenIt) {
+  if (plane.minor() < 30) GTEST_SKIP() << "only ratcheting lets the invalid default be stored";
   const auto crdOf = [&](const Json& size) {
     Json crd = withProperty("size", size);
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]

@@ -29,7 +29,7 @@ TEST_F(Accepts, InTheManifestAreSpentAndCanBeRenewed) {
     EXPECT_THAT(held, exitsWith(3));
     EXPECT_THAT(held.message(crdName), HasSubstr("change it to .spec.color@2"));
   }
-  EXPECT_EQ(storedAfterAWrite(blue)["spec"], blue["spec"]);
+  EXPECT_EQ(live(blue)["spec"], blue["spec"]);
   const Result renewed = applying({saying(".spec.color@2", withoutColor())});
   EXPECT_THAT(renewed, exitsWith(0));
   EXPECT_THAT(renewed.err, testing::Not(HasSubstr("matches no finding")));

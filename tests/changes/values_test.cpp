@@ -26,7 +26,7 @@ TEST_F(Values, AStatusValueThatIsDroppedOrRetypedHoldsButATighterLimitOnlyIfItLo
               ElementsAre("type-changed .status.id"));
   const Result tighter =
       applying({statusCrd("{'id': {'type': 'string', 'maxLength': 2}, 'phase': {'type': 'string'}}")});
-  const bool ratchetsStatus = ControlPlane::shared().minor() >= 33;
+  const bool ratchetsStatus = plane.minor() >= 33;
   EXPECT_EQ(tighter.json()["verdict"], ratchetsStatus ? "warning" : "held");
 
   // The server confirms the verdict.
@@ -204,7 +204,7 @@ TEST_F(Values, ANewFieldNeedsNoWatchAndTheResourceFieldsAreNeverNew) {
 }
 
 TEST_F(Values, OneCommitRetypesASelectableField) {
-  if (ControlPlane::shared().minor() < 31) GTEST_SKIP() << "selectable fields came with Kubernetes 1.31";
+  if (plane.minor() < 31) GTEST_SKIP() << "selectable fields came with Kubernetes 1.31";
   const auto selectable = [&](const char* type) {
     Json crd = withProperty("size", {{"type", type}});
     crd["spec"]["versions"][0]["selectableFields"] = json("[{'jsonPath': '.spec.size'}]");
@@ -251,7 +251,7 @@ TEST_F(Values, TheVerdictIsGreenOnlyIfNothingIsLostOrUnchecked) {
 class Ratcheting : public ChangeTest {};
 
 TEST_F(Ratcheting, MustGoOnForAnObjectThatIsInvalidAlready) {
-  if (ControlPlane::shared().minor() < 30) GTEST_SKIP() << "ratcheting came with Kubernetes 1.30";
+  if (plane.minor() < 30) GTEST_SKIP() << "ratcheting came with Kubernetes 1.30";
   const auto specOf = [](Json& version) -> Json& {
     return version["schema"]["openAPIV3Schema"]["properties"]["spec"];
   };

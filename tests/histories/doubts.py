@@ -41,7 +41,7 @@ def doubts_about(world: World, commit: Commit, role: str) -> list[Doubt]:
 def is_acceptable(world: World, commit: Commit, doubt: Doubt) -> bool:
     """Whether an accept is sure to let the commit through, with an effect that the model knows."""
     if doubt.reason in ("invalid", "required"):  # The server may refuse to apply or migrate such an object.
-        return doubt.widget not in commit.git and same_versions(world.revision, commit.revision)
+        return world.ratchets and doubt.widget not in commit.git and same_versions(world.revision, commit.revision)
     return doubt.reason in ("dropped", "lossy", VERSION_IN_USE)
 
 

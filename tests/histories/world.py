@@ -21,6 +21,7 @@ class Commit:
 
 class World:
     def __init__(self, name: str, dice: Random, webhook_server: WebhookServer, server_minor: int) -> None:
+        self.ratchets = server_minor >= 30
         self.ratchets_status = server_minor >= 33
         self.name = name
         self.group = f"{name}.histories.test"

@@ -44,7 +44,9 @@ TEST_F(CelRules, HoldUntilTheObjectsAreFixedOrTheFindingIsAccepted) {
   const Result held = apply();
   EXPECT_THAT(held, exitsWith(3));
   EXPECT_THAT(held.message(crdName),
-              AllOf(HasSubstr("size is off"), HasSubstr("can't be edited"), HasSubstr(ns + "/blue")));
+              AllOf(HasSubstr("size is off"),
+                    HasSubstr(plane.minor() < 30 ? "can't be written at all" : "can't be edited"),
+                    HasSubstr(ns + "/blue")));
   EXPECT_THAT(held.everything(), Not(HasSubstr(":31337")));
   EXPECT_FALSE(isInForce("self < 10"));
 
@@ -84,6 +86,7 @@ TEST_F(CelRules, HoldACommitWhoseOwnRewriteTheyRefuse) {
 }
 
 TEST_F(CelRules, ThatTheServerForgivesShowNoValueInItsWarnings) {
+  if (plane.minor() < 30) GTEST_SKIP() << "ratcheting came with Kubernetes 1.30";
   create(sized(31337));
   Json properties = defaultProperties();
   properties["size"]["x-kubernetes-validations"] =
@@ -128,6 +131,7 @@ TEST_F(CelRules, JudgeObjectsAsTheWebhookConvertsThem) {
 }
 
 TEST_F(CelRules, ThatAnObjectFailsMustStayForgiven) {
+  if (plane.minor() < 30) GTEST_SKIP() << "ratcheting came with Kubernetes 1.30";
   Json version = versionOf("v1", true, defaultProperties());
   const auto specOf = [](Json& entry) -> Json& {
     return entry["schema"]["openAPIV3Schema"]["properties"]["spec"];

@@ -98,7 +98,9 @@ TEST_F(Retirement, DoesNotStartIfAnObjectCannotBeRewritten) {
   const Result held = apply({"--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})});
   EXPECT_THAT(held, exitsWith(3));
   EXPECT_THAT(held.message(crdName), HasSubstr(ns + "/w13"));
-  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
+  EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1"}));
+  // Without ratcheting, the objects must be valid in the new version, which is therefore added first.
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], plane.minor() < 30 ? 2 : 1);
 }
 
 TEST_F(Retirement, FinishesBesideAnObjectOfTheSourceThatIsRefused) {

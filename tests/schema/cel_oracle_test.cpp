@@ -141,7 +141,10 @@ class CelOracle : public testing::Test {
     for (std::sregex_iterator match(objection.begin(), objection.end(), mention), end; match != end; ++match)
       refused.emplace(std::stoul((*match)[3]), (*match)[1]);
     if (refused.empty()) throw Error(objection);
-    EXPECT_THAT(objection, testing::Not(testing::HasSubstr("compilation failed")));
+    // An older server lacks some of the libraries.
+    if (liveServer().minor >= kServer.minor) {
+      EXPECT_THAT(objection, testing::Not(testing::HasSubstr("compilation failed")));
+    }
     for (const auto& [index, place] : refused) {
       rules_.erase(stringAt(rulesAt(crd, place).at(index), "message"));
       rulesAt(crd, place).erase(index);
@@ -268,6 +271,7 @@ TEST_F(CelOracle, NeverPassesWhatTheServerStopsForItsCost) {
        400}};
   Json properties;
   for (const auto& [rule, size] : rulesAndSizes) {
+    if (rule.starts_with("sets.") && liveServer().minor < 30) continue;
     properties[fmt::format("f{}", properties.size())] = {
         {"type", "array"},
         {"maxItems", size},

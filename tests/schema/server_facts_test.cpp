@@ -52,9 +52,12 @@ TEST(Formats, AcceptWhatTheApiServerAccepts) {
   const Json crd = crdWithFields(properties);
   install({crd});
   const std::vector<Answer> answers = tryCreating(objects);
+  const schema::Crd parsed = schema::Crd::parse(crd, liveServer());
   for (std::size_t index = 0; index < objects.size(); ++index) {
-    EXPECT_EQ(problemsUnder(crd, objects[index]).empty(), answers[index].object.has_value())
-        << objects[index]["spec"];
+    const bool passes = schema::problemsUnder(parsed, objects[index]).empty();
+    // What an older server takes beyond that depends on the Go that built it.
+    if (!passes && liveServer().minor < kServer.minor) continue;
+    EXPECT_EQ(passes, answers[index].object.has_value()) << objects[index]["spec"];
   }
 }
 

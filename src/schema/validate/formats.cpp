@@ -107,6 +107,8 @@ bool isEmail(const std::string& text) {
          (isDottedWords(domain) || matches<R"(\[[[:xdigit:].:]+\])">(domain));
 }
 
+bool isEmailAtAName(const std::string& text) { return isEmail(text) && text.find("@[") == std::string::npos; }
+
 bool isIsbn10(const std::string& text) {
   const std::string digits = without(cel::pattern<R"([\s-])">(), text);
   if (!matches<R"(\d{9}[\dX])">(digits)) return false;
@@ -168,6 +170,8 @@ std::optional<std::pair<double, double>> formatRange(const std::string& format, 
 FormatCheck formatCheck(const std::string& format, ServerVersion server) {
   if (server.checksNameFormats() && format == "k8s-short-name") return isShortName;
   if (server.checksNameFormats() && format == "k8s-long-name") return isLongName;
+  // An address in place of the domain came with Go 1.23, which builds Kubernetes 1.32.
+  if (server.minor < 32 && format == "email") return isEmailAtAName;
   static const std::map<std::string, FormatCheck> checks = {
       {"bsonobjectid", matches<"[[:xdigit:]]{24}">},
       {"byte", sharedWithCel<cel::isPaddedBase64>},
