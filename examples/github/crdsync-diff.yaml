@@ -2,14 +2,13 @@
 # It needs the variable CRDSYNC_IMAGE (your build of the image) and the secret KUBECONFIG_READ_ONLY.
 # Forks and Dependabot don't get that secret, so their pull requests are compared with the base branch.
 name: CRD diff
-on:
-  pull_request:
-    paths: ["crds/**"]
+# There is no filter on paths, because a kustomize base or a values file in another folder can change a CRD too.
+on: [pull_request, merge_group]
 permissions:
   contents: read
   pull-requests: write
 concurrency:
-  group: crdsync-${{ github.event.pull_request.number }}
+  group: crdsync-${{ github.event.pull_request.number || github.sha }}
   cancel-in-progress: true
 jobs:
   diff:

@@ -3,7 +3,6 @@
 .crdsync:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-      changes: ["crds/**/*"]
   variables:
     # Give the same settings as the agent has. Each flag of crdsync has such a variable.
     CRDSYNC_PATH: crds
@@ -37,6 +36,7 @@ crdsync-prepare:
           fi
           ;;
       esac
+      git diff --no-renames --name-only base merged >../changed
       # The artifact has only the two commits, without their history.
       git init --quiet --bare --initial-branch=merged ../merged.git
       git -C ../merged.git fetch --quiet --no-tags --depth=1 "$PWD" merged:merged base:base
@@ -61,6 +61,10 @@ crdsync-diff:
         sed 's/^/    /' .crdsync/conflicts
       elif [ -n "${KUBECONFIG:-}" ]; then
         crdsync diff --repo .crdsync/merged.git --kubeconfig "$KUBECONFIG" -o markdown || code=$?
+      elif echo "${CRDSYNC_VALUES:-}" | tr ',' '\n' | sed 's|^ *||; s|^\./||' | grep -qFxf .crdsync/changed; then
+        # Both revisions would be rendered with the same file.
+        code=2
+        printf '### ❌ crdsync: the check did not run\n\nA change to a file of CRDSYNC_VALUES can be checked only with a KUBECONFIG.\n'
       else
         printf '> **No cluster was checked.** This pipeline has no KUBECONFIG, so crdsync compared the merged result with the\n'
         printf '> target branch. Every breaking change counts, even if it would harm no live object.\n\n'

@@ -6,12 +6,66 @@
 #include "commands/releases.h"
 #include "commands/shown_change.h"
 #include "core/rule.h"
+#include "core/text.h"
+#include "prune/guards.h"
 #include "safety/accepts.h"
 #include "schema/diff/crd_diff.h"
+#include "schema/validate/admission.h"
 #include "source/releases/expansion.h"
 
 namespace crdsync::commands {
 namespace {
+
+void conclude(ObjectReport& report, const Outcome& outcome) {
+  report.action = outcome.action;
+  report.state = outcome.state;
+  report.message = outcome.message;
+}
+
+/// As far as the manifest alone shows that the deletion needs a confirmation.
+void judgeDeletion(ObjectReport& report, const Manifest& manifest, const Options& options) {
+  if (!options.prune || manifest.neverPrune || manifest.crd) return;
+  const auto isNamed = [&](const std::string& name) { return contains(options.confirmDeletion, name); };
+  const ObjectId& id = manifest.id;
+  prune::Removal removal{
+      .id = id, .way = prune::Removal::Way::Delete, .live = LiveState::of(at(manifest.body(), "metadata"))};
+  removal.confirmed = removal.live->deletionConfirmed || isNamed(id.name) || isNamed(id.qualifiedName()) ||
+                      isNamed(id.kind + "/" + id.qualifiedName());
+  prune::requireConfirmation(removal, {});
+  if (removal.outcome.state == State::Held) conclude(report, removal.outcome);
+}
+
+/// Judges new and changed objects by the CRDs of their own source.
+class Validator {
+ public:
+  explicit Validator(const std::vector<ManifestPtr>& manifests) {
+    for (const ManifestPtr& manifest : manifests) {
+      if (manifest->crd) definitions_[{manifest->crd->group, manifest->crd->kind}].manifest = manifest;
+    }
+  }
+
+  void judge(ObjectReport& report, const Manifest& object) {
+    constexpr std::size_t kProblemsShown = 5;
+    const auto found = definitions_.find({object.id.group, object.id.kind});
+    if (found == definitions_.end()) return;
+    auto& [manifest, crd] = found->second;
+    if (!crd) crd = schema::Crd::parse(manifest->body());
+    const auto problems =
+        schema::objectionsUnder(*crd, contentOf(object.body(), object.id), nullptr, patterns_).problems;
+    if (!problems.empty())
+      conclude(report,
+               Outcome::failed("invalid under its CRD: " + listSome(problems, kProblemsShown), Retry::Never));
+  }
+
+ private:
+  struct Definition {
+    ManifestPtr manifest;
+    std::optional<schema::Crd> crd;
+  };
+
+  std::map<std::pair<std::string, std::string>, Definition> definitions_;  ///< By group and kind.
+  schema::Patterns patterns_;
+};
 
 ObjectReport compareManifests(const Manifest* base, const Manifest* head, const Options& options) {
   const Manifest& latest = head != nullptr ? *head : *base;
@@ -58,11 +112,19 @@ Report compareRevisions(const Revision& base, const Revision& head, const Option
   std::map<ObjectId, std::pair<const Manifest*, const Manifest*>> pairs;
   for (const ManifestPtr& manifest : comparableManifests(base, head))
     pairs[manifest->id].first = manifest.get();
-  for (const ManifestPtr& manifest : comparableManifests(head, base))
-    pairs[manifest->id].second = manifest.get();
+  const std::vector<ManifestPtr> proposed = comparableManifests(head, base);
+  for (const ManifestPtr& manifest : proposed) pairs[manifest->id].second = manifest.get();
   Report report{.kind = Report::Kind::OfflineDiff, .revision = head.commit};
-  for (const auto& [id, pair] : pairs)
-    report.objects.push_back(compareManifests(pair.first, pair.second, options));
+  Validator validator(proposed);
+  for (const auto& [id, pair] : pairs) {
+    const auto& [before, after] = pair;
+    ObjectReport& object = report.objects.emplace_back(compareManifests(before, after, options));
+    if (after == nullptr) {
+      judgeDeletion(object, *before, options);
+    } else if (object.action != Action::Unchanged) {
+      validator.judge(object, *after);
+    }
+  }
   report.warnings = safety::unusedAccepts(report.objects, head, options.accept);
   for (const auto& more :
        {safety::cautions(report.objects), unexaminedReleases(head), unexaminedReleases(base),

@@ -114,6 +114,26 @@ TEST_F(CommandLine, ComparesTwoRevisionsOrPathsWithNoCluster) {
               HasSubstr("**Error:**"));
 }
 
+TEST_F(CommandLine, HoldsADeletedNamespaceAndRefusesAnInvalidObjectWithNoCluster) {
+  GitRepo repo;
+  repo.commit({{"w.yaml", readFile(examples / "manifests/widgets.yaml")},
+               {"n.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"}});
+  const auto afterCommit = [&](std::vector<std::string> flags = {}) {
+    flags.insert(flags.begin(), {"diff", "--repo", repo.path(), "--base", "HEAD~1", "--name", "shop"});
+    return crdsync(flags);
+  };
+  repo.commit({{"n.yaml", std::nullopt}});
+  EXPECT_THAT(afterCommit({"--prune"}), exitsWith(3));
+  EXPECT_THAT(afterCommit({"--prune", "--confirm-deletion", "shop"}), exitsWith(1));
+
+  const std::string widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: ";
+  repo.commit({{"o.yaml", widget + "{color: red}}"}});
+  EXPECT_THAT(afterCommit(), exitsWith(1));
+  repo.commit({{"o.yaml", widget + "{colour: red}}"}});
+  EXPECT_THAT(afterCommit(), exitsWith(2));
+  EXPECT_THAT(afterCommit().out, HasSubstr("colour"));
+}
+
 TEST_F(CommandLine, RefusesInputPastALimitQuicklyUnderAMemoryCap) {
   if (kSanitized) GTEST_SKIP() << "sanitizers reserve more address space than any cap";
   const auto refusal = [&](const std::string& content, std::uintmax_t size = 0) {

@@ -49,6 +49,7 @@ class Mistakes(ToolTest):
             ({"chart": chart, "ref": "v1"}, "the agent has one source"),
             ({"repo": REPO, "chartVersion": "1.x"}, "set agent.ref"),
             ({"repo": "https://bot:hunter2@git.example.com/shop.git"}, "has a password"),
+            ({"repo": f"https://{'t' * 40}@git.example.com/shop.git"}, "or a token"),
             ({"repo": REPO, "git": {"tokenKey": "token"}}, "set agent.git.secretName"),
             ({"repo": REPO, "git": {"secretName": "git"}}, "say which keys"),
             ({"repo": REPO, "git": {"secretName": "git", "sshKey": "identity"}}, "needs agent.git.knownHostsKey"),

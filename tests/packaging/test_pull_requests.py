@@ -284,8 +284,19 @@ class GitHubAction(ForgeTest):
 
     def test_the_base_may_lack_the_folder(self) -> None:
         self.push({"new/crds/one.json": config_map("newcomer")})
-        self.assertIn("newcomer", self.act("safe", {"kubeconfig": "", "path": "./new/crds/"}).summary)
+        self.assertIn("newcomer", self.act("warning", {"kubeconfig": "", "path": "./new/crds/"}).summary)
         self.assertIn("no such file or folder", self.act("error", {"kubeconfig": "", "path": "mistyped"}).summary)
+
+    def test_a_moved_folder_needs_a_cluster(self) -> None:
+        self.repository.git("checkout", "change")
+        self.repository.commit({"crds/widgets.json": None, "apis/widgets.json": REMOVES_A_USED_FIELD["crds/widgets.json"]})
+        self.assertIn("moves manifests", self.act("error", {"kubeconfig": "", "path": "apis"}).summary)
+        self.act("held", {"path": "apis"})
+
+    def test_a_changed_values_file_needs_a_cluster(self) -> None:
+        self.push({"prod.json": {"color": False}})
+        for flag in ("--values prod.json", "--values=./prod.json"):
+            self.assertIn("--values", self.act("error", {"kubeconfig": "", "flags": flag}).summary)
 
     def test_credentials_that_fail_are_an_error(self) -> None:
         self.push(ADDS_A_FIELD)
@@ -409,7 +420,7 @@ class GitLabPipeline(ForgeTest):
         # The crdsync image has no git, curl or Python.
         image = self.new_folder()
         (image / "crdsync").symlink_to(PROGRAM)
-        for name in ("bash", "cat", "sed"):
+        for name in ("bash", "cat", "grep", "sed", "tr"):
             (image / name).symlink_to(str(shutil.which(name)))
 
         waiting = {name: job for name, job in definition.items() if not name.startswith(".")}
@@ -482,6 +493,10 @@ class GitLabPipeline(ForgeTest):
         failed = self.pipeline(project="visitor/config", KUBECONFIG="", COMMENT_TOKEN="")
         self.assertEqual(list(failed), ["crdsync-note"])
         self.assertIn("The report is in the log of crdsync-diff", failed["crdsync-note"])
+
+    def test_a_changed_values_file_needs_a_cluster(self) -> None:
+        self.push({"prod.json": {"color": False}})
+        self.assertIn("only with a KUBECONFIG", self.pipeline(KUBECONFIG="", CRDSYNC_VALUES="a.json, ./prod.json")["crdsync-diff"])
 
     def test_a_failure_replaces_the_earlier_note(self) -> None:
         self.push(ADDS_A_FIELD)

@@ -15,8 +15,8 @@
     {{- fail "the agent has one source: set either agent.chart, or agent.repo with agent.ref and agent.path" -}}
   {{- else if and .repo .chartVersion -}}
     {{- fail "agent.chartVersion goes with agent.chart: for a git repository, set agent.ref" -}}
-  {{- else if regexMatch "^(?i)(https?|oci)://[^/]*:[^/]*@" (.repo | default .chart) -}}
-    {{- fail "the source's URL has a password, which everyone who may read pods would see: put it into a Secret instead" -}}
+  {{- else if regexMatch "^(?i)(https?|oci)://([^/]*:[^/]*|[^/]{30,})@" (.repo | default .chart) -}}
+    {{- fail "the source's URL has a password or a token, which everyone who may read pods would see: put it into a Secret instead" -}}
   {{- end -}}
   {{- with .git -}}
     {{- $hasKeys := or .tokenKey .caKey .sshKey .knownHostsKey -}}
