@@ -19,9 +19,9 @@ spec:
       serviceAccountName: shop-controller
       containers:
         - name: controller
-          # A placeholder that needs no second image.
+          # A placeholder that needs no second image. As process 1, it would ignore SIGTERM without the trap.
           image: crdsync
-          command: [sleep, infinity]
+          command: [sh, -c, "trap 'exit 0' TERM; sleep infinity & wait"]
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
