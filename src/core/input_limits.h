@@ -17,7 +17,9 @@ constexpr std::size_t kObjectBytes = 16 * kMiB;
 constexpr std::size_t kBytesPerValue = 16;
 constexpr std::size_t kObjects = 100'000;
 constexpr std::size_t kNestingDepth = 200;
-/// Values in one YAML or JSON document, with aliases expanded.
+/// Values in one document of a source, with aliases expanded.
+constexpr std::size_t kManifestValues = 2'000'000;
+/// Values in any other JSON document, such as a reply.
 constexpr std::size_t kDocumentValues = 4'000'000;
 /// What aliases may add to one file, as a rough size in memory.
 constexpr std::size_t kAliasBytes = 64 * kMiB;

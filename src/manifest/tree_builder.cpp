@@ -55,9 +55,9 @@ void TreeBuilder::beginValue() {
   if (open_.size() == 2 && open_[0].key == "items" && open_[1].node.value.is_array()) {
     document_.itemLines.push_back(line_);
   }
-  if (++values_ > limits::kDocumentValues) {
+  if (++values_ > limits::kManifestValues) {
     throw LineError(line_,
-                    fmt::format("more than the limit of {} values in one document", limits::kDocumentValues));
+                    fmt::format("more than the limit of {} values in one document", limits::kManifestValues));
   }
 }
 

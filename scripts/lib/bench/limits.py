@@ -36,9 +36,9 @@ INPUTS: dict[str, Callable[[], Files]] = {
     "500 MiB of objects in four files": lambda: ("---\n".join(megabyte(f"c{f}-{n}") for n in range(125)) for f in range(4)),
     "100,001 objects": lambda: iter(["---\n".join(head(f"c{n}") for n in range(100_001))]),
     "One text of 127 MiB": lambda: iter([head("c") + "text: " + "x" * (127 * MIB) + "\n"]),
-    "A List with over 4,000,000 values": lambda: iter([as_list(small_json(100_000))]),
-    "Two Lists of nearly 4,000,000 values": lambda: (as_list(small_json(23_000, name)) for name in "ab"),
-    "Two documents of 4,000,000 empty maps": lambda: (head(f"c{n}") + "list: [" + "{}," * 4_000_000 + "]\n" for n in range(2)),
+    "A List with over 2,000,000 values": lambda: iter([as_list(small_json(100_000))]),
+    "Two Lists of nearly 2,000,000 values": lambda: (as_list(small_json(11_500, name)) for name in "ab"),
+    "Two documents of nearly 2,000,000 empty maps": lambda: (head(f"c{n}") + "list: [" + "{}," * 1_999_000 + "]\n" for n in range(2)),
     "Aliases in 20 small files": lambda: (head(f"c{n}") + f"s: &s {'x' * 10_000}\nl: [{'*s,' * 1500}]\n" for n in range(20)),
 }
 
