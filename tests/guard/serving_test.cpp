@@ -202,7 +202,7 @@ TEST_F(Serving, RefusesNoSafeWriteWhileOneOfTwoReplicasStops) {
 }
 
 TEST_F(Serving, AnswersForManyObjectsWithinItsLimitAndAtOnceForAWidening) {
-  const std::uint32_t count = setting("CRDSYNC_GUARD_OBJECTS", 10'000);
+  const std::uint32_t count = setting("CRDSYNC_GUARD_OBJECTS", kSanitized ? 1000 : 10'000);
   startGuard();
   sendWithBlue(widgetCrd());
   multiply(stored(), count);
