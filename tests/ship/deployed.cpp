@@ -73,16 +73,16 @@ Command DeployedTest::asAccount(std::vector<std::string> arguments) {
 Command DeployedTest::command() {
   const Json spec = container();
   Command command = asAccount(spec["args"].get<std::vector<std::string>>());
-  for (const Json& from : spec["envFrom"]) {
+  for (const Json& from : at(spec, "envFrom")) {
     const Json settings = live(configMap(stringAt(from, "configMapRef", "name")));
     for (const auto& [name, value] : at(settings, "data").items())
       command.environment[name] = value.get<std::string>();
   }
-  for (const Json& variable : spec["env"]) {
+  for (const Json& variable : at(spec, "env")) {
     std::string value = stringAt(variable, "value");
     if (stringAt(variable, "valueFrom", "fieldRef", "fieldPath") == "metadata.name")
       value = stringAt(pod(), "metadata", "name");
-    for (const Json& mount : spec["volumeMounts"]) {
+    for (const Json& mount : at(spec, "volumeMounts")) {
       if (value != stringAt(mount, "mountPath")) continue;
       value = scratch.path() / stringAt(mount, "name");
       std::filesystem::create_directory(value);
