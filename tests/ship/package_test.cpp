@@ -61,6 +61,7 @@ TEST_F(Package, RunsFromAnInstalledTreeThatWasMoved) {
 }
 
 TEST_F(Package, RunsFromTheUnpackedArchive) {
+  if (kSanitized) GTEST_SKIP() << "the library of a sanitizer's build is too large to search";
   const std::filesystem::path packed = scratch.path() / "packed";
   mustRun({.arguments = {CRDSYNC_CPACK, "--config", binaryDir() / "CPackConfig.cmake", "-B", packed}});
   const std::string name =
