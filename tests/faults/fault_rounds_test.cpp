@@ -62,20 +62,7 @@ class FaultRounds : public AgentTest {
       }
       if (!running.hasExited()) ++hits_["SIGKILL in " + phase];
     }
-    // The server may hold a request, or the watches of a replaced schema, for over a minute.
-    Command patient = victim;
-    patient.arguments.insert(patient.arguments.end(), {"--timeout", "3m"});
-    const TimePoint began = systemClock().now();
-    const std::size_t earlier = proxy_.seen().size();
-    EXPECT_THAT(runProgram(patient), exitsWith(0));
-    if (systemClock().now() - began > 45s) printRequestsSince(earlier);
-  }
-
-  void printRequestsSince(std::size_t first) const {
-    const std::vector<ApiProxy::Seen> seen = proxy_.seen();
-    std::cout << "A run after a kill was slow. Its requests:\n";
-    for (std::size_t index = first; index < seen.size(); ++index)
-      std::cout << std::fixed << seen[index].seconds << " " << seen[index].request << "\n";
+    EXPECT_THAT(runProgram(victim), exitsWith(0));
   }
 
   void killedApplies() {

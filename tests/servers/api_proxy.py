@@ -65,7 +65,12 @@ class Handler(BaseHTTPRequestHandler):
     upstream: HTTPSConnection | None = None
 
     def serve(self) -> None:
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(length)
+        if len(body) < length:
+            # The client was killed. The server would wait a minute for the rest, and keep the CRD's old schema as long.
+            self.close_connection = True
+            return
         request = f"{self.command} {self.path}"
         rules = self.server.rules.read_text()
         with self.server.lock:
