@@ -1,6 +1,5 @@
 #include "commands/one_shot.h"
 
-#include <atomic>
 #include <set>
 
 #include "commands/commands.h"
@@ -59,7 +58,7 @@ void failUnfinished(const Context& context, Report& report, const std::string& e
 }
 
 Revision readSource(const Context& context, const Source& source, source::RevisionReader::Purpose purpose) {
-  std::atomic<std::size_t> crds = 0;
+  std::size_t crds = 0;
   return source::RevisionReader(source, context.policy.options, sync::renderingFor(context), purpose)
       .read(context.stop, [&] {
         if (++crds == kWorthAList)

@@ -18,7 +18,7 @@ class Loader {
   explicit Loader(KindFilter setsAside) : setsAside_(std::move(setsAside)) {}
 
   /// Throws Error if any file is unreadable or an object is defined in two ways. An unchanged file yields the
-  /// same Manifest pointers as before. `onCrd` is called for each CRD as it is found, on any thread.
+  /// same Manifest pointers as before. `onCrd` is called for each CRD as it is found.
   Revision load(
       const Snapshot& snapshot, const std::stop_token& stop = {}, const std::function<void()>& onCrd = [] {});
 
@@ -28,6 +28,8 @@ class Loader {
     std::vector<ManifestPtr> manifests;
     std::size_t bytes = 0;  ///< Of the file.
   };
+  [[nodiscard]] ParsedFile parse(const SourceFile& file) const;
+
   KindFilter setsAside_;
   std::map<std::string, ParsedFile> parsed_;
 };
