@@ -16,23 +16,28 @@
 namespace crdsync::commands {
 namespace {
 
+/// Each object's manifest in the base and in the head, or null.
+using Pairs = std::map<ObjectId, std::pair<const Manifest*, const Manifest*>>;
+
 void conclude(ObjectReport& report, const Outcome& outcome) {
   report.action = outcome.action;
   report.state = outcome.state;
   report.message = outcome.message;
 }
 
-/// As far as the manifest alone shows that the deletion needs a confirmation.
-void judgeDeletion(ObjectReport& report, const Manifest& manifest, const Options& options) {
-  if (!options.prune || manifest.neverPrune || manifest.crd) return;
-  const auto isNamed = [&](const std::string& name) { return contains(options.confirmDeletion, name); };
-  const ObjectId& id = manifest.id;
-  prune::Removal removal{
-      .id = id, .way = prune::Removal::Way::Delete, .live = LiveState::of(at(manifest.body(), "metadata"))};
-  removal.confirmed = removal.live->deletionConfirmed || isNamed(id.name) || isNamed(id.qualifiedName()) ||
-                      isNamed(id.kind + "/" + id.qualifiedName());
-  prune::requireConfirmation(removal, {});
-  if (removal.outcome.state == State::Held) conclude(report, removal.outcome);
+/// The deletions that would wait for a confirmation, as far as the manifests alone show.
+std::map<ObjectId, Outcome> heldDeletions(const Pairs& pairs, const Options& options) {
+  prune::Removals removals;
+  for (const auto& [id, pair] : pairs) {
+    if (options.prune && pair.second == nullptr && !pair.first->neverPrune)
+      removals.push_back({.id = id, .way = prune::Removal::Way::Delete});
+  }
+  prune::requireConfirmationsOffline(removals, options);
+  std::map<ObjectId, Outcome> held;
+  for (const prune::Removal& removal : removals) {
+    if (removal.outcome.state == State::Held) held.emplace(removal.id, removal.outcome);
+  }
+  return held;
 }
 
 /// Judges new and changed objects by the CRDs of their own source.
@@ -109,21 +114,19 @@ std::vector<ManifestPtr> comparableManifests(Revision side, const Revision& othe
 }  // namespace
 
 Report compareRevisions(const Revision& base, const Revision& head, const Options& options) {
-  std::map<ObjectId, std::pair<const Manifest*, const Manifest*>> pairs;
+  Pairs pairs;
   for (const ManifestPtr& manifest : comparableManifests(base, head))
     pairs[manifest->id].first = manifest.get();
   const std::vector<ManifestPtr> proposed = comparableManifests(head, base);
   for (const ManifestPtr& manifest : proposed) pairs[manifest->id].second = manifest.get();
   Report report{.kind = Report::Kind::OfflineDiff, .revision = head.commit};
   Validator validator(proposed);
+  const std::map<ObjectId, Outcome> held = heldDeletions(pairs, options);
   for (const auto& [id, pair] : pairs) {
     const auto& [before, after] = pair;
     ObjectReport& object = report.objects.emplace_back(compareManifests(before, after, options));
-    if (after == nullptr) {
-      judgeDeletion(object, *before, options);
-    } else if (object.action != Action::Unchanged) {
-      validator.judge(object, *after);
-    }
+    if (held.contains(id)) conclude(object, held.at(id));
+    if (after != nullptr && object.action != Action::Unchanged) validator.judge(object, *after);
   }
   report.warnings = safety::unusedAccepts(report.objects, head, options.accept);
   for (const auto& more :

@@ -60,6 +60,16 @@ bool namesInFull(const std::vector<std::string>& confirmed, const ObjectId& id) 
   return contains(confirmed, confirmationOf(id)) || contains(confirmed, id.kind + "/" + id.qualifiedName());
 }
 
+bool isConfirmed(const Removal& removal, const Policy& policy) {
+  const std::vector<std::string>& confirmed = policy.options.confirmDeletion;
+  const ObjectId& id = removal.id;
+  // An agent's settings outlive the deletion that they were for, and a short name may fit another object
+  // later.
+  const bool namesInShort =
+      !policy.isAgent && (contains(confirmed, id.name) || contains(confirmed, id.qualifiedName()));
+  return removal.live->deletionConfirmed || namesInShort || namesInFull(confirmed, id);
+}
+
 /// Why `count` objects may not be pruned at once, or "" if they may. With a `suspicion` that the source is
 /// mistyped, only a --max-prune that is spelled out allows any.
 std::string pruneRefusal(std::size_t count, const std::string& suspicion, std::size_t setSize,
@@ -261,12 +271,7 @@ Removal removalOf(const ObjectId& id, const Record::Entry& entry, std::optional<
   Removal removal{
       .id = id, .version = entry.version, .file = entry.file, .way = Way::Forget, .live = std::move(live)};
   if (!removal.live) return removal;
-  const std::vector<std::string>& confirmed = policy.options.confirmDeletion;
-  // An agent's settings outlive the deletion that they were for, and a short name may fit another object
-  // later.
-  const bool namesInShort =
-      !policy.isAgent && (contains(confirmed, id.name) || contains(confirmed, id.qualifiedName()));
-  removal.confirmed = removal.live->deletionConfirmed || namesInShort || namesInFull(confirmed, id);
+  removal.confirmed = isConfirmed(removal, policy);
   if (!removal.live->appliedBy(policy.set)) {
     removal.outcome = Outcome::skipped("left in place: this set did not apply it");
   } else if (removal.live->paused) {
@@ -307,6 +312,16 @@ void recheckOwners(Removals& removals, const ClusterFacts& cluster, const Policy
   for (Removal& removal : removals) {
     if (removal.way == Way::Delete && !removal.confirmed) requireConfirmation(removal, {});
   }
+}
+
+void requireConfirmationsOffline(Removals& removals, const Options& options) {
+  const Policy policy{.options = options};
+  for (Removal& removal : removals) {
+    removal.live = LiveState();  // A confirmation that comes with a manifest does not count.
+    removal.confirmed = isConfirmed(removal, policy);
+  }
+  distrustAmbiguousNames(removals, {{}, {}, policy});
+  for (Removal& removal : removals) requireConfirmation(removal, {});
 }
 
 void applyCommitGuards(Removals& removals, const CommitFacts& commit) {

@@ -61,6 +61,9 @@ void applyGuards(Removals& removals, const ClusterFacts& cluster, const std::opt
 /// Holds the deletions that have come to take data along since the guards let them through.
 void recheckOwners(Removals& removals, const ClusterFacts& cluster, const Policy& policy);
 
+/// For a comparison with no cluster. Holds the deletions that need a confirmation for their kind alone.
+void requireConfirmationsOffline(Removals& removals, const Options& options);
+
 /// The guards that depend on the commit. They run on the plan, and again on what came of it.
 void applyCommitGuards(Removals& removals, const CommitFacts& commit);
 

@@ -126,6 +126,17 @@ TEST_F(CommandLine, HoldsADeletedNamespaceAndRefusesAnInvalidObjectWithNoCluster
   EXPECT_THAT(afterCommit({"--prune"}), exitsWith(3));
   EXPECT_THAT(afterCommit({"--prune", "--confirm-deletion", "shop"}), exitsWith(1));
 
+  repo.commit({{"n.yaml", R"(
+{apiVersion: v1, kind: Namespace, metadata: {name: shop, annotations: {crdsync.io/confirm-deletion: "true"}}}
+---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: shop}})"}});
+  repo.commit({{"n.yaml", std::nullopt}});
+  EXPECT_THAT(afterCommit({"--prune", "--confirm-deletion", "shop"}), exitsWith(3));
+  EXPECT_THAT(afterCommit({"--prune", "--confirm-deletion", "PersistentVolume/shop"}), exitsWith(3));
+  EXPECT_THAT(
+      afterCommit({"--prune", "--confirm-deletion", "PersistentVolume/shop", "--confirm-deletion", "shop"}),
+      exitsWith(1));
+
   const std::string widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: ";
   repo.commit({{"o.yaml", widget + "{color: red}}"}});
   EXPECT_THAT(afterCommit(), exitsWith(1));
