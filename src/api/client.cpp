@@ -100,7 +100,7 @@ Report Client::ensureCrd(std::string manifest, const Options& options, const std
       if (!object->crd) throw Error(object->location + ": " + object->id.text() + " is not a CRD");
     }
     source::SourceTraits partOfTheSet = source::traitsOf(source);
-    partOfTheSet.isExcluded = [](const std::string&) { return true; };
+    partOfTheSet.isPartOfSet = true;
     sync::Executor executor(connection_->writer());
     return commands::apply(context, executor, partOfTheSet, std::move(revision));
   });

@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "commands/one_shot.h"
 #include "core/backoff.h"
+#include "sync/departed_crds.h"
 #include "sync/planner.h"
 #include "sync/work_queue.h"
 
@@ -14,6 +15,11 @@ const Record& requireRecord(const Context& context, sync::RecordStore& store) {
   store.load(context);
   if (store.record() == nullptr) throw Error(store.problem());
   return *store.record();
+}
+
+sync::PlanRequest requestToDelete(const std::map<ObjectId, Record::Entry>& objects) {
+  static const Targets noSource;
+  return {.source = noSource, .leaving = objects, .departedCrds = sync::departedCrds(objects, noSource)};
 }
 
 std::string noSuchSet(const Context& context) {
@@ -35,7 +41,7 @@ Report destroy(const Context& whole, sync::Executor& executor) {
     if (store.exists()) turn.require();
     if (store.exists()) remaining = record.objects;
     if (!store.exists() && queue.removals().empty()) report.warnings.push_back(noSuchSet(context));
-    const sync::Results results = executor.runPass(context, {.source = {}, .leaving = remaining}).results;
+    const sync::Results results = executor.runPass(context, requestToDelete(remaining)).results;
     if (results.interrupted) throw Cancelled();
     queue.absorb(results.removals, context.clock.now());
     executor.send(context, events);
@@ -65,11 +71,8 @@ Report previewDestroy(const Context& context) {
   Report report{.kind = Report::Kind::Diff};
   retryTransient(context.clock, context.stop, [&] {
     sync::RecordStore store;
-    const sync::Plan plan =
-        sync::makePlan(context, {.source = {}, .leaving = requireRecord(context, store).objects});
-    for (const prune::Removal& removal : plan.removals) {
-      report.objects.push_back(reportOn(removal.id, removal.version, removal.file, removal.outcome));
-    }
+    const sync::Plan plan = sync::makePlan(context, requestToDelete(requireRecord(context, store).objects));
+    for (const prune::Removal& removal : plan.removals) report.objects.push_back(sync::previewOf(removal));
     if (!store.exists()) report.warnings.push_back(noSuchSet(context));
   });
   return report;

@@ -11,6 +11,7 @@
 #include "safety/accepts.h"
 #include "safety/dry_run.h"
 #include "ssa/local_merge.h"
+#include "sync/departed_crds.h"
 #include "sync/dependencies.h"
 #include "sync/planner.h"
 #include "upgrade/intent.h"
@@ -97,8 +98,10 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
       source = mapToResources(context, revision);
       request.due = source.all();
       request.leaving.clear();
-      if (context.policy.options.prune && store.record() != nullptr)
+      if (context.policy.options.prune && store.record() != nullptr) {
         sync::requestPruning(request, *store.record(), traits);
+        request.departedCrds = sync::departedCrds(store.record()->objects, source);
+      }
       plan = sync::makePlan(context, request);
       requireSettled(plan);
     });
@@ -121,8 +124,7 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   for (std::size_t index = 0; index < forecasts.size(); ++index)
     sorted[plan.steps[index].id()] = std::move(forecasts[index].report);
   for (const prune::Removal& removal : removals) {
-    if (removal.live || removal.outcome.state != State::Ready)
-      sorted[removal.id] = reportOn(removal.id, removal.version, removal.file, removal.outcome);
+    if (removal.live || removal.outcome.state != State::Ready) sorted[removal.id] = sync::previewOf(removal);
   }
   ReleaseReports releases = diffReleases(context, revision);
   for (auto& [id, object] : releases.objects) sorted[id] = std::move(object);

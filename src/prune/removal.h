@@ -27,7 +27,8 @@ struct Removal {
   std::optional<LiveState> live;
   std::string takesAlong;  ///< Says which data the garbage collector would, or may, take with it.
   bool confirmed = false;
-  bool moved = false;  ///< `file` is an excluded one that the record is to remember.
+  bool moved = false;    ///< `file` is an excluded one that the record is to remember.
+  bool windsUp = false;  ///< It is a CRD that left in the middle of a change, or may have.
 
   [[nodiscard]] std::string path() const { return resource.path(id); }
   /// Turns it into one that stays, and stays in the set.

@@ -9,6 +9,9 @@ namespace crdsync {
 
 // The writes to one object of the source.
 
+/// The longest crdsync.io/message.
+constexpr std::size_t kMessageBytes = 4000;
+
 /// The object as it is sent, without preconditions. `live` is null if there is none.
 Json bodyToApply(const Policy& policy, const Step& step, const Json& live, const std::string& commit);
 

@@ -130,7 +130,11 @@ bool wouldUpdate(const Target& target, const LiveState& live, const Policy& poli
 
 std::string retiringDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":retiring"; }
 std::string waitingDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":waiting"; }
-std::string interimDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + ":interim"; }
+std::string interimDigestOf(const Manifest& manifest) { return digestOf(manifest, "") + kInterimSuffix; }
+
+std::string digestOfChange(const Manifest& crd) {
+  return sha256Hex(toJsonText({crd.accepted, crd.ifAbsent, crd.shared, at(crd.body(), "spec")}));
+}
 
 Json withoutOwnValues(const Json& object, const Policy& policy) {
   const Json& metadata = at(object, "metadata");

@@ -36,6 +36,11 @@ std::string retiringDigestOf(const Manifest& manifest);
 std::string waitingDigestOf(const Manifest& manifest);
 /// The digest of a CRD in any other form on that way.
 std::string interimDigestOf(const Manifest& manifest);
+constexpr const char* kInterimSuffix = ":interim";
+
+/// The same for two manifests of a CRD that ask for the same change: with one spec, and one set of
+/// instructions to crdsync. Their other labels and annotations can follow once a migration has ended.
+std::string digestOfChange(const Manifest& crd);
 
 /// `object` without the values that only our own applies have set.
 Json withoutOwnValues(const Json& object, const Policy& policy);

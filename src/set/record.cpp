@@ -10,6 +10,7 @@
 #include "core/input_limits.h"
 #include "core/keys.h"
 #include "core/text.h"
+#include "set/desired.h"
 
 namespace crdsync {
 namespace {
@@ -46,15 +47,18 @@ std::string commitOf(const std::string& recentRevision) {
 std::string markOf(const ObjectId& crd) { return ":" + sha256Hex(crd.name).substr(0, kMarkDigits); }
 
 std::string underWayMarkOf(const Record::CrdProgress& progress) {
-  return kUnderWay + progress.digest.substr(0, kMarkDigits);
+  return kUnderWay + digestOfChange(*progress.manifest).substr(0, kMarkDigits);
 }
 
-/// What was under way at an earlier commit has come as far as the same manifest has now. If the source no
-/// longer has that manifest, it never arrives.
+/// What was under way at an earlier commit has come as far as the same change has now. If the source no
+/// longer asks for that change, it never arrives.
 void settleMarks(std::string& recentRevision, const Record::CrdsProgress& crds) {
   if (recentRevision.find(kUnderWay) == std::string::npos) return;
   std::map<std::string, CrdStage> stages;
-  for (const auto& [crd, progress] : crds) stages[markOf(crd) + underWayMarkOf(progress)] = progress.stage;
+  for (const auto& [crd, progress] : crds) {
+    if (progress.manifest && recentRevision.find(markOf(crd) + kUnderWay) != std::string::npos)
+      stages[markOf(crd) + underWayMarkOf(progress)] = progress.stage;
+  }
   const std::vector<std::string> parts = split(recentRevision, ':');
   recentRevision = parts.front();
   for (std::size_t index = 1; index < parts.size(); ++index) {

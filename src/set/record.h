@@ -8,6 +8,7 @@
 #include "core/json.h"
 #include "core/object.h"
 #include "crdsync/report.h"
+#include "manifest/manifest.h"
 #include "set/policy.h"
 
 namespace crdsync {
@@ -78,7 +79,7 @@ struct Record {
   std::string appliedRevision;
   /// The commits that a whole pass has been through, the latest last. After a commit come the CRDs that it
   /// has not reached, each as ":" and a hash of its name; or ":*" if they are many. If it may still reach the
-  /// CRD, "~" and a hash of the manifest follow.
+  /// CRD, "~" and a hash of the change follow.
   std::vector<std::string> recentRevisions;
   std::string error;
   std::map<ObjectId, Problem> problems;
@@ -97,7 +98,7 @@ struct Record {
   struct CrdProgress {
     enum class Stage { Applied, UnderWay, Blocked };
     Stage stage = Stage::Applied;
-    std::string digest;  ///< Of the manifest.
+    ManifestPtr manifest;  ///< Null if the CRD has left the source.
   };
   using CrdsProgress = std::map<ObjectId, CrdProgress>;
   /// Also settles what was under way at earlier commits.

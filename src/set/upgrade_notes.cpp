@@ -20,6 +20,7 @@ UpgradeNotes UpgradeNotes::of(const Json& crd) {
                      .untriedAddress = isTrueAt(stored, "untriedAddress"),
                      .fenced = isTrueAt(stored, "fenced"),
                      .revealedVersions = stringsOf(at(stored, "revealedVersions")),
+                     .retiring = stringsOf(at(stored, "retiring")),
                      .trialFrom = stringAt(annotation(keys::kTrial), "from"),
                      .carried = stringsOf(at(stored, "carried")),
                      .backup = stringAt(stored, "backup")};
@@ -38,6 +39,7 @@ std::string UpgradeNotes::text() const {
   if (fenced) stored["fenced"] = true;
   if (!revealedVersions.empty()) stored["revealedVersions"] = revealedVersions;
   if (!revealedFields.empty()) stored["revealedFields"] = revealedFields;
+  if (!retiring.empty()) stored["retiring"] = retiring;
   if (!dropped.empty()) stored["dropped"] = dropped;
   if (!spent.empty()) stored["spent"] = spent;
   if (!carried.empty()) stored["carried"] = carried;

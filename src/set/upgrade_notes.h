@@ -18,6 +18,7 @@ struct UpgradeNotes {
   /// there.
   std::vector<std::string> revealedVersions;
   std::map<std::string, std::vector<std::string>> revealedFields;
+  std::vector<std::string> retiring;  ///< Versions that the CRD has only until their objects are migrated.
   /// The fields that crdsync removed while objects may have stored values in them, with a hash of their
   /// types.
   std::map<std::string, std::string> dropped;

@@ -14,6 +14,7 @@ namespace crdsync::source {
 struct SourceTraits {
   std::string description;
   bool hasRevisions = false;  ///< It is git or a packaged chart, and so has a name that outlasts its content.
+  bool isPartOfSet = false;   ///< What it lacks has not left the set.
   std::function<bool(const std::string& file)> isExcluded = [](const std::string&) { return false; };
   std::function<bool(const std::string& file)> isOutsidePath = [](const std::string&) { return false; };
 };

@@ -154,6 +154,16 @@ Json extractShared(Json& fields, const Json& other) {
   return extracted;
 }
 
+Json valuesOf(const Json& fields, const Json& object) {
+  if (!object.is_object() || fields.empty()) return object;
+  Json values = Json::object();
+  for (const auto& [key, value] : membersOf(object)) {
+    if (const Json& below = member(fields, "f:" + key); !below.is_null())
+      values[key] = valuesOf(below, value);
+  }
+  return values;
+}
+
 bool holdsAll(const Json& live, const Json& desired) {
   if (desired.is_null()) return true;
   if (live.is_null() && !desired.is_object()) return isZeroValue(desired);

@@ -52,6 +52,9 @@ Json extractUnset(Json& fields, const Json& object);
 /// Removes from `fields` what `other` has too, and returns it.
 Json extractShared(Json& fields, const Json& other);
 
+/// The values of `object` that `fields` names. A list is taken whole.
+Json valuesOf(const Json& fields, const Json& object);
+
 /// Whether `live` has everything in `desired`, allowing for defaults and for the empty values that the server
 /// leaves out.
 bool holdsAll(const Json& live, const Json& desired);

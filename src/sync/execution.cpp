@@ -8,11 +8,11 @@
 
 #include "core/log.h"
 #include "core/parallel.h"
-#include "core/text.h"
 #include "prune/deleter.h"
 #include "set/apply.h"
 #include "set/serving.h"
 #include "sync/atomicity.h"
+#include "sync/departed_crds.h"
 #include "sync/dependencies.h"
 #include "sync/planner.h"
 
@@ -22,7 +22,6 @@ namespace {
 using upgrade::Phase;
 
 constexpr std::chrono::seconds kDiscoveryPatience(10);
-constexpr std::size_t kMessageBytes = 4000;
 constexpr const char* kNotYetServed = "waiting for discovery to serve it";
 
 void setState(Outcome& outcome, State state) {
@@ -43,12 +42,12 @@ Execution::Execution(const Context& context, kube::Writer& writer, const PlanReq
       results_(results),
       standingOf_(standings(plan.steps, results.steps, request)),
       excuses_(excusesOf(context, plan, request)),
-      backups_(context, writer, plan) {
+      backups_(context, writer, plan),
+      states_(context, writer, plan, results) {
   results.steps.reserve(plan.steps.size());
   std::set<ObjectId> crdsWithWrites;
   for (const Step& step : plan.steps) {
     results.steps.push_back(StepResult::before(step));
-    annotate_.push_back(step.annotate);
     if (const Target* crd = request.source.crdOf(step.id()); crd != nullptr && step.writes)
       crdsWithWrites.insert(crd->id);
   }
@@ -77,7 +76,7 @@ void Execution::ifStillOurs(std::size_t index, const std::function<void()>& work
 }
 
 void Execution::annotateKeptCrds() {
-  for (const std::size_t index : select(std::bind_front(&Execution::isKept, this))) annotate(index);
+  for (const std::size_t index : select(std::bind_front(&Execution::isKept, this))) states_.write(index);
 }
 
 Execution::Indexes Execution::select(const std::function<bool(std::size_t)>& wanted) const {
@@ -155,14 +154,13 @@ void Execution::prepareTogether(const Indexes& definitions) {
     if (!hold || !movesWithTheRest(plan_.steps[index]) ||
         results_.steps[index].outcome.state == State::Failed)
       continue;
-    if (upgrades_.at(index).phase() < Phase::Done)
-      annotate_[index] = std::min(annotate_[index], Annotate::OnceRewritten);
+    if (upgrades_.at(index).phase() < Phase::Done) states_.limit(index, Annotate::OnceRewritten);
     upgradeSafely(index, [&](upgrade::Upgrade& upgrade) { upgrade.callOff(*hold); });
   }
 }
 
 void Execution::applyOrdinaryObjects() {
-  annotateAll(true);
+  states_.writeAll(true);
   backups_.beforeWritingObjects(results_);
   if (request_.source.atomic && !unfinished_.empty()) {
     // An upgrade may still be held. Until that is known, only the objects that excuse one are written.
@@ -195,7 +193,7 @@ void Execution::applyTheRest() {
   applyAll(deferred_, kRequestsInFlight);
   applyAll(writesOf(Stage::Interceptors), kRequestsInFlight);
   backups_.afterWritingObjects(results_);
-  annotateAll(false);
+  states_.writeAll(false);
 }
 
 void Execution::removeLeavers() {
@@ -203,8 +201,24 @@ void Execution::removeLeavers() {
   prune::Removals rest = plan_.removals;
   std::erase_if(rest, [&](const prune::Removal& removal) { return removedEarly_.contains(removal.id); });
   prune::applyCommitGuards(rest, commitFacts(request_.source, standingOf_));
+  // Releasing a CRD removes the notes that winding up needs. Winding up may unserve the version through which
+  // an object is deleted.
+  const auto late = std::ranges::stable_partition(rest, [](const prune::Removal& removal) {
+    return !removal.windsUp || removal.way != prune::Removal::Way::Release;
+  });
+  prune::Removals releases(late.begin(), late.end());
+  rest.erase(late.begin(), late.end());
+  const auto windUpAll = [&](prune::Removals& removals) {
+    for (prune::Removal& removal : removals) {
+      if (removal.windsUp) windUpDeparted(context_, writer_, request_.source, removal);
+    }
+  };
   carryOut(rest);
+  windUpAll(rest);
+  windUpAll(releases);
+  carryOut(releases);
   std::ranges::move(rest, std::back_inserter(results_.removals));
+  std::ranges::move(releases, std::back_inserter(results_.removals));
 }
 
 void Execution::carryOut(prune::Removals& removals) {
@@ -259,7 +273,7 @@ void Execution::applyObject(std::size_t index) {
   if (auto obstacle = obstacleTo(plan_.steps[index], standingOf_))
     return outcome.replaceWith(std::move(*obstacle));
   if (heldTogether_ && movesWithTheRest(plan_.steps[index])) {
-    annotate_[index] = Annotate::Never;
+    states_.limit(index, Annotate::Never);
     return outcome.replaceWith(*heldTogether_);
   }
   const std::string& ns = plan_.steps[index].id().ns;
@@ -310,7 +324,7 @@ void Execution::write(std::size_t index) {
     // Its CRD may have come to hide some of its values just now.
     const auto crd = upgradeOf(step.id());
     if (crd && contains(results_.steps[*crd].outcome.findings, Severity::Breaking, &Finding::severity))
-      annotate_[index] = std::min(step.annotate, Annotate::OnceRewritten);
+      states_.limit(index, Annotate::OnceRewritten);
   }
 }
 
@@ -361,7 +375,7 @@ void Execution::awaitCrds(const Indexes& candidates) {
                                      ? Outcome::pending(result.outcome.action, failure->what())
                                      : Outcome::failed(*failure));
     }
-    if (crd.installing) nudge(index);
+    if (crd.installing) states_.nudge(index);
   }
 }
 
@@ -427,57 +441,7 @@ void Execution::finishUpgrade(std::size_t index, bool mayRemove) {
     result.outcome.replaceWith(std::move(stopped));
   }
   unfinished_.erase(index);
-  annotate(index);
-}
-
-void Execution::annotateAll(bool crds) {
-  const Indexes chosen = select([&](std::size_t index) {
-    const StepResult& result = results_.steps[index];
-    return plan_.steps[index].id().isCrd() == crds && result.live &&
-           (result.outcome.state != State::Ready || result.live->state != toString(State::Ready) ||
-            !result.live->message.empty());
-  });
-  log::Progress progress("writing status", chosen.size());
-  parallelFor(chosen.size(), crds ? kCrdWritesInFlight : kRequestsInFlight, [&](std::size_t position) {
-    annotate(chosen[position]);
-    progress.advance();
-  });
-}
-
-void Execution::annotate(std::size_t index) {
-  StepResult& result = results_.steps[index];
-  Outcome& outcome = result.outcome;
-  const bool allowed = annotate_[index] == Annotate::Always ||
-                       (annotate_[index] == Annotate::OnceRewritten && result.applied());
-  // A passing fault says nothing about the object, and would likely hit this write too.
-  if (!allowed || !result.live || outcome.retry == Retry::Soon) return;
-  const std::string message = outcome.state == State::Ready ? "" : abridge(outcome.message, kMessageBytes);
-  if (result.live->state == toString(outcome.state) && result.live->message == message) return;
-  try {
-    writeState(context_, writer_, plan_.steps[index], outcome.state, message, result);
-  } catch (const RemoteError& error) {
-    const std::string why = std::string("its state could not be written to its annotations: ") + error.what();
-    if (outcome.state != State::Ready) {
-      log::debug("{}: {}", plan_.steps[index].id().text(), why);
-    } else {
-      outcome.replaceWith(error.retry() == Retry::Soon ? Outcome::pending(outcome.action, why)
-                                                       : Outcome::failed(why, error.retry()));
-    }
-  }
-}
-
-// If the server restarts between accepting a CRD's names and establishing it, it does the latter only at the
-// CRD's next update, or after five minutes.
-void Execution::nudge(std::size_t index) {
-  constexpr const char* kNudged = "waiting for the API server to establish it";
-  StepResult& result = results_.steps[index];
-  if (annotate_[index] == Annotate::Never || !result.live || result.live->message == kNudged) return;
-  try {
-    writeState(context_, writer_, plan_.steps[index], State::Pending, kNudged, result);
-  } catch (const RemoteError& error) {
-    // It is Pending, so the next pass tries again.
-    log::debug("{}: {}", plan_.steps[index].id().text(), error.what());
-  }
+  states_.write(index);
 }
 
 }  // namespace crdsync::sync

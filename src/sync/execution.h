@@ -7,6 +7,7 @@
 
 #include "sync/executor.h"
 #include "sync/pass_backups.h"
+#include "sync/state_annotations.h"
 #include "upgrade/upgrade.h"
 
 namespace crdsync::sync {
@@ -59,9 +60,6 @@ class Execution {
   std::optional<Outcome> moveExcusingObjects(std::size_t crd, bool mayRemove);
   void finishUpgrade(std::size_t index, bool mayRemove);
   void carryOut(prune::Removals& removals);
-  void annotateAll(bool crds);
-  void annotate(std::size_t index);
-  void nudge(std::size_t index);
   /// The index of the step that changes the object's CRD, if there is one.
   [[nodiscard]] std::optional<std::size_t> upgradeOf(const ObjectId& id) const;
 
@@ -73,13 +71,13 @@ class Execution {
   StandingOf standingOf_;
   safety::Excuses excuses_;
   PassBackups backups_;
+  StateAnnotations states_;
   std::map<std::size_t, upgrade::Upgrade> upgrades_;
   std::map<ObjectId, std::size_t> upgradeIndexes_;
   std::set<std::size_t> unfinished_;  ///< The upgrades that wait for the rest of the pass.
   Indexes deferred_;                  ///< The objects that wait for those.
   Indexes deferredPrerequisites_;
   std::optional<Outcome> heldTogether_;  ///< As of the start of the current stage.
-  std::vector<Annotate> annotate_;       ///< For each step.
   std::set<ObjectId> removedEarly_;
   std::set<ObjectId> kept_;  ///< The CRDs that this pass finishes even after a handover.
   std::mutex mutex_;

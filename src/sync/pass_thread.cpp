@@ -8,13 +8,6 @@ namespace {
 
 constexpr Duration kLookEvery(20);
 
-/// Other labels and annotations can follow once the migration has ended.
-bool askTheSame(const Manifest& one, const Manifest& other) {
-  if (one.digest == other.digest) return true;
-  return one.accepted == other.accepted && one.ifAbsent == other.ifAbsent && one.shared == other.shared &&
-         at(one.body(), "spec") == at(other.body(), "spec");
-}
-
 }  // namespace
 
 PassThread::PassThread(Executor& executor, const Context& context, std::shared_ptr<const Targets> source,
@@ -37,22 +30,12 @@ std::optional<Handover::Writes> PassThread::awaitEndOrHandover(const std::functi
   return std::nullopt;
 }
 
-bool PassThread::awaitEnd(const std::function<bool()>& commitWaits) const {
-  while (!endsWithin(kLookEvery)) {
-    if (commitWaits()) return false;
-  }
-  return true;
-}
-
-bool PassThread::isOrphanedBy(const Targets& source) const {
-  return std::ranges::any_of(kept(), [&](const auto& crd) { return !source.objects.contains(crd.first); });
-}
-
 bool PassThread::isOutdatedBy(const Targets& source) const {
   return std::ranges::any_of(kept(), [&](const auto& crd) {
-    const auto wanted = source.objects.find(crd.first);
-    return wanted != source.objects.end() &&
-           !askTheSame(*wanted->second.manifest, *source_->objects.at(crd.first).manifest);
+    if (!source.objects.contains(crd.first)) return true;
+    const Manifest& wanted = *source.objects.at(crd.first).manifest;
+    const Manifest& begun = *source_->objects.at(crd.first).manifest;
+    return wanted.digest != begun.digest && digestOfChange(wanted) != digestOfChange(begun);
   });
 }
 

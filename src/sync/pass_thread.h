@@ -23,12 +23,8 @@ class PassThread {
   /// Nothing if the pass has ended. Else it has handed over, which is asked of it while `commitWaits`.
   std::optional<Handover::Writes> awaitEndOrHandover(const std::function<bool()>& commitWaits);
   [[nodiscard]] Handover::Crds kept() const { return request_.handover->kept(); }
-  /// This source has one of the kept CRDs with another spec, or with other instructions to crdsync.
+  /// This source lacks one of the kept CRDs, or asks for another change of it.
   [[nodiscard]] bool isOutdatedBy(const Targets& source) const;
-  /// This source lacks one of the kept CRDs.
-  [[nodiscard]] bool isOrphanedBy(const Targets& source) const;
-  /// False if a commit waits before the pass has ended.
-  [[nodiscard]] bool awaitEnd(const std::function<bool()>& commitWaits) const;
   [[nodiscard]] bool hasEnded() const { return endsWithin(Duration()); }
   void cancel() { stop_.request_stop(); }
   /// Waits for the end. Throws what Executor::runPass throws.

@@ -50,6 +50,8 @@ struct PlanRequest {
 
   std::map<ObjectId, Record::Entry> leaving;  ///< The candidates for deletion.
   std::optional<prune::Bound> bound;
+  std::map<ObjectId, Record::Entry>
+      departedCrds;                  ///< The candidates for winding up, with or without pruning.
   const Record* record = nullptr;    ///< Null if unknown. It is read only while planning.
   std::vector<std::string> migrate;  ///< Names of CRDs.
 

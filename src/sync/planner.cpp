@@ -7,6 +7,7 @@
 #include "set/expiring_jobs.h"
 #include "set/live_reader.h"
 #include "sync/atomicity.h"
+#include "sync/departed_crds.h"
 #include "sync/dependencies.h"
 #include "sync/object_planner.h"
 #include "sync/unedited_drift.h"
@@ -161,6 +162,7 @@ std::vector<Step> observe(const Context& context, const std::vector<const Target
 std::map<ObjectId, Record::Entry> leavingObjects(const Record& record, const Targets& source,
                                                  const source::SourceTraits& traits) {
   std::map<ObjectId, Record::Entry> leaving;
+  if (traits.isPartOfSet) return leaving;
   for (const auto& [id, entry] : record.objects) {
     if (source.objects.contains(id) || traits.isExcluded(entry.file) || (source.crdsOnly && !id.isCrd()))
       continue;
@@ -218,6 +220,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
   linkDependencies(plan, request, ownWrites);
   if (request.source.atomic) holdTogether(plan);
   guardByCommit(plan, request);
+  planWindingUp(context, request, plan.removals);
   for (const std::string& name : request.migrate)
     plan.migrations.push_back(upgrade::planMigration(context, name));
   return plan;

@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "safety/accepts.h"
 #include "source/revisions.h"
+#include "sync/departed_crds.h"
 #include "sync/planner.h"
 
 namespace crdsync::sync {
@@ -27,7 +28,7 @@ std::set<GroupVersion> apisOfObjects(const Revision& revision) {
 bool changesAnything(const Plan& plan) {
   return contains(plan.steps, true, &Step::writes) ||
          std::ranges::any_of(plan.removals, [](const prune::Removal& removal) {
-           return removal.way != prune::Removal::Way::Keep;
+           return removal.way != prune::Removal::Way::Keep || removal.windsUp;
          });
 }
 
@@ -62,6 +63,7 @@ void Reconciler::setFetchError(const std::string& why) {
 
 void Reconciler::resync() {
   queue_.resync();
+  atRest_.clear();
   store_.expire();
   recordSchedule_.expedite();
 }
@@ -69,6 +71,7 @@ void Reconciler::resync() {
 void Reconciler::startOver() {
   queue_.expedite([](const WorkQueue::Entry&) { return true; });
   queue_.forgetOpenRemovals();
+  atRest_.clear();
 }
 
 void Reconciler::rewire() {
@@ -126,16 +129,6 @@ std::optional<Targets> Reconciler::mapRevision(const Context& context) {
 bool Reconciler::servesMoreNow(const PassThread& migration) const {
   return std::ranges::any_of(migration.kept(), [&](const auto& crd) {
     return crd.second != queue_.entries().at(crd.first).servedVersions;
-  });
-}
-
-/// No later pass would finish the migration of a CRD that has left the source. False if a newer commit waits.
-bool Reconciler::awaitOrphanedMigrations(const Targets& source, const ReconcilerHooks& hooks) {
-  for (const auto& migration : migrations_) {
-    if (migration->isOutdatedBy(source)) migration->cancel();
-  }
-  return std::ranges::all_of(migrations_, [&](const auto& migration) {
-    return !migration->isOrphanedBy(source) || migration->awaitEnd(hooks.commitWaits);
   });
 }
 
@@ -219,7 +212,6 @@ void Reconciler::absorb(const Context& context, const Step& step, const StepResu
 void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>& mapped,
                           const ReconcilerHooks& hooks) {
   Targets& source = *mapped;
-  if (!awaitOrphanedMigrations(source, hooks)) return;
   collectMigrations(context, source);
   store_.rebuildIfDamaged();
   if (store_.record() != nullptr && lacksAnyOf(*store_.record(), source)) hooks.onWriteAhead();
@@ -234,6 +226,7 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
   request.besideMigration = !migrations_.empty();
   request.earlier = currentStandings();
   request.record = store_.record();
+  const std::map<ObjectId, Record::Entry> departed = request.departedCrds = uncheckedDepartures(source);
   if (context.policy.options.prune && store_.record() != nullptr)
     requestPruning(request, *store_.record(), traits_);
   if (request.bound && leaseRefusal_)
@@ -263,6 +256,7 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
     absorb(context, pass.plan.steps[index], pass.results.steps[index], pass.results.interrupted);
   if (pass.results.interrupted) throw Cancelled();
   queue_.absorb(pass.results.removals, context.clock.now());
+  for (const auto& [id, entry] : departed) noteDeparture(id, pass.plan);
   finishRecord(context, [&](Record& record) {
     for (const prune::Removal& removal : pass.results.removals) {
       if (removal.way == prune::Removal::Way::Forget) record.objects.erase(removal.id);
@@ -275,6 +269,20 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
     describeState(record);
   });
   handedOver_.clear();
+}
+
+std::map<ObjectId, Record::Entry> Reconciler::uncheckedDepartures(const Targets& source) {
+  std::map<ObjectId, Record::Entry> departed;
+  if (store_.record() != nullptr && !traits_.isPartOfSet)
+    departed = departedCrds(store_.record()->objects, source);
+  std::erase_if(atRest_, [&](const ObjectId& id) { return departed.erase(id) == 0; });
+  return departed;
+}
+
+void Reconciler::noteDeparture(const ObjectId& crd, const Plan& plan) {
+  const auto removal = std::ranges::find(plan.removals, crd, &prune::Removal::id);
+  if (removal == plan.removals.end()) queue_.forgetOpenRemoval(crd);
+  if (removal == plan.removals.end() || !removal->windsUp) atRest_.insert(crd);
 }
 
 // Before the objects are written, so that a crash orphans none of them; and before any is deleted.
@@ -351,10 +359,10 @@ Record::CrdsProgress Reconciler::progressOfCrds() const {
   Record::CrdsProgress crds;
   for (const auto& [id, entry] : queue_.entries()) {
     if (id.isCrd())
-      crds[id] = {entry.outcome ? stageAfter(*entry.outcome) : CrdStage::UnderWay, entry.manifest->digest};
+      crds[id] = {entry.outcome ? stageAfter(*entry.outcome) : CrdStage::UnderWay, entry.manifest};
   }
   for (const auto& [id, removal] : queue_.removals()) {
-    if (id.isCrd() && removal.outcome.state != State::Ready) crds[id] = {CrdStage::Blocked, ""};
+    if (id.isCrd() && removal.outcome.state != State::Ready) crds[id] = {CrdStage::Blocked};
   }
   return crds;
 }

@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "source/revisions.h"
@@ -79,9 +81,11 @@ class Reconciler {
                               PlanRequest request, PassHooks passHooks,
                               const std::function<bool()>& commitWaits);
   void absorb(const Context& context, const Step& step, const StepResult& result, bool interrupted);
-  [[nodiscard]] bool awaitOrphanedMigrations(const Targets& source, const ReconcilerHooks& hooks);
   void collectMigrations(const Context& context, const Targets& source);
   [[nodiscard]] bool servesMoreNow(const PassThread& migration) const;
+  /// The CRDs that have left the source, except for those in `atRest_`.
+  std::map<ObjectId, Record::Entry> uncheckedDepartures(const Targets& source);
+  void noteDeparture(const ObjectId& crd, const Plan& plan);
   bool recordInventory(const Context& context, const Targets& source, const Plan& plan);
   void listObjects(Record& record, const Targets& source) const;
   void describeState(Record& record) const;
@@ -104,6 +108,7 @@ class Reconciler {
   std::string attemptedCommit_;
   std::string refusal_;
   std::string fetchError_;
+  std::set<ObjectId> atRest_;  ///< CRDs that have left the source, and were seen to need no winding up.
   std::list<std::unique_ptr<PassThread>> migrations_;  ///< Passes that have handed over.
   /// The commits of such passes, until the record has them.
   std::vector<std::pair<std::string, Record::CrdsProgress>> handedOver_;

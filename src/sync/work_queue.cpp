@@ -134,6 +134,10 @@ void WorkQueue::forgetOpenRemovals() {
   });
 }
 
+void WorkQueue::forgetOpenRemoval(const ObjectId& id) {
+  if (removals_.contains(id) && removals_.at(id).outcome.retry) removals_.erase(id);
+}
+
 void WorkQueue::restartWaiting() {
   for (auto& [id, entry] : entries_) {
     if (entry.outcome && entry.outcome->retry) entry.schedule.restart();

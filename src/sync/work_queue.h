@@ -51,6 +51,8 @@ class WorkQueue {
   void resync();
   /// Forgets the removals that are still open, since they are planned anew.
   void forgetOpenRemovals();
+  /// For an object that no plan has any more: forgets its removal if that was to be tried again.
+  void forgetOpenRemoval(const ObjectId& id);
   /// For a new revision: whatever is waiting tries again at once, and from the shortest wait.
   void restartWaiting();
   /// A watch saw the object with this fingerprint, or saw it go.

@@ -33,12 +33,17 @@ Json CrdEditor::bodyOf(const Context& context, const Form& form, Role role) {
   const Manifest& manifest = *step_.target.manifest;
   Json body = bodyToApply(context.policy, step_, live(context), commit_);
   Json& annotations = body["metadata"]["annotations"];
-  if (const std::string notes = form.notes.text(); !notes.empty()) annotations[keys::kUpgrade] = notes;
+  UpgradeNotes notes = form.notes;
+  const std::vector<std::string> retired = step_.retiredVersions();
+  if (role == Role::Retiring) notes.retiring = retired;
+  // A revert wants them again.
+  std::erase_if(notes.retiring, [&](const std::string& version) { return !contains(retired, version); });
+  if (const std::string text = notes.text(); !text.empty()) annotations[keys::kUpgrade] = text;
   if (role == Role::Final) return body;
 
   annotations[keys::kState] = toString(State::Pending);
   annotations[keys::kMessage] =
-      role == Role::Retiring ? "migrating its objects away from " + join(step_.retiredVersions(), ", ")
+      role == Role::Retiring ? "migrating its objects away from " + join(retired, ", ")
                              : "the CRD is being changed in steps, and does not match its manifest yet";
   annotations[keys::kDigest] = role == Role::Retiring  ? retiringDigestOf(manifest)
                                : role == Role::Waiting ? waitingDigestOf(manifest)

@@ -140,11 +140,15 @@ Form fenced(Form live, const std::vector<FieldPath>& fields) {
   return live;
 }
 
-Form withdrawn(Form live) {
-  for (Json& version : versionsOf(live.crd)) {
-    if (contains(live.notes.untried, stringAt(version, "name"))) version["served"] = false;
+Json withoutServing(Json crd, const std::vector<std::string>& versions) {
+  for (Json& version : versionsOf(crd)) {
+    if (contains(versions, stringAt(version, "name"))) version["served"] = false;
   }
-  live.notes.untried.clear();
+  return crd;
+}
+
+Form withdrawn(Form live) {
+  live.crd = withoutServing(std::move(live.crd), std::exchange(live.notes.untried, {}));
   return live;
 }
 

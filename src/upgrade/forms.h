@@ -37,6 +37,8 @@ Json withSchemasOf(const Json& other, Json crd);
 /// The live CRD, refusing every value of these fields.
 Form fenced(Form live, const std::vector<FieldPath>& fields);
 
+/// The CRD with these versions not served.
+Json withoutServing(Json crd, const std::vector<std::string>& versions);
 /// The live CRD without serving the versions that it serves on trust.
 Form withdrawn(Form live);
 

@@ -93,22 +93,12 @@ TEST_F(StalledMigration, EndsWhenACommitRevertsIt) {
   EXPECT_EQ(storedBlue()["spec"]["color"], "navy");
 }
 
-TEST_F(StalledMigration, IsFinishedEvenIfItsCrdLeavesTheSource) {
+TEST_F(StalledMigration, IsWoundUpIfItsCrdLeavesTheSourceAndEndsWithARevert) {
   stallAt(kRewrite);
-  ASSERT_TRUE(arrives(setting(3), commit({inVersion2(), setting(3)})));
-  commit({setting(4)});
-  EXPECT_FALSE(eventually([&] { return live(setting(4))["data"]["value"] == "4"; }, std::chrono::seconds(2)));
-  release();
-  EXPECT_TRUE(eventually([&] { return live(setting(4))["data"]["value"] == "4"; }));
-  EXPECT_EQ(live(widgetCrd())["spec"]["versions"].size(), 1);
-  EXPECT_EQ(storedBlue()["apiVersion"], group + "/v2");
-}
-
-TEST_F(StalledMigration, EndsWhenACommitRevertsItAfterItsCrdHadLeft) {
-  stallAt(kRewrite);
-  ASSERT_TRUE(arrives(setting(3), commit({inVersion2(), setting(3)})));
   const std::string without = commit({setting(4)});
-  ASSERT_TRUE(eventually([&] { return agent->log().find("new revision " + without) != std::string::npos; }));
+  EXPECT_TRUE(arrives(setting(4), without));
+  EXPECT_TRUE(eventually([&] { return !schema::Crd::outline(live(widgetCrd())).serves("v1"); }));
+  EXPECT_EQ(live(widget("blue", {}, "v2"))["spec"]["color"], "navy");
   EXPECT_TRUE(endsIn("v1", commit({widgetCrd(), setting(5)})));
   EXPECT_EQ(storedBlue()["spec"]["color"], "navy");
 }
@@ -136,7 +126,7 @@ TEST_F(StalledMigration, CountsAsAppliedForEachCommitThatItSpans) {
   stallAt(kRewrite);
   const std::string second = commit({inVersion2(), setting(3)});
   ASSERT_TRUE(arrives(setting(3), second));
-  const std::string third = commit({inVersion2(), setting(4)});
+  const std::string third = commit({labelled(inVersion2(), "team", "shop"), setting(4)});
   ASSERT_TRUE(arrives(setting(4), third));
   const auto waitFor = [&](const std::string& revision) {
     return crdsync({"wait", "widgets." + group, "--revision", revision, "--timeout", "1s"});

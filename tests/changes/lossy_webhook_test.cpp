@@ -181,6 +181,25 @@ TEST_F(LossyWebhook, ThatIsDownLeavesTheCrdPendingAndIsWithdrawnOnceItProvesLoss
   EXPECT_EQ(live(widgetCrd())["spec"]["conversion"], Json({{"strategy", "None"}}));
 }
 
+TEST_F(LossyWebhook, IsStillTriedAfterItsCrdHasLeftTheSource) {
+  installWithBlue();
+  const auto servedAfterLeaving = [&](const Json& crd) {
+    webhook.stop();
+    install({crd});
+    const Result waiting = applying({configMap("other")});
+    EXPECT_THAT(waiting, exitsWith(0));
+    EXPECT_THAT(waiting.err, HasSubstr("could not be tried"));
+    EXPECT_THAT(servedVersions(), ElementsAre("v1", "v2"));
+    webhook.start();
+    EXPECT_EQ(apply().action(crdName), "configured");
+    EXPECT_TRUE(apply().object(crdName).is_null());
+    EXPECT_EQ(specAfterAWrite(), blue["spec"]);
+    return servedVersions();
+  };
+  EXPECT_THAT(servedAfterLeaving(converting({v2})), ElementsAre("v1"));
+  EXPECT_THAT(servedAfterLeaving(converting({v1, sameV2}, "/same")), ElementsAre("v1", "v2"));
+}
+
 TEST_F(LossyWebhook, ThatDoesNotKnowTheVersionYetLetsTheControllerStart) {
   installWithBlue();
   setSource({converting({v1, sameV2}, "/older")});
@@ -328,6 +347,11 @@ TEST_F(LossyWebhook, ATrialThatTheFirstReleaseLeftIsUndone) {
     EXPECT_EQ(annotation(crd, "crdsync.io/trial"), "");
     EXPECT_EQ(specAfterAWrite(), blue["spec"]);
   }
+  leave(converting({v1, v2}), R"({"format":1,"from":"v1","inputs":"","lost":[],"reads":""})");
+  install({configMap("other")});
+  EXPECT_THAT(servedVersions(), ElementsAre("v1"));
+  EXPECT_EQ(storageVersion(), "v1");
+  EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/trial"), "");
   install({widgetCrd()});
   EXPECT_EQ(live(widgetCrd())["status"]["storedVersions"], Json::array({"v1"}));
 }

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "kube/writer.h"
+#include "set/outcome.h"
+#include "set/target.h"
+
+namespace crdsync::upgrade {
+
+// A CRD may leave the source in the middle of a change, and then no manifest says how to go on. Winding up
+// leaves a CRD that can stay for ever. It narrows no schema and writes no object, so it can lose no value.
+
+/// Whether the set left the CRD with fences, or with versions that were to be served only for a while. The
+/// CRD's metadata is enough. Throws RemoteError if the CRD's notes are in a later format.
+bool needsWindingUp(const Json& crd, const SetId& set);
+
+/// The outcome has no message if there was nothing to do. Throws RemoteError.
+Outcome windUp(const Context& context, kube::Writer& writer, const std::string& crdName,
+               const Targets& source);
+
+}  // namespace crdsync::upgrade
