@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 
 constexpr std::uint32_t kLongRun = 100;
 // Kills in five phases and of the guard, five faults of the proxy, corrupted files, migrations, restored
-// backups and the guard's denials.
-constexpr std::size_t kKindsOfHit = 15;
+// backups, changes that were wound up, and the guard's denials.
+constexpr std::size_t kKindsOfHit = 16;
 constexpr int kWidgets = 25;
 constexpr int kSettingNames = 8;
 
@@ -83,6 +83,50 @@ class FaultRounds : public AgentTest {
       publishChange();
       pause(1500);
     }
+  }
+
+  /// Returns at a random moment of a migration, or soon after it.
+  void awaitMigration() {
+    ASSERT_TRUE(eventually([&] { return schema::Crd::outline(live(widgetCrd())).serves(versionName()); }));
+    pause(4000);
+  }
+
+  /// No served version may be left over, other than the one that stores the objects.
+  void expectWoundUp() {
+    EXPECT_TRUE(eventually([&] {
+      const schema::Crd crd = schema::Crd::outline(live(widgetCrd()));
+      return annotation(widgetCrd(), "crdsync.io/upgrade").find("retiring") == std::string::npos &&
+             (crd.storageVersion() != versionName() || crd.servedVersions().size() == 1);
+    }));
+    if (annotation(widgetCrd(), "crdsync.io/message").find("wound") != std::string::npos)
+      ++hits_["changes wound up"];
+  }
+
+  void crdLeavesAfterAKill() {
+    ++wanted_.version;
+    publish();
+    {
+      const Process killed(command("apply"));
+      awaitMigration();
+    }
+    commit({configMap("setting-0", {{"value", "0"}})});
+    EXPECT_THAT(runProgram(command("apply")), exitsWith(3));
+    expectWoundUp();
+    publish();
+    EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
+  }
+
+  void crdLeavesUnderTheAgent(const Agent& /*agent*/) {
+    ++wanted_.version;
+    publish();
+    awaitMigration();
+    const std::string without = commit({configMap("setting-0", {{"value", "0"}})});
+    EXPECT_TRUE(eventually([&] {
+      const Json record = at(live(configMap("crdsync-shop")), "data");
+      return stringAt(record, "recentRevisions").find(without) != std::string::npos;
+    }));
+    expectWoundUp();
+    publish();
   }
 
   /// Accepts the loss of every color under that fault, has them erased, reverts, and restores them.
@@ -268,6 +312,8 @@ class FaultRounds : public AgentTest {
         {"corrupt cache", [&] { underAgent(&FaultRounds::corruptCache); }},
         {"SIGKILL of the guard", [&] { underAgent(&FaultRounds::killedGuard); }},
         {"commits in a row", [&] { underAgent(&FaultRounds::commitsInARow); }},
+        {"the CRD leaves after SIGKILL", [&] { crdLeavesAfterAKill(); }},
+        {"the CRD leaves under the agent", [&] { underAgent(&FaultRounds::crdLeavesUnderTheAgent); }},
         {"SIGKILL around a backup", [&] { lossUndone(&FaultRounds::killedApplies); }},
         {"refusals around a backup", [&] { lossUndone(&FaultRounds::refusedApply); }}};
     if (run(withSmallCacheDisk({.arguments = {"true"}})).exitCode == 0) {
@@ -422,7 +468,7 @@ class FaultRounds : public AgentTest {
   std::map<std::string, int> hits_;
 };
 
-TEST_F(FaultRounds, ConvergeOnGitAndLoseNothing) { runRounds(setting("CRDSYNC_FAULT_ROUNDS", 17)); }
+TEST_F(FaultRounds, ConvergeOnGitAndLoseNothing) { runRounds(setting("CRDSYNC_FAULT_ROUNDS", 19)); }
 
 }  // namespace
 }  // namespace crdsync::test
