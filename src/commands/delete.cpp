@@ -19,7 +19,11 @@ const Record& requireRecord(const Context& context, sync::RecordStore& store) {
 
 sync::PlanRequest requestToDelete(const std::map<ObjectId, Record::Entry>& objects) {
   static const Targets noSource;
-  return {.source = noSource, .leaving = objects, .departedCrds = sync::departedCrds(objects, noSource)};
+  sync::PlanRequest request{.source = noSource, .leaving = objects};
+  for (const auto& [id, entry] : objects) {
+    if (id.isCrd()) request.departedCrds[id] = {entry.version, entry.file};
+  }
+  return request;
 }
 
 std::string noSuchSet(const Context& context) {
@@ -63,6 +67,8 @@ Report destroy(const Context& whole, sync::Executor& executor) {
     return queue.nextDue();
   });
   report.objects = queue.report();
+  for (ObjectReport& object : report.objects)
+    object.awaitsWebhook = false;  // No later run follows by itself.
   failUnfinished(whole, report, error);
   return report;
 }
@@ -71,8 +77,11 @@ Report previewDestroy(const Context& context) {
   Report report{.kind = Report::Kind::Diff};
   retryTransient(context.clock, context.stop, [&] {
     sync::RecordStore store;
-    const sync::Plan plan = sync::makePlan(context, requestToDelete(requireRecord(context, store).objects));
-    for (const prune::Removal& removal : plan.removals) report.objects.push_back(sync::previewOf(removal));
+    const sync::PlanRequest request = requestToDelete(requireRecord(context, store).objects);
+    prune::Removals removals = sync::makePlan(context, request).removals;
+    sync::windUpDeparted(context, nullptr, request.source, removals);
+    for (const prune::Removal& removal : removals)
+      report.objects.push_back(reportOn(removal.id, removal.version, removal.file, removal.outcome));
     if (!store.exists()) report.warnings.push_back(noSuchSet(context));
   });
   return report;

@@ -92,15 +92,14 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   try {
     retryTransient(context.clock, context.stop, [&] {
       plan = {};
-      if (context.policy.options.prune || contains(revision.manifests, true, &Manifest::expires))
-        store.load(context);
+      store.load(context);
       request.record = store.record();
       source = mapToResources(context, revision);
       request.due = source.all();
       request.leaving.clear();
-      if (context.policy.options.prune && store.record() != nullptr) {
-        sync::requestPruning(request, *store.record(), traits);
-        request.departedCrds = sync::departedCrds(store.record()->objects, source);
+      if (const Record* record = store.record()) {
+        request.departedCrds = sync::departedCrds(*record, source, traits.description);
+        if (context.policy.options.prune) sync::requestPruning(request, *record, traits);
       }
       plan = sync::makePlan(context, request);
       requireSettled(plan);
@@ -119,12 +118,14 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   prune::Removals removals = plan.removals;
   const sync::StandingOf standingOf = sync::standings(plan.steps, forecasts, request);
   prune::applyCommitGuards(removals, sync::commitFacts(source, standingOf));
+  sync::windUpDeparted(context, nullptr, source, removals);
 
   std::map<ObjectId, ObjectReport> sorted;
   for (std::size_t index = 0; index < forecasts.size(); ++index)
     sorted[plan.steps[index].id()] = std::move(forecasts[index].report);
   for (const prune::Removal& removal : removals) {
-    if (removal.live || removal.outcome.state != State::Ready) sorted[removal.id] = sync::previewOf(removal);
+    if (removal.live || removal.outcome.state != State::Ready)
+      sorted[removal.id] = reportOn(removal.id, removal.version, removal.file, removal.outcome);
   }
   ReleaseReports releases = diffReleases(context, revision);
   for (auto& [id, object] : releases.objects) sorted[id] = std::move(object);

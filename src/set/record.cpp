@@ -95,6 +95,7 @@ std::string encodeObjects(const Record& record) {
   for (const auto& [id, entry] : record.objects) {
     std::string flags = entry.listed ? "" : "left ";
     if (entry.neverPrune) flags += "never ";
+    if (entry.ofOtherSource) flags += "other ";
     if (!entry.ranAs.empty()) flags.append(kRanFlag).append(entry.ranAs);
     lines +=
         toJsonText(Json::array({id.group, entry.version, id.kind, id.ns, id.name, entry.file, trim(flags)})) +
@@ -114,8 +115,12 @@ void decodeObjects(const std::string& lines, Record& record) {
     if (row.size() != kColumns) throw Error("an entry is malformed");
     const std::vector<std::string> flags = split(row[6], ' ');
     record.objects[{row[0], row[2], row[3], row[4]}] = {
-        row[1], row[5], !contains(flags, "left"), contains(flags, "never"),
-        !flags.empty() && flags.back().starts_with(kRanFlag) ? flags.back().substr(kRanFlag.size()) : ""};
+        row[1],
+        row[5],
+        !contains(flags, "left"),
+        contains(flags, "never"),
+        !flags.empty() && flags.back().starts_with(kRanFlag) ? flags.back().substr(kRanFlag.size()) : "",
+        contains(flags, "other")};
   }
 }
 

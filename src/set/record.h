@@ -30,6 +30,8 @@ struct Record {
     bool listed = true;  ///< False once it has left the source, until it is pruned.
     bool neverPrune = false;
     std::string ranAs;  ///< Of a Job that its TTL removes, as runOf gives it.
+    bool ofOtherSource =
+        false;  ///< Of a CRD: the set has had another source since the last one that listed it.
 
     bool operator==(const Entry&) const = default;
   };

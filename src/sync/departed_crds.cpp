@@ -10,17 +10,30 @@
 #include "upgrade/winding_up.h"
 
 namespace crdsync::sync {
+namespace {
 
-std::map<ObjectId, Record::Entry> departedCrds(const std::map<ObjectId, Record::Entry>& recorded,
-                                               const Targets& source) {
+using Way = prune::Removal::Way;
+
+void addOutcome(prune::Removal& removal, Outcome other) {
+  if (other.retry) removal.way = Way::Keep;
+  // The outcome that calls for a decision or for a retry leads.
+  if (removal.outcome.state == State::Ready || other.retry == Retry::Soon) std::swap(removal.outcome, other);
+  if (!other.message.empty()) removal.outcome.message += "; " + other.message;
+}
+
+}  // namespace
+
+std::map<ObjectId, Record::Entry> departedCrds(const Record& record, const Targets& source,
+                                               const std::string& description) {
   std::map<ObjectId, Record::Entry> departed;
-  for (const auto& [id, entry] : recorded) {
-    if (id.isCrd() && !source.objects.contains(id)) departed.emplace_hint(departed.end(), id, entry);
+  for (const auto& [id, entry] : record.objects) {
+    if (id.isCrd() && !source.objects.contains(id))
+      departed.emplace_hint(departed.end(), id, entry)->second.ofOtherSource |= record.source != description;
   }
   return departed;
 }
 
-void planWindingUp(const Context& context, const PlanRequest& request, prune::Removals& removals) {
+void findUnfinishedChanges(const Context& context, const PlanRequest& request, prune::Removals& removals) {
   prune::Removals departed;
   std::vector<Lookup> lookups;
   for (const auto& [id, entry] : request.departedCrds) {
@@ -28,21 +41,33 @@ void planWindingUp(const Context& context, const PlanRequest& request, prune::Re
         {.id = id, .version = entry.version, .file = entry.file, .resource = kube::Resource::crds()});
     lookups.push_back({id, kube::Resource::crds().api});
   }
+  // Commands without --prune may apply several sources to one set, and then none speaks for another's CRD.
+  const auto hasLeft = [&](const ObjectId& id) {
+    return context.policy.isAgent || context.policy.options.prune ||
+           !request.departedCrds.at(id).ofOtherSource;
+  };
   const auto failed = [&](std::size_t index, const RemoteError& error) {
+    prune::Removal& crd = departed[index];
+    if (!hasLeft(crd.id)) return;
     const std::string why =
         std::string("it left the source, and crdsync can't tell whether a change of it is unfinished: ") +
         error.what();
     // A role that names the source's CRDs loses a name together with the source.
     const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
-    departed[index].windsUp = refusal == nullptr || !refusal->lacksPermission();
-    departed[index].outcome =
-        departed[index].windsUp ? Outcome::failed(why, error.retry()) : Outcome::skipped(why);
+    crd.windsUp = refusal == nullptr || !refusal->lacksPermission();
+    crd.outcome = crd.windsUp ? Outcome::failed(why, error.retry()) : Outcome::skipped(why);
   };
-  const auto found = [&](std::size_t index, const kube::Resource& /*resource*/, const Json& crd,
+  const auto found = [&](std::size_t index, const kube::Resource& /*resource*/, const Json& live,
                          kube::View /*view*/) {
+    prune::Removal& crd = departed[index];
     try {
-      departed[index].windsUp = upgrade::needsWindingUp(crd, context.policy.set);
-      if (departed[index].windsUp) departed[index].live = LiveState::of(at(crd, "metadata"));
+      if (!upgrade::needsWindingUp(live, context.policy.set)) return true;
+      crd.live = LiveState::of(at(live, "metadata"));
+      crd.windsUp = hasLeft(crd.id);
+      if (!crd.windsUp)
+        crd.outcome = Outcome::skipped(
+            "another source of this set left it in the middle of a change; apply that source again to finish "
+            "the change");
     } catch (const RemoteError& error) {
       failed(index, error);
     }
@@ -61,33 +86,22 @@ void planWindingUp(const Context& context, const PlanRequest& request, prune::Re
   }
 }
 
-void windUpDeparted(const Context& context, kube::Writer& writer, const Targets& source,
-                    prune::Removal& removal) {
-  if (removal.way == prune::Removal::Way::Forget || !removal.live)
-    return;  // It is gone, or could not be read.
-  Outcome other;
-  try {
-    other = upgrade::windUp(context, writer, removal.id.name, source);
-  } catch (const RemoteError& error) {
-    other = Outcome::failed(error);
-    other.message =
-        "it left the source in the middle of a change, which could not be wound up: " + other.message;
+void windUpDeparted(const Context& context, kube::Writer* writer, const Targets& source,
+                    prune::Removals& removals) {
+  for (prune::Removal& removal : removals) {
+    if (!removal.windsUp || !removal.live || removal.way == Way::Forget || removal.way == Way::Delete)
+      continue;
+    try {
+      const std::optional<upgrade::WindingUp> plan = upgrade::planWindingUp(context, removal.id.name, source);
+      if (plan && writer != nullptr) upgrade::windUp(context, *writer, *plan);
+      if (plan) addOutcome(removal, plan->outcome);
+    } catch (const RemoteError& error) {
+      Outcome failure = Outcome::failed(error);
+      failure.message.insert(0,
+                             "it left the source in the middle of a change, which could not be wound up: ");
+      addOutcome(removal, std::move(failure));
+    }
   }
-  if (other.message.empty()) return;
-  if (other.retry) removal.way = prune::Removal::Way::Keep;
-  // The outcome that calls for a decision or for a retry leads.
-  if (removal.outcome.state == State::Ready || other.retry == Retry::Soon) std::swap(removal.outcome, other);
-  if (!other.message.empty()) removal.outcome.message += "; " + other.message;
-}
-
-ObjectReport previewOf(const prune::Removal& removal) {
-  ObjectReport report = reportOn(removal.id, removal.version, removal.file, removal.outcome);
-  if (!removal.windsUp || !removal.live || removal.way == prune::Removal::Way::Delete) return report;
-  if (report.state == State::Ready) report.action = Action::Configured;
-  report.steps.emplace_back(
-      "wind up the change that it left the source in: remove its fences, and stop serving the versions that "
-      "were to go or that lose values");
-  return report;
 }
 
 }  // namespace crdsync::sync

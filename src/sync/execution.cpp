@@ -208,14 +208,9 @@ void Execution::removeLeavers() {
   });
   prune::Removals releases(late.begin(), late.end());
   rest.erase(late.begin(), late.end());
-  const auto windUpAll = [&](prune::Removals& removals) {
-    for (prune::Removal& removal : removals) {
-      if (removal.windsUp) windUpDeparted(context_, writer_, request_.source, removal);
-    }
-  };
   carryOut(rest);
-  windUpAll(rest);
-  windUpAll(releases);
+  windUpDeparted(context_, &writer_, request_.source, rest);
+  windUpDeparted(context_, &writer_, request_.source, releases);
   carryOut(releases);
   std::ranges::move(rest, std::back_inserter(results_.removals));
   std::ranges::move(releases, std::back_inserter(results_.removals));

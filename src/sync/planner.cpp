@@ -220,7 +220,7 @@ Plan makePlan(const Context& context, const PlanRequest& request) {
   linkDependencies(plan, request, ownWrites);
   if (request.source.atomic) holdTogether(plan);
   guardByCommit(plan, request);
-  planWindingUp(context, request, plan.removals);
+  findUnfinishedChanges(context, request, plan.removals);
   for (const std::string& name : request.migrate)
     plan.migrations.push_back(upgrade::planMigration(context, name));
   return plan;

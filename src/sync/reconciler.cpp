@@ -274,7 +274,7 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
 std::map<ObjectId, Record::Entry> Reconciler::uncheckedDepartures(const Targets& source) {
   std::map<ObjectId, Record::Entry> departed;
   if (store_.record() != nullptr && !traits_.isPartOfSet)
-    departed = departedCrds(store_.record()->objects, source);
+    departed = departedCrds(*store_.record(), source, traits_.description);
   std::erase_if(atRest_, [&](const ObjectId& id) { return departed.erase(id) == 0; });
   return departed;
 }
@@ -299,7 +299,9 @@ bool Reconciler::recordInventory(const Context& context, const Targets& source, 
 }
 
 void Reconciler::listObjects(Record& record, const Targets& source) const {
-  record.source = traits_.description;
+  if (std::exchange(record.source, traits_.description) != traits_.description) {
+    for (auto& [id, entry] : record.objects) entry.ofOtherSource = id.isCrd();
+  }
   record.attemptedRevision = attemptedCommit_;
   record.enforcedRevision = current_->commit;
   for (const auto& [id, target] : source.objects) {

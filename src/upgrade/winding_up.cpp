@@ -1,5 +1,7 @@
 #include "upgrade/winding_up.h"
 
+#include <fmt/format.h>
+
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,12 +12,9 @@
 #include "safety/accepts.h"
 #include "set/apply.h"
 #include "ssa/ownership.h"
-#include "upgrade/forms.h"
 
 namespace crdsync::upgrade {
 namespace {
-
-constexpr const char* kLeftHalfway = "it left the source in the middle of a change";
 
 /// The digest of the manifest that the change was on its way to.
 std::string changeOf(const Json& live) {
@@ -23,20 +22,40 @@ std::string changeOf(const Json& live) {
   return digest.substr(0, digest.rfind(':'));
 }
 
-/// Stops serving the untried versions unless their webhook keeps every value. Ready unless that must wait.
+bool hasScaffolding(const UpgradeNotes& notes) {
+  return notes.fenced || notes.reveals() || !notes.untried.empty() || !notes.retiring.empty() ||
+         !notes.trialFrom.empty();
+}
+
+/// Stops serving the untried versions unless their webhook keeps every value, or can't be called yet.
 Outcome tryWebhook(const Context& context, Form& form, const safety::Terms& terms) {
-  const safety::Assessment trial = safety::assess(context, form.crd, form.crd, terms);
+  safety::Assessment trial = safety::assess(context, form.crd, form.crd, terms);
   if (trial.hold && trial.hold->retry == Retry::Soon) return *trial.hold;
-  if (trial.hold) {
-    form = withdrawn(std::move(form));
-  } else if (trial.whyUntried.empty()) {
+  if (!trial.hold && !trial.whyUntried.empty()) {
+    return Outcome::awaitingWebhook(
+        Action::Configured,
+        fmt::format("its conversion webhook could not be tried: {}. If the webhook is gone for good, pass "
+                    "--accept {}:{}, which stops serving {}",
+                    trial.whyUntried, stringAt(form.crd, "metadata", "name"), nameOf(Rule::ConversionUntried),
+                    join(form.notes.untried, ", ")));
+  }
+  // Nothing is backed up here, so no accept lets a value go.
+  std::erase_if(trial.findings, [](const Finding& finding) { return hasRule(finding, Rule::NoBackup); });
+  for (Finding& finding : trial.findings) finding.accepted &= hasRule(finding, Rule::ConversionUntried);
+  const std::string harm = safety::explainHolds(trial.findings);
+  if (harm.empty() && safety::acceptedKeys(trial.findings).empty()) {
     form.notes.untried.clear();
     form.notes.untriedAddress = false;
-  } else {
-    return Outcome::awaitingWebhook(Action::Configured,
-                                    "its conversion webhook could not be tried: " + trial.whyUntried);
+    return {};
   }
-  return {};
+  form = withdrawn(std::move(form));
+  Outcome outcome = harm.empty()
+                        ? Outcome()
+                        : Outcome::held(harm +
+                                        ". A client may have lost values through the webhook already; "
+                                        "`crdsync backups` lists what was saved before");
+  outcome.findings = std::move(trial.findings);
+  return outcome;
 }
 
 /// A retiring version accepts values that the storage version drops. Ready unless it must stay served.
@@ -59,19 +78,55 @@ Outcome unserveRetiring(const Context& context, Form& form, const safety::Terms&
   return {.findings = std::move(assessment.findings)};
 }
 
-std::string describeWindingUp(const Json& live, const Form& form) {
-  const schema::Crd after = schema::Crd::outline(form.crd);
-  std::vector<std::string> unserved = schema::Crd::outline(live).servedVersions();
+std::string messageOf(const WindingUp& plan) {
+  const schema::Crd after = schema::Crd::outline(plan.form.crd);
+  std::vector<std::string> unserved = schema::Crd::outline(plan.live).servedVersions();
   std::erase_if(unserved, [&](const std::string& version) { return after.serves(version); });
-  return ". crdsync has wound that change up" +
-         (unserved.empty() ? "" : ", and no longer serves " + join(unserved, ", ")) +
-         ". To finish the change, apply the CRD's manifest again";
+  const bool isWoundUp = !hasScaffolding(plan.form.notes);
+  std::string message = "it left the source in the middle of a change, which ";
+  message += isWoundUp ? "crdsync winds up" : "can't be wound up yet";
+  if (!unserved.empty()) message += ", and it no longer serves " + join(unserved, ", ");
+  if (!plan.outcome.message.empty()) message += ": " + plan.outcome.message;
+  if (isWoundUp) message += ". To finish the change, apply the CRD's manifest again";
+  return abridge(message, kMessageBytes);
 }
 
-/// Applies what the set applied last, with the form's versions and notes. Writes nothing if all is so
-/// already.
-void applyForm(const Context& context, kube::Writer& writer, const Json& live, const Form& form,
-               const Outcome& outcome) {
+}  // namespace
+
+bool needsWindingUp(const Json& crd, const SetId& set) {
+  const LiveState live = LiveState::of(at(crd, "metadata"));
+  if (!live.appliedBy(set) || live.paused || live.terminating) return false;
+  // Once another tool has applied its own versions, the notes describe a CRD that is gone.
+  return hasScaffolding(UpgradeNotes::of(crd)) &&
+         at(ssa::Ownership::of(at(crd, "metadata", "managedFields")).ours, "f:spec").contains("f:versions");
+}
+
+std::optional<WindingUp> planWindingUp(const Context& context, const std::string& crdName,
+                                       const Targets& source) {
+  std::optional<Json> live = context.reader.get(kube::Resource::crds().path("", crdName), context.stop);
+  if (!live || !needsWindingUp(*live, context.policy.set)) return std::nullopt;
+  Form form = baselineOf(*live, "");
+  form.crd = withoutServing(std::move(form.crd), std::exchange(form.notes.revealedVersions, {}));
+  // These fields stay, since clients may have written to them. So no later change may hide them unjudged.
+  form.notes.revealedFields.clear();
+
+  safety::Terms terms{.accepts = {context.policy, *live, safety::acceptsAnnotatedOn(*live), changeOf(*live)},
+                      .notes = form.notes,
+                      .source = &source};
+  Outcome outcome = form.notes.untried.empty() ? Outcome() : tryWebhook(context, form, terms);
+  terms.notes = form.notes;
+  if (outcome.state == State::Ready && !form.notes.retiring.empty())
+    outcome = unserveRetiring(context, form, terms);
+  if (outcome.state == State::Ready) outcome.action = Action::Configured;
+  WindingUp plan{std::move(*live), std::move(form), std::move(outcome)};
+  plan.outcome.message = messageOf(plan);
+  return plan;
+}
+
+// It applies what the set applied last, with the form's versions and notes.
+void windUp(const Context& context, kube::Writer& writer, const WindingUp& plan) {
+  const auto& [live, form, outcome] = plan;
+  if (outcome.retry == Retry::Soon) return;
   const Json& metadata = at(live, "metadata");
   Json body = ssa::valuesOf(ssa::Ownership::of(at(metadata, "managedFields")).ours, live);
   body.update({{"apiVersion", at(live, "apiVersion")}, {"kind", at(live, "kind")}});
@@ -79,7 +134,8 @@ void applyForm(const Context& context, kube::Writer& writer, const Json& live, c
       {{"name", at(metadata, "name")}, {"resourceVersion", at(metadata, "resourceVersion")}});
   body["spec"]["versions"] = at(form.crd, "spec", "versions");
   Json& annotations = body["metadata"]["annotations"];
-  annotations[keys::kState] = toString(outcome.state == State::Held ? State::Held : State::Pending);
+  const bool staysHeld = outcome.state == State::Held && hasScaffolding(form.notes);
+  annotations[keys::kState] = toString(staysHeld ? State::Held : State::Pending);
   annotations[keys::kMessage] = outcome.message;
   annotations[keys::kDigest] = changeOf(live) + kInterimSuffix;
   annotations[keys::kUpgrade] = form.notes.text();
@@ -93,45 +149,6 @@ void applyForm(const Context& context, kube::Writer& writer, const Json& live, c
   writer.apply(kube::Resource::crds().path("", stringAt(metadata, "name")), body, kube::View::Metadata,
                context.stop);
   context.discovery.forget();
-}
-
-}  // namespace
-
-bool needsWindingUp(const Json& crd, const SetId& set) {
-  const LiveState live = LiveState::of(at(crd, "metadata"));
-  if (!live.appliedBy(set) || live.paused || live.terminating) return false;
-  const UpgradeNotes notes = UpgradeNotes::of(crd);
-  const bool hasScaffolding = notes.fenced || notes.reveals() || !notes.untried.empty() ||
-                              !notes.retiring.empty() || !notes.trialFrom.empty();
-  // Once another tool has applied its own versions, the notes describe a CRD that is gone.
-  return hasScaffolding &&
-         at(ssa::Ownership::of(at(crd, "metadata", "managedFields")).ours, "f:spec").contains("f:versions");
-}
-
-Outcome windUp(const Context& context, kube::Writer& writer, const std::string& crdName,
-               const Targets& source) {
-  const std::optional<Json> live = context.reader.get(kube::Resource::crds().path("", crdName), context.stop);
-  if (!live || !needsWindingUp(*live, context.policy.set)) return {};
-  Form form = baselineOf(*live, "");
-  form.crd = withoutServing(std::move(form.crd), std::exchange(form.notes.revealedVersions, {}));
-  // These fields stay, since clients may have written to them. So no later change may hide them unjudged.
-  form.notes.revealedFields.clear();
-
-  safety::Terms terms{.accepts = {context.policy, *live, safety::acceptsAnnotatedOn(*live), changeOf(*live)},
-                      .notes = form.notes,
-                      .source = &source};
-  Outcome outcome = form.notes.untried.empty() ? Outcome() : tryWebhook(context, form, terms);
-  terms.notes = form.notes;
-  if (outcome.state == State::Ready) outcome = unserveRetiring(context, form, terms);
-  if (outcome.state == State::Ready) {
-    outcome.action = Action::Configured;
-    outcome.message = kLeftHalfway + describeWindingUp(*live, form);
-  } else {
-    outcome.message =
-        abridge(kLeftHalfway + (", which can't be wound up yet: " + outcome.message), kMessageBytes);
-  }
-  if (outcome.retry != Retry::Soon) applyForm(context, writer, *live, form, outcome);
-  return outcome;
 }
 
 }  // namespace crdsync::upgrade

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "kube/writer.h"
 #include "set/outcome.h"
 #include "set/target.h"
+#include "upgrade/forms.h"
 
 namespace crdsync::upgrade {
 
@@ -15,8 +17,17 @@ namespace crdsync::upgrade {
 /// CRD's metadata is enough. Throws RemoteError if the CRD's notes are in a later format.
 bool needsWindingUp(const Json& crd, const SetId& set);
 
-/// The outcome has no message if there was nothing to do. Throws RemoteError.
-Outcome windUp(const Context& context, kube::Writer& writer, const std::string& crdName,
-               const Targets& source);
+struct WindingUp {
+  Json live;
+  Form form;  ///< As far as the objects and the webhook allow.
+  Outcome outcome;
+};
+
+/// Nothing if the CRD needs none. Throws RemoteError.
+std::optional<WindingUp> planWindingUp(const Context& context, const std::string& crdName,
+                                       const Targets& source);
+
+/// Writes nothing if the CRD is so already. Throws RemoteError.
+void windUp(const Context& context, kube::Writer& writer, const WindingUp& plan);
 
 }  // namespace crdsync::upgrade

@@ -183,21 +183,40 @@ TEST_F(LossyWebhook, ThatIsDownLeavesTheCrdPendingAndIsWithdrawnOnceItProvesLoss
 
 TEST_F(LossyWebhook, IsStillTriedAfterItsCrdHasLeftTheSource) {
   installWithBlue();
-  const auto servedAfterLeaving = [&](const Json& crd) {
+  const auto leaveUntried = [&](const Json& crd) {
     webhook.stop();
     install({crd});
     const Result waiting = applying({configMap("other")});
     EXPECT_THAT(waiting, exitsWith(0));
     EXPECT_THAT(waiting.err, HasSubstr("could not be tried"));
     EXPECT_THAT(servedVersions(), ElementsAre("v1", "v2"));
-    webhook.start();
-    EXPECT_EQ(apply().action(crdName), "configured");
-    EXPECT_TRUE(apply().object(crdName).is_null());
-    EXPECT_EQ(specAfterAWrite(), blue["spec"]);
-    return servedVersions();
   };
-  EXPECT_THAT(servedAfterLeaving(converting({v2})), ElementsAre("v1"));
-  EXPECT_THAT(servedAfterLeaving(converting({v1, sameV2}, "/same")), ElementsAre("v1", "v2"));
+  for (const Json& lossy :
+       {converting({v2}), annotated(converting({v2}), "crdsync.io/accept", ".spec.size")}) {
+    leaveUntried(lossy);
+    webhook.start();
+    EXPECT_THAT(holding(apply()), ElementsAre("lost-in-conversion .spec.size"));
+    EXPECT_THAT(servedVersions(), ElementsAre("v1"));
+    EXPECT_THAT(annotation(lossy, "crdsync.io/message"), HasSubstr("the webhook drops it"));
+    EXPECT_THAT(apply(), exitsWith(0));
+  }
+  leaveUntried(converting({v1, sameV2}, "/same"));
+  webhook.start();
+  EXPECT_EQ(apply().action(crdName), "configured");
+  EXPECT_TRUE(apply().object(crdName).is_null());
+  EXPECT_THAT(servedVersions(), ElementsAre("v1", "v2"));
+  EXPECT_EQ(specAfterAWrite(), blue["spec"]);
+}
+
+TEST_F(LossyWebhook, ThatIsGoneForGoodKeepsItsCrdInTheSetUntilThatIsAccepted) {
+  installWithBlue();
+  webhook.stop();
+  install({annotated(converting({v2}), "crdsync.io/prune", "never")});
+  EXPECT_THAT(crdsync({"delete", "--name", "default"}), exitsWith(2));
+  EXPECT_THAT(crdsync({"delete", "--name", "default", "--accept", crdName + ":conversion-untried"}),
+              exitsWith(0));
+  EXPECT_THAT(servedVersions(), ElementsAre("v1"));
+  EXPECT_EQ(specAfterAWrite(), blue["spec"]);
 }
 
 TEST_F(LossyWebhook, ThatDoesNotKnowTheVersionYetLetsTheControllerStart) {
@@ -348,7 +367,7 @@ TEST_F(LossyWebhook, ATrialThatTheFirstReleaseLeftIsUndone) {
     EXPECT_EQ(specAfterAWrite(), blue["spec"]);
   }
   leave(converting({v1, v2}), R"({"format":1,"from":"v1","inputs":"","lost":[],"reads":""})");
-  install({configMap("other")});
+  EXPECT_THAT(applying({configMap("other")}), exitsWith(3));
   EXPECT_THAT(servedVersions(), ElementsAre("v1"));
   EXPECT_EQ(storageVersion(), "v1");
   EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/trial"), "");

@@ -47,6 +47,9 @@ class WindingUp : public ChangeTest {
 TEST_F(WindingUp, UnservesTheVersionThatWasToGoAndLetsTheChangeResume) {
   abandonMigration();
   const Json before = stored();
+  const Result preview = diff();
+  EXPECT_THAT(preview, exitsWith(1));
+  EXPECT_THAT(preview.message(crdName), HasSubstr("no longer serves v1"));
   const Result wound = apply();
   EXPECT_THAT(wound, exitsWith(0));
   EXPECT_EQ(wound.action(crdName), "configured");
@@ -69,10 +72,9 @@ TEST_F(WindingUp, UnservesTheVersionThatWasToGoAndLetsTheChangeResume) {
 
 TEST_F(WindingUp, RemovesAFenceEvenIfTheDeletionIsHeld) {
   abandon(widgetCrd(sizeOnly()), "fenced");
-  EXPECT_THAT(diff(pruning).object(crdName)["steps"].dump(), HasSubstr("wind up"));
   const Result held = apply(pruning);
   EXPECT_THAT(held, exitsWith(3));
-  EXPECT_THAT(held.message(crdName), testing::AllOf(HasSubstr("--confirm-deletion"), HasSubstr("wound")));
+  EXPECT_THAT(held.message(crdName), testing::AllOf(HasSubstr("--confirm-deletion"), HasSubstr("winds up")));
   EXPECT_EQ(live(widgetCrd())["spec"]["versions"], widgetCrd()["spec"]["versions"]);
   EXPECT_TRUE(takesAColor());
 }
@@ -87,6 +89,7 @@ TEST_F(WindingUp, ComesBeforeTheCrdLeavesTheSet) {
 TEST_F(WindingUp, KeepsAVersionThatAToolHasBegunToApplyThrough) {
   abandonMigration();
   applyAs("kustomize-controller", plain);
+  EXPECT_THAT(holding(diff()), ElementsAre("version-in-use"));
   EXPECT_THAT(holding(apply()), ElementsAre("version-in-use"));
   EXPECT_THAT(servedVersions(), ElementsAre("v2", "v1"));
   EXPECT_THAT(crdsync({"status"}), exitsWith(3));
@@ -105,6 +108,28 @@ TEST_F(WindingUp, LeavesACrdThatIsPausedOrThatAnotherToolHasAppliedSince) {
   applyAs("helm", crdWith({versionOf("v1", true, defaultProperties()), versionOf("v2", false, sizeOnly())}));
   EXPECT_THAT(apply(), exitsWith(0));
   EXPECT_THAT(servedVersions(), ElementsAre("v1", "v2"));
+}
+
+TEST_F(WindingUp, IsNotUpToAnotherSourceOfTheSetUnlessThatPrunes) {
+  abandonMigration();
+  const std::string elsewhere = scratch.path() / "elsewhere.json";
+  writeFile(elsewhere, other.dump());
+  for (int run = 0; run < 2; ++run) {
+    const Result result = crdsync({"apply", "-f", elsewhere, "-o", "json"});
+    EXPECT_THAT(result, exitsWith(0));
+    EXPECT_THAT(result.message(crdName), HasSubstr("apply that source again"));
+    EXPECT_THAT(servedVersions(), ElementsAre("v2", "v1"));
+  }
+  EXPECT_THAT(crdsync({"apply", "-f", elsewhere, "--name", "default", "--prune"}), exitsWith(3));
+  EXPECT_THAT(servedVersions(), ElementsAre("v2"));
+}
+
+TEST_F(WindingUp, SaysThatItsRoleCannotReadTheCrd) {
+  abandonMigration();
+  const Result result = apply(
+      {"--kubeconfig", kubeconfigAllowing({rule("", "*", {"*"}), rule("coordination.k8s.io", "*", {"*"})})});
+  EXPECT_THAT(result, exitsWith(0));
+  EXPECT_THAT(result.message(crdName), HasSubstr("can't tell whether a change of it is unfinished"));
 }
 
 TEST_F(WindingUp, IsTriedAgainAfterAFaultOfItsReadOrItsWrite) {

@@ -98,7 +98,7 @@ class FaultRounds : public AgentTest {
       return annotation(widgetCrd(), "crdsync.io/upgrade").find("retiring") == std::string::npos &&
              (crd.storageVersion() != versionName() || crd.servedVersions().size() == 1);
     }));
-    if (annotation(widgetCrd(), "crdsync.io/message").find("wound") != std::string::npos)
+    if (annotation(widgetCrd(), "crdsync.io/message").find("winds up") != std::string::npos)
       ++hits_["changes wound up"];
   }
 
