@@ -14,6 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from chart_tools import CHART, HELM, PROGRAM, REPO, ROOT, TOOLS, Json, ToolTest, container_of, pod_of, variables_of
+from ci_repository import crd_version, widget_crd
 from control_plane import CRDS, ControlPlane, Reply, control_plane, wait_until
 
 KUBECTL = Path(os.environ.get("KUBEBUILDER_ASSETS", TOOLS / "kubernetes/bin")) / "kubectl"
@@ -21,20 +22,8 @@ WEBHOOK = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations
 GUARD = {"enabled": True}
 
 
-def widget_crd(group: str, *fields: str) -> Json:
-    spec = {"type": "object", "properties": {field: {"type": "string"} for field in fields}}
-    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"widgets.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Cluster",
-            "names": {"kind": "Widget", "plural": "widgets"},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
+def crd_with(group: str, *fields: str) -> Json:
+    return widget_crd(group, crd_version("v1", dict.fromkeys(fields, {"type": "string"})), scope="Cluster")
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
@@ -117,11 +106,11 @@ class Releases(ToolTest):
 
     def try_fields(self, *fields: str) -> Reply:
         """A dry run of the CRD with these fields. It is not retried, so a gap in the guard's service shows."""
-        patch = {"spec": widget_crd(self.group, *fields)["spec"]}
+        patch = {"spec": crd_with(self.group, *fields)["spec"]}
         return self.plane.request_once("PATCH", f"{self.crd}?dryRun=All", patch, "merge-patch+json")
 
     def guard_a_widget(self) -> subprocess.Popen[bytes]:
-        self.plane.request("POST", CRDS, widget_crd(self.group, "color", "size")).expect_ok()
+        self.plane.request("POST", CRDS, crd_with(self.group, "color", "size")).expect_ok()
         self.create_widget()
         guard = self.start_guard()
         self.await_denial()
@@ -174,7 +163,7 @@ class Releases(ToolTest):
         self.output(*self.install({"guard": GUARD | {"apiGroups": [self.group], "replicas": 3}}))
         self.assert_guarded()
 
-        accepted = widget_crd(self.group, "size")
+        accepted = crd_with(self.group, "size")
         accepted["metadata"]["annotations"] = {"crdsync.io/accept": ".spec.color"}
         self.plane.merge(self.crd, accepted, "test").expect_ok()
         backups = self.output(PROGRAM, "backups", "-n", self.namespace, "-o", "json")
@@ -217,8 +206,8 @@ class Releases(ToolTest):
         repo = self.scratch / "repo"
         self.output("git", "init", repo)
         for ref, objects in {
-            "1.0": [widget_crd(self.group, "color", "size"), widget_crd(f"old.{self.group}")],
-            "1.10": [widget_crd(self.group, "size")],
+            "1.0": [crd_with(self.group, "color", "size"), crd_with(f"old.{self.group}")],
+            "1.10": [crd_with(self.group, "size")],
         }.items():
             (repo / "my: crds").mkdir(exist_ok=True)
             (repo / "my: crds/all.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))

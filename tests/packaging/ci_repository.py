@@ -62,13 +62,13 @@ def crd_version(name: str, fields: Mapping[str, Json], storage: bool = True) -> 
     }
 
 
-def widget_crd(group: str, *versions: Json) -> Json:
+def widget_crd(group: str, *versions: Json, scope: str = "Namespaced") -> Json:
     names = {"kind": "Widget", "plural": "widgets"}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": f"widgets.{group}"},
-        "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": list(versions)},
+        "spec": {"group": group, "scope": scope, "names": names, "versions": list(versions)},
     }
 
 
