@@ -21,7 +21,7 @@ sync::PlanRequest requestToDelete(const std::map<ObjectId, Record::Entry>& objec
   static const Targets noSource;
   sync::PlanRequest request{.source = noSource, .leaving = objects};
   for (const auto& [id, entry] : objects) {
-    if (id.isCrd()) request.departedCrds[id] = {entry.version, entry.file};
+    if (id.isCrd()) request.departedCrds[id] = {entry};
   }
   return request;
 }

@@ -138,6 +138,9 @@ Report diff(const Context& context, const source::SourceTraits& traits, const Re
   std::ranges::move(unexpandedChanges(report.objects, revision), std::back_inserter(report.warnings));
   if (context.policy.options.prune && !store.problem().empty())
     report.errors.push_back("what --prune would delete is unknown: " + store.problem());
+  // No warning in the report: a role for diffs need not read the record, and no manifest causes a winding up.
+  if (!context.policy.options.prune && !store.problem().empty())
+    log::info("CRDs that have left the source are not examined, since {}", store.problem());
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <utility>
 
 #include "core/encoding.h"
 #include "core/errors.h"
@@ -20,6 +21,7 @@ constexpr const char* kPartedFormat = "2";
 constexpr const char* kObjectsKey = "objects.jsonl.gz";
 constexpr const char* kServedKey = "served.json.gz";
 constexpr std::string_view kRanFlag = "ran=";
+constexpr std::string_view kFromFlag = "from=";
 constexpr std::size_t kRememberedSources = 5;
 constexpr std::size_t kReadableProblems = 50;
 constexpr std::size_t kProblemBytes = 2000;
@@ -44,7 +46,9 @@ std::string commitOf(const std::string& recentRevision) {
   return recentRevision.substr(0, recentRevision.find(':'));
 }
 
-std::string markOf(const ObjectId& crd) { return ":" + sha256Hex(crd.name).substr(0, kMarkDigits); }
+std::string shortHashOf(const std::string& text) { return sha256Hex(text).substr(0, kMarkDigits); }
+
+std::string markOf(const ObjectId& crd) { return ":" + shortHashOf(crd.name); }
 
 std::string underWayMarkOf(const Record::CrdProgress& progress) {
   return kUnderWay + digestOfChange(*progress.manifest).substr(0, kMarkDigits);
@@ -95,7 +99,7 @@ std::string encodeObjects(const Record& record) {
   for (const auto& [id, entry] : record.objects) {
     std::string flags = entry.listed ? "" : "left ";
     if (entry.neverPrune) flags += "never ";
-    if (entry.ofOtherSource) flags += "other ";
+    if (!entry.otherSource.empty()) flags.append(kFromFlag).append(entry.otherSource).append(" ");
     if (!entry.ranAs.empty()) flags.append(kRanFlag).append(entry.ranAs);
     lines +=
         toJsonText(Json::array({id.group, entry.version, id.kind, id.ns, id.name, entry.file, trim(flags)})) +
@@ -114,13 +118,17 @@ void decodeObjects(const std::string& lines, Record& record) {
     const std::vector<std::string> row = stringsOf(parseJson(line));
     if (row.size() != kColumns) throw Error("an entry is malformed");
     const std::vector<std::string> flags = split(row[6], ' ');
-    record.objects[{row[0], row[2], row[3], row[4]}] = {
-        row[1],
-        row[5],
-        !contains(flags, "left"),
-        contains(flags, "never"),
-        !flags.empty() && flags.back().starts_with(kRanFlag) ? flags.back().substr(kRanFlag.size()) : "",
-        contains(flags, "other")};
+    const auto valueOf = [&](std::string_view prefix) {
+      const auto flag =
+          std::ranges::find_if(flags, [&](const std::string& one) { return one.starts_with(prefix); });
+      return flag == flags.end() ? "" : flag->substr(prefix.size());
+    };
+    record.objects[{row[0], row[2], row[3], row[4]}] = {row[1],
+                                                        row[5],
+                                                        !contains(flags, "left"),
+                                                        contains(flags, "never"),
+                                                        valueOf(kRanFlag),
+                                                        valueOf(kFromFlag)};
   }
 }
 
@@ -160,6 +168,18 @@ State stateNamed(std::string_view name) {
     if (toString(state) == name) return state;
   }
   return State::Pending;
+}
+
+void Record::setSource(const std::string& description) {
+  if (source == description) return;
+  const std::string earlier = shortHashOf(std::exchange(source, description));
+  for (auto& [id, entry] : objects) {
+    if (id.isCrd() && entry.otherSource.empty()) entry.otherSource = earlier;
+  }
+}
+
+bool Record::cameFrom(const Entry& crd, const std::string& description) const {
+  return crd.otherSource.empty() ? source == description : crd.otherSource == shortHashOf(description);
 }
 
 void Record::markServed(Served latest) {

@@ -29,9 +29,8 @@ struct Record {
     std::string file;
     bool listed = true;  ///< False once it has left the source, until it is pruned.
     bool neverPrune = false;
-    std::string ranAs;  ///< Of a Job that its TTL removes, as runOf gives it.
-    bool ofOtherSource =
-        false;  ///< Of a CRD: the set has had another source since the last one that listed it.
+    std::string ranAs;        ///< Of a Job that its TTL removes, as runOf gives it.
+    std::string otherSource;  ///< Of a CRD that an earlier source listed last: a hash of that source.
 
     bool operator==(const Entry&) const = default;
   };
@@ -90,6 +89,10 @@ struct Record {
   /// The set's size before objects began to leave it. New objects must not raise the limit on pruning.
   std::size_t settledSize = 0;
   std::string settledSource;  ///< Likewise.
+
+  /// Each CRD remembers the source that listed it last.
+  void setSource(const std::string& description);
+  [[nodiscard]] bool cameFrom(const Entry& crd, const std::string& description) const;
 
   void markServed(Served latest);
   /// These cut long texts, and keep the first 50 problems, so that the record always fits a ConfigMap.

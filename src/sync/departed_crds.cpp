@@ -23,12 +23,11 @@ void addOutcome(prune::Removal& removal, Outcome other) {
 
 }  // namespace
 
-std::map<ObjectId, Record::Entry> departedCrds(const Record& record, const Targets& source,
-                                               const std::string& description) {
-  std::map<ObjectId, Record::Entry> departed;
+DepartedCrds departedCrds(const Record& record, const Targets& source, const std::string& description) {
+  DepartedCrds departed;
   for (const auto& [id, entry] : record.objects) {
     if (id.isCrd() && !source.objects.contains(id))
-      departed.emplace_hint(departed.end(), id, entry)->second.ofOtherSource |= record.source != description;
+      departed[id] = {entry, !record.cameFrom(entry, description)};
   }
   return departed;
 }
@@ -36,9 +35,9 @@ std::map<ObjectId, Record::Entry> departedCrds(const Record& record, const Targe
 void findUnfinishedChanges(const Context& context, const PlanRequest& request, prune::Removals& removals) {
   prune::Removals departed;
   std::vector<Lookup> lookups;
-  for (const auto& [id, entry] : request.departedCrds) {
+  for (const auto& [id, crd] : request.departedCrds) {
     departed.push_back(
-        {.id = id, .version = entry.version, .file = entry.file, .resource = kube::Resource::crds()});
+        {.id = id, .version = crd.entry.version, .file = crd.entry.file, .resource = kube::Resource::crds()});
     lookups.push_back({id, kube::Resource::crds().api});
   }
   // Commands without --prune may apply several sources to one set, and then none speaks for another's CRD.
@@ -66,8 +65,8 @@ void findUnfinishedChanges(const Context& context, const PlanRequest& request, p
       crd.windsUp = hasLeft(crd.id);
       if (!crd.windsUp)
         crd.outcome = Outcome::skipped(
-            "another source of this set left it in the middle of a change; apply that source again to finish "
-            "the change");
+            "another source of this set left it in the middle of a change. Apply its manifest again to "
+            "finish the change, or that source without the CRD to wind the change up");
     } catch (const RemoteError& error) {
       failed(index, error);
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "kube/writer.h"
@@ -8,12 +7,11 @@
 
 namespace crdsync::sync {
 
-// A departed CRD is one that the set's record lists and the source lacks. If it left in the middle of a
-// change, the plan has a removal for it even without --prune, which keeps the CRD and winds that change up.
+// If a CRD left the source in the middle of a change, the plan has a removal for it even without --prune,
+// which keeps the CRD and winds that change up.
 
 /// `description` is that of the source.
-std::map<ObjectId, Record::Entry> departedCrds(const Record& record, const Targets& source,
-                                               const std::string& description);
+DepartedCrds departedCrds(const Record& record, const Targets& source, const std::string& description);
 
 /// Reads the request's departed CRDs, and marks or adds the removals of those that need winding up.
 void findUnfinishedChanges(const Context& context, const PlanRequest& request, prune::Removals& removals);

@@ -41,6 +41,13 @@ struct Standing {
 };
 using StandingOf = std::function<Standing(const ObjectId&)>;
 
+/// A CRD that the set's record lists and the source lacks.
+struct DepartedCrd {
+  Record::Entry entry;
+  bool ofOtherSource = false;  ///< It was not this source that listed it.
+};
+using DepartedCrds = std::map<ObjectId, DepartedCrd>;
+
 struct PlanRequest {
   const Targets& source;
   std::string commit;
@@ -50,8 +57,7 @@ struct PlanRequest {
 
   std::map<ObjectId, Record::Entry> leaving;  ///< The candidates for deletion.
   std::optional<prune::Bound> bound;
-  std::map<ObjectId, Record::Entry>
-      departedCrds;                  ///< The candidates for winding up, with or without pruning.
+  DepartedCrds departedCrds;         ///< The candidates for winding up, with or without pruning.
   const Record* record = nullptr;    ///< Null if unknown. It is read only while planning.
   std::vector<std::string> migrate;  ///< Names of CRDs.
 

@@ -226,7 +226,7 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
   request.besideMigration = !migrations_.empty();
   request.earlier = currentStandings();
   request.record = store_.record();
-  const std::map<ObjectId, Record::Entry> departed = request.departedCrds = uncheckedDepartures(source);
+  const DepartedCrds departed = request.departedCrds = uncheckedDepartures(source);
   if (context.policy.options.prune && store_.record() != nullptr)
     requestPruning(request, *store_.record(), traits_);
   if (request.bound && leaseRefusal_)
@@ -271,8 +271,8 @@ void Reconciler::applyDue(const Context& context, const std::shared_ptr<Targets>
   handedOver_.clear();
 }
 
-std::map<ObjectId, Record::Entry> Reconciler::uncheckedDepartures(const Targets& source) {
-  std::map<ObjectId, Record::Entry> departed;
+DepartedCrds Reconciler::uncheckedDepartures(const Targets& source) {
+  DepartedCrds departed;
   if (store_.record() != nullptr && !traits_.isPartOfSet)
     departed = departedCrds(*store_.record(), source, traits_.description);
   std::erase_if(atRest_, [&](const ObjectId& id) { return departed.erase(id) == 0; });
@@ -299,9 +299,7 @@ bool Reconciler::recordInventory(const Context& context, const Targets& source, 
 }
 
 void Reconciler::listObjects(Record& record, const Targets& source) const {
-  if (std::exchange(record.source, traits_.description) != traits_.description) {
-    for (auto& [id, entry] : record.objects) entry.ofOtherSource = id.isCrd();
-  }
+  record.setSource(traits_.description);
   record.attemptedRevision = attemptedCommit_;
   record.enforcedRevision = current_->commit;
   for (const auto& [id, target] : source.objects) {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <list>
-#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -84,7 +83,7 @@ class Reconciler {
   void collectMigrations(const Context& context, const Targets& source);
   [[nodiscard]] bool servesMoreNow(const PassThread& migration) const;
   /// The CRDs that have left the source, except for those in `atRest_`.
-  std::map<ObjectId, Record::Entry> uncheckedDepartures(const Targets& source);
+  DepartedCrds uncheckedDepartures(const Targets& source);
   void noteDeparture(const ObjectId& crd, const Plan& plan);
   bool recordInventory(const Context& context, const Targets& source, const Plan& plan);
   void listObjects(Record& record, const Targets& source) const;

@@ -49,11 +49,11 @@ Outcome tryWebhook(const Context& context, Form& form, const safety::Terms& term
     return {};
   }
   form = withdrawn(std::move(form));
-  Outcome outcome = harm.empty()
-                        ? Outcome()
-                        : Outcome::held(harm +
-                                        ". A client may have lost values through the webhook already; "
-                                        "`crdsync backups` lists what was saved before");
+  Outcome outcome = harm.empty() ? Outcome() : Outcome::held(harm);
+  if (contains(trial.findings, Impact::Harmful, &Finding::impact))
+    outcome.message +=
+        ". A client may have lost values through the webhook already; `crdsync backups` lists what was saved "
+        "before";
   outcome.findings = std::move(trial.findings);
   return outcome;
 }

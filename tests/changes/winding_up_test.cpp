@@ -117,10 +117,18 @@ TEST_F(WindingUp, IsNotUpToAnotherSourceOfTheSetUnlessThatPrunes) {
   for (int run = 0; run < 2; ++run) {
     const Result result = crdsync({"apply", "-f", elsewhere, "-o", "json"});
     EXPECT_THAT(result, exitsWith(0));
-    EXPECT_THAT(result.message(crdName), HasSubstr("apply that source again"));
+    EXPECT_THAT(result.message(crdName), HasSubstr("Apply its manifest again"));
     EXPECT_THAT(servedVersions(), ElementsAre("v2", "v1"));
   }
   EXPECT_THAT(crdsync({"apply", "-f", elsewhere, "--name", "default", "--prune"}), exitsWith(3));
+  EXPECT_THAT(servedVersions(), ElementsAre("v2"));
+}
+
+TEST_F(WindingUp, IsStillUpToItsOwnSourceAfterAnother) {
+  abandonMigration();
+  writeFile(scratch.path() / "elsewhere.json", other.dump());
+  EXPECT_THAT(crdsync({"apply", "-f", scratch.path() / "elsewhere.json"}), exitsWith(0));
+  EXPECT_THAT(apply(), exitsWith(0));
   EXPECT_THAT(servedVersions(), ElementsAre("v2"));
 }
 
