@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include "core/text.h"
 #include "ship/installed.h"
 #include "support/cluster_test.h"
@@ -10,6 +12,13 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
+/// By its first bytes, since a library with debug information is too large to read.
+bool isBinary(const std::filesystem::path& file) {
+  std::string magic(4, '\0');
+  std::ifstream(file, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == "\177ELF";
+}
+
 class Package : public ClusterTest {
  protected:
   static void expectSelfContained(const std::filesystem::path& prefix) {
@@ -21,10 +30,8 @@ class Package : public ClusterTest {
       if (entry.is_symlink()) {
         EXPECT_TRUE(entry.exists() && read_symlink(entry).is_relative()) << entry;
       } else if (entry.is_regular_file()) {
-        const std::string content = readFile(entry);
-        references += content.starts_with("\177ELF")
-                          ? mustRun({.arguments = {"readelf", "--dynamic", entry.path()}})
-                          : content;
+        references += isBinary(entry) ? mustRun({.arguments = {"readelf", "--dynamic", entry.path()}})
+                                      : readFile(entry);
       }
     }
     const std::filesystem::path tools = CRDSYNC_TOOLS_DIR;
@@ -61,7 +68,6 @@ TEST_F(Package, RunsFromAnInstalledTreeThatWasMoved) {
 }
 
 TEST_F(Package, RunsFromTheUnpackedArchive) {
-  if (kSanitized) GTEST_SKIP() << "the library of a sanitizer's build is too large to search";
   const std::filesystem::path packed = scratch.path() / "packed";
   mustRun({.arguments = {CRDSYNC_CPACK, "--config", binaryDir() / "CPackConfig.cmake", "-B", packed}});
   const std::string name =
