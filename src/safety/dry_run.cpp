@@ -6,7 +6,7 @@
 #include "core/log.h"
 #include "core/rule.h"
 #include "core/text.h"
-#include "schema/edit/versions.h"
+#include "schema/edit/switching.h"
 #include "schema/validate/admission.h"
 #include "set/apply.h"
 #include "set/workarounds.h"
@@ -178,7 +178,7 @@ DryRunner::Answer DryRunner::askServer(const Context& context, const Step& step,
                                        const Json& after) {
   Json body = bodyToApply(context.policy, step, live, commit_);
   // The server refuses to drop a version until its objects are migrated.
-  if (!step.retiredVersions().empty()) body = schema::withRetiredVersions(std::move(body), live, true);
+  if (!step.retiredVersions().empty()) body = schema::withRetiringVersions(std::move(body), live, {});
   try {
     return tryWrite(context, step, live, body, after);
   } catch (const kube::ApiError& error) {

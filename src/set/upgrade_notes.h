@@ -31,10 +31,14 @@ struct UpgradeNotes {
   std::string backup;  ///< The one that the unfinished change adds to.
 
   [[nodiscard]] bool reveals() const { return !revealedVersions.empty() || !revealedFields.empty(); }
-  /// The CRD is between two manifests.
-  [[nodiscard]] bool isUnderWay() const {
-    return !untried.empty() || untriedAddress || fenced || reveals() || !trialFrom.empty();
+  /// The CRD has fences, or versions or fields that it serves only in order to check something.
+  [[nodiscard]] bool isBeingChecked() const {
+    return fenced || reveals() || !untried.empty() || !trialFrom.empty();
   }
+  /// It has something that is to be served only for a while.
+  [[nodiscard]] bool hasScaffolding() const { return isBeingChecked() || !retiring.empty(); }
+  /// It is between two manifests, and the later one has yet to be proved.
+  [[nodiscard]] bool isUnderWay() const { return isBeingChecked() || untriedAddress; }
 
   /// Throws RemoteError if they are in a later format.
   static UpgradeNotes of(const Json& crd);

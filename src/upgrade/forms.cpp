@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "schema/edit/fences.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/edit/versions.h"
 #include "schema/normalize.h"
@@ -62,17 +63,14 @@ Form revealing(Form live, const safety::Assessment& assessment) {
         live.notes.revealedFields[name].push_back(field.text());
     }
   }
-  return live;
+  return fenced(std::move(live), {});
 }
 
 Form concealing(Form live) {
   if (!live.notes.reveals()) return live;
-  for (Json& version : versionsOf(live.crd)) {
-    const std::string name = stringAt(version, "name");
-    if (contains(live.notes.revealedVersions, name)) version["served"] = false;
-    schema::removeOpenFields(schema::schemaOf(version), live.notes.revealedFields[name]);
-  }
-  live.notes.revealedVersions.clear();
+  live.crd = withoutServing(std::move(live.crd), std::exchange(live.notes.revealedVersions, {}));
+  for (Json& version : versionsOf(live.crd))
+    schema::removeOpenFields(schema::schemaOf(version), live.notes.revealedFields[stringAt(version, "name")]);
   live.notes.revealedFields.clear();
   return live;
 }
@@ -133,9 +131,16 @@ Json withSchemasOf(const Json& other, Json crd) {
 }
 
 Form fenced(Form live, const std::vector<FieldPath>& fields) {
+  const schema::Crd crd = schema::Crd::outline(live.crd);
   for (Json& version : versionsOf(live.crd)) {
-    for (const FieldPath& field : fields)
-      live.notes.fenced |= isTrueAt(version, "served") && schema::fence(schema::schemaOf(version), field);
+    if (!isTrueAt(version, "served")) continue;
+    Json& own = schema::schemaOf(version);
+    std::vector<FieldPath> refused = fields;
+    if (contains(live.notes.revealedVersions, stringAt(version, "name")) && !crd.convertsByWebhook) {
+      const Json& storage = schema::schemaNamed(live.crd, crd.storageVersion());
+      std::ranges::move(schema::fieldsLackingIn(storage, own), std::back_inserter(refused));
+    }
+    for (const FieldPath& field : refused) live.notes.fenced |= schema::fence(own, field);
   }
   return live;
 }

@@ -34,7 +34,7 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
 /// `crd` with only the schemas of its versions taken from `other`.
 Json withSchemasOf(const Json& other, Json crd);
 
-/// The live CRD, refusing every value of these fields.
+/// The live CRD, refusing every value of these fields, and of those that only a revealed version has.
 Form fenced(Form live, const std::vector<FieldPath>& fields);
 
 /// The CRD with these versions not served.

@@ -103,11 +103,16 @@ safety::StandingAccepts acceptsOf(const Context& context, const Step& step, cons
   return {context.policy, live, manifest.accepted, digestOf(manifest, "")};
 }
 
-std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment) {
+std::set<std::string> acceptedPaths(const safety::Assessment& assessment) {
   std::set<std::string> accepted;
   for (const Finding& finding : assessment.findings) {
     if (finding.accepted) accepted.insert(finding.path);
   }
+  return accepted;
+}
+
+std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment) {
+  const std::set<std::string> accepted = acceptedPaths(assessment);
   std::vector<FieldPath> fields;
   for (const auto& removed : assessment.removedFields) {
     if (!accepted.contains(removed.path.text())) fields.push_back(removed.path);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
 /// The accepts that bear on the step's change.
 safety::StandingAccepts acceptsOf(const Context& context, const Step& step, const Json& live);
 
+/// The paths, as text, of the findings that someone has accepted.
+std::set<std::string> acceptedPaths(const safety::Assessment& assessment);
 /// The fields that the change removes without anyone having accepted that.
 std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment);
 

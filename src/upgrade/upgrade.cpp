@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/encoding.h"
+#include "schema/edit/switching.h"
 #include "schema/edit/versions.h"
 #include "upgrade/migration.h"
 #include "upgrade/narrowing.h"
@@ -35,9 +36,7 @@ Upgrade::Upgrade(const Context& context, kube::Writer& writer, const Step& step,
 void Upgrade::prepare() {
   while (phase_ < Phase::Fencing && !waitsForThePass(phase_)) advance();
   if (phase_ < Phase::Done) {
-    if (!triedManifest_)
-      editor_.tryOut(context_,
-                     step_.live ? schema::withRetiredVersions(proposed(), baseline().crd, true) : proposed());
+    if (!triedManifest_) editor_.tryOut(context_, step_.live ? switching() : proposed());
     triedManifest_ = true;
     try {
       probeBackups();
@@ -120,15 +119,14 @@ void Upgrade::runPhase() {
         applyInterim(form);
       break;
     case Phase::Switching:
-      narrowTo(schema::withRetiredVersions(proposed(), baseline().crd, true), Role::Retiring,
-               step_.target.manifest->crd->readableVersion());
+      narrowTo(switching(), Role::Retiring, step_.target.manifest->crd->readableVersion());
       break;
     case Phase::Migrating:
       result_.outcome.message = rewriteAndTrim(context_, writer_, editor_.live(context_), isRetired);
       editor_.forget();
       break;
     case Phase::Unserving:
-      narrowTo(schema::withRetiredVersions(proposed(), baseline().crd, false), Role::Retiring,
+      narrowTo(schema::withRetiredVersions(proposed(), baseline().crd), Role::Retiring,
                step_.target.manifest->crd->readableVersion());
       break;
     case Phase::RenamingManagers:
@@ -191,6 +189,10 @@ Form Upgrade::baseline() {
 
 Json Upgrade::proposed() { return contentAfterApply(step_.target, editor_.live(context_), context_.policy); }
 
+Json Upgrade::switching() {
+  return schema::withRetiringVersions(proposed(), baseline().crd, acceptedPaths(intent_.assessment));
+}
+
 void Upgrade::judgeAgain(bool withExcuses, bool mayReveal) {
   intent_ = judge(context_, step_, editor_.live(context_),
                   {.source = &surroundings_.source,
@@ -208,7 +210,7 @@ void Upgrade::applyInterim(Form form, Role role) {
   if (letsGo(intent_.assessment)) form.notes.backup = backupName();
   // A manifest that the server refuses must not leave the CRD halfway.
   if (!triedManifest_ && !hasSameShape(editor_.live(context_), form.crd)) {
-    editor_.tryOut(context_, schema::withRetiredVersions(proposed(), baseline().crd, true));
+    editor_.tryOut(context_, switching());
     triedManifest_ = true;
   }
   editor_.applyAndSettle(context_, form, role);
@@ -245,7 +247,7 @@ void Upgrade::saveBeforeServing(const Form& before, const Form& form) {
   const bool isAccepted = letsGo(intent_.assessment);
   if (!servesMore || (!isAccepted && !intent_.facts.webhookUntried)) return;
   const Json destination = destinationOf(before.crd, proposed());
-  editor_.tryOut(context_, schema::withRetiredVersions(proposed(), before.crd, true));
+  editor_.tryOut(context_, switching());
   triedManifest_ = true;
   // Whole objects are kept apart, since restoring them also brings back what was removed on purpose.
   const std::string name =

@@ -66,6 +66,8 @@ class Upgrade {
   void applyInterim(Form form, CrdEditor::Role role = CrdEditor::Role::Interim);
   [[nodiscard]] Form baseline();
   [[nodiscard]] Json proposed();
+  /// The manifest with the versions that it retires still served.
+  [[nodiscard]] Json switching();
 
   const Context& context_;
   kube::Writer& writer_;

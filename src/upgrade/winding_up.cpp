@@ -22,11 +22,6 @@ std::string changeOf(const Json& live) {
   return digest.substr(0, digest.rfind(':'));
 }
 
-bool hasScaffolding(const UpgradeNotes& notes) {
-  return notes.fenced || notes.reveals() || !notes.untried.empty() || !notes.retiring.empty() ||
-         !notes.trialFrom.empty();
-}
-
 /// Stops serving the untried versions unless their webhook keeps every value, or can't be called yet.
 Outcome tryWebhook(const Context& context, Form& form, const safety::Terms& terms) {
   safety::Assessment trial = safety::assess(context, form.crd, form.crd, terms);
@@ -82,7 +77,7 @@ std::string messageOf(const WindingUp& plan) {
   const schema::Crd after = schema::Crd::outline(plan.form.crd);
   std::vector<std::string> unserved = schema::Crd::outline(plan.live).servedVersions();
   std::erase_if(unserved, [&](const std::string& version) { return after.serves(version); });
-  const bool isWoundUp = !hasScaffolding(plan.form.notes);
+  const bool isWoundUp = !plan.form.notes.hasScaffolding();
   std::string message = "it left the source in the middle of a change, which ";
   message += isWoundUp ? "crdsync winds up" : "can't be wound up yet";
   if (!unserved.empty()) message += ", and it no longer serves " + join(unserved, ", ");
@@ -97,7 +92,7 @@ bool needsWindingUp(const Json& crd, const SetId& set) {
   const LiveState live = LiveState::of(at(crd, "metadata"));
   if (!live.appliedBy(set) || live.paused || live.terminating) return false;
   // Once another tool has applied its own versions, the notes describe a CRD that is gone.
-  return hasScaffolding(UpgradeNotes::of(crd)) &&
+  return UpgradeNotes::of(crd).hasScaffolding() &&
          at(ssa::Ownership::of(at(crd, "metadata", "managedFields")).ours, "f:spec").contains("f:versions");
 }
 
@@ -134,7 +129,7 @@ void windUp(const Context& context, kube::Writer& writer, const WindingUp& plan)
       {{"name", at(metadata, "name")}, {"resourceVersion", at(metadata, "resourceVersion")}});
   body["spec"]["versions"] = at(form.crd, "spec", "versions");
   Json& annotations = body["metadata"]["annotations"];
-  const bool staysHeld = outcome.state == State::Held && hasScaffolding(form.notes);
+  const bool staysHeld = outcome.state == State::Held && form.notes.hasScaffolding();
   annotations[keys::kState] = toString(staysHeld ? State::Held : State::Pending);
   annotations[keys::kMessage] = outcome.message;
   annotations[keys::kDigest] = changeOf(live) + kInterimSuffix;

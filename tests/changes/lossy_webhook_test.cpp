@@ -16,14 +16,7 @@ class LossyWebhook : public ChangeTest {
  protected:
   [[nodiscard]] Json converting(const std::vector<Json>& versions,
                                 const std::string& path = "/convert") const {
-    Json crd = crdWith(versions);
-    crd["spec"]["conversion"] = {
-        {"strategy", "Webhook"},
-        {"webhook",
-         {{"conversionReviewVersions", Json::array({"v1"})},
-          {"clientConfig",
-           {{"url", webhook.url(path)}, {"caBundle", toBase64(readFile(plane.file("ca.crt")))}}}}}};
-    return crd;
+    return webhook.converting(crdWith(versions), path);
   }
   void installWithBlue() {
     install({widgetCrd()});

@@ -2,7 +2,10 @@
 
 #include "crds.h"
 #include "generator.h"
+#include "schema/edit/fences.h"
 #include "schema/edit/schema_edits.h"
+#include "schema/edit/switching.h"
+#include "schema/edit/versions.h"
 #include "server.h"
 #include "support/environment.h"
 
@@ -19,6 +22,20 @@ schema::Admission::Result admittedBy(const Json& root, const Json& object) {
   schema::Patterns patterns;
   return schema::Admission(*schema::Crd::parse(crdWithRoot(root), kServer).find("v1"), patterns)
       .admit(object);
+}
+
+/// Whether `root` fills the same value in, be it as a part of a larger default.
+bool isDefault(const Json& root, const Json& object, const FieldPath& location) {
+  for (FieldPath above = location; !above.isRoot(); above = above.parent()) {
+    Json without = object;
+    *valueAt(without, above) = nullptr;  // Unlike leaving it out, this works in maps and lists too.
+    if (schema::schemaAt(root, above).contains("nullable") && !above.lastKey().empty())
+      valueAt(without, above.parent())->erase(std::string(above.lastKey()));
+    const Json filled = admittedBy(root, without).object;
+    const Json* value = valueAt(filled, location);
+    if (value != nullptr && *value == *valueAt(object, location)) return true;
+  }
+  return false;
 }
 
 void expectAcceptedByTheServer(const std::vector<Json>& crds) {
@@ -58,6 +75,74 @@ TEST(SchemaEdits, AWiderSchemaLeavesOldObjectsAsTheyAreAndKeepsTheValuesOfNewOne
   }
   EXPECT_GT(judged, 300);
   expectAcceptedByTheServer(crds);
+}
+
+/// v1 with the schema `before` retires in favour of v2.
+Json switchingFrom(const Json& before, const Json& after, const std::set<std::string>& accepted = {}) {
+  Json proposed = crdWithRoot(after);
+  proposed["spec"]["versions"][0]["name"] = "v2";
+  Json crd = schema::withRetiringVersions(proposed, crdWithRoot(before), accepted);
+  EXPECT_EQ(schema::withRetiringVersions(proposed, crd, accepted), crd) << "a resumed change would differ";
+  return crd;
+}
+
+TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
+  Generator generator(setting("CRDSYNC_SEED", 1));
+  std::vector<Json> crds;
+  std::size_t refused = 0;
+  std::size_t kept = 0;
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    const Json before = objectWith({{"spec", generator.objectSchema()}});
+    const Json after =
+        objectWith({{"spec", round % 2 == 0 ? generator.objectSchema()
+                                            : generator.edited(before["properties"]["spec"])}});
+    const Json& crd = crds.emplace_back(switchingFrom(before, after));
+    const Json& retiring = schema::schemaNamed(crd, "v1");
+    const Json& storage = schema::schemaNamed(crd, "v2");
+    SCOPED_TRACE(before.dump() + "\n" + after.dump() + "\n" + retiring.dump() + "\n" + storage.dump());
+    for (int count = 0; count < 10; ++count) {
+      const auto next = admittedBy(after, widget("w", generator.valueFor(after["properties"]["spec"])));
+      EXPECT_TRUE(!next.failures.empty() || admittedBy(retiring, next.object).losses.empty()) << next.object;
+
+      const Json sent = widget("w", generator.valueFor(before["properties"]["spec"]));
+      const auto old = admittedBy(before, sent);
+      const auto written = admittedBy(retiring, old.object);
+      if (!old.failures.empty()) continue;
+      if (!written.failures.empty()) {
+        ++refused;
+        continue;
+      }
+      const auto stored = admittedBy(storage, written.object);
+      // Conversion validates nothing, so no CRD can stop a value of the wrong type.
+      if (contains(stored.failures, "type", &schema::Harm::cause)) continue;
+      for (const schema::Harm& loss : stored.losses) {
+        const Json* value = valueAt(old.object, loss.location);
+        EXPECT_TRUE(value == nullptr || value->is_null() || isDefault(before, old.object, loss.location))
+            << loss.location.text() << " of " << old.object;
+      }
+      if (admittedBy(after, written.object).losses.size() > stored.losses.size()) ++kept;
+    }
+  }
+  EXPECT_GT(refused, 50);
+  EXPECT_GT(kept, 10);
+  expectAcceptedByTheServer(crds);
+}
+
+TEST(SchemaEdits, ARetiringVersionLeavesTheRulesOfTheNewOneAndAcceptedLossesAlone) {
+  const Json typed = objectWith({{"spec", objectWith(json("{'a': {'type': 'string', 'default': 'x'}}"))}});
+  const Json open =
+      objectWith({{"spec", json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}")}});
+  Json keeping = typed;
+  keeping["properties"]["spec"][schema::kPreserves] = true;
+  EXPECT_EQ(schema::schemaNamed(switchingFrom(open, typed), "v2"), keeping);
+  EXPECT_EQ(schema::schemaNamed(switchingFrom(open, typed, {".spec"}), "v2"), typed);
+
+  Json wider = typed;
+  wider["properties"]["spec"]["properties"]["kind"] = {{"type", "string"}};
+  const Json object = widget("w", {{"kind", "large"}});
+  EXPECT_EQ(schema::schemaNamed(switchingFrom(wider, typed), "v2"), typed);
+  EXPECT_EQ(admittedBy(schema::schemaNamed(switchingFrom(wider, typed), "v1"), object).failures.size(), 1);
+  EXPECT_EQ(schema::schemaNamed(switchingFrom(wider, typed, {".spec.kind"}), "v1"), wider);
 }
 
 TEST(SchemaEdits, AFenceRefusesOnlyItsFieldAndLeavesNoTrace) {

@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "core/encoding.h"
+#include "core/files.h"
 #include "support/control_plane.h"
 #include "support/python_server.h"
 
@@ -15,6 +17,15 @@ class WebhookServer {
 
   [[nodiscard]] std::string url(const std::string& path) const {
     return "https://127.0.0.1:" + std::to_string(port_) + path;
+  }
+  /// The CRD with this server as its conversion webhook.
+  [[nodiscard]] Json converting(Json crd, const std::string& path) const {
+    crd["spec"]["conversion"] = {
+        {"strategy", "Webhook"},
+        {"webhook",
+         {{"conversionReviewVersions", Json::array({"v1"})},
+          {"clientConfig", {{"url", url(path)}, {"caBundle", toBase64(readFile(plane_.file("ca.crt")))}}}}}};
+    return crd;
   }
   /// "PATH USER-AGENT" of each request since it was last started.
   [[nodiscard]] std::vector<std::string> calls() const { return server_->lines(); }

@@ -1,25 +1,16 @@
 #include "schema/edit/schema_edits.h"
 
 #include <algorithm>
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "core/object.h"
-#include "schema/validate/coerce.h"
 #include "schema/validate/node.h"
 
 namespace crdsync::schema {
 namespace {
 
-constexpr const char* kPreserves = "x-kubernetes-preserve-unknown-fields";
-constexpr const char* kEmbedded = "x-kubernetes-embedded-resource";
 constexpr const char* kCelRules = "x-kubernetes-validations";
-
-// The server lists the allowed values in its refusal, so that is where a client reads why.
-constexpr const char* kFenceNotice = "(none: crdsync is removing this field)";
-
-bool isFence(const Json& branch) { return contains(elementsOf(member(branch, "enum")), kFenceNotice); }
 
 /// Null if the schema has no such part.
 template <class Schema>
@@ -65,6 +56,7 @@ bool takeWiderType(Json& schema, const Json& other) {
   const Types ours = Types::admittedBy(schema);
   const Types theirs = Types::admittedBy(other);
   if (ours == theirs || theirs.isAny() || !theirs.includes(ours)) return false;
+  schema.erase("format");  // That of an integer would refuse the values of the wider type.
   for (const char* keyword : {"type", "x-kubernetes-int-or-string"}) {
     schema.erase(keyword);
     if (other.contains(keyword)) schema[keyword] = other[keyword];
@@ -185,6 +177,8 @@ const Json& schemaAt(const Json& schema, const FieldPath& path) {
   return node == nullptr ? none : *node;
 }
 
+Json* partAt(Json& schema, const FieldPath& path) { return descend(schema, path); }
+
 void keepValuesOf(Json& schema, const Json& other) { Widening(false).widen(schema, other, true); }
 void admitValuesOf(Json& schema, const Json& other) { Widening(true).widen(schema, other, true); }
 
@@ -217,42 +211,6 @@ void removeOpenFields(Json& schema, const std::vector<std::string>& paths, const
   if (!member(schema, "properties").is_object()) return;
   std::erase_if(schema["properties"].get_ref<Json::object_t&>(),
                 [&](const auto& field) { return goes(field.first); });
-}
-
-bool fence(Json& schema, const FieldPath& path) {
-  if (path.isRoot() || descend(schema, path) == nullptr || isResourceField(path.lastKey())) return false;
-  // A default is written into every object that lacks the field, so it must pass.
-  Json allowed = Json::array({kFenceNotice});
-  Patterns patterns;
-  FieldPath here;
-  for (const FieldPath::Step& step : path.steps()) {
-    here = std::move(here) / step;
-    const Json& node = *descend(schema, here);
-    if (!node.contains("default")) continue;
-    Json filled = node["default"];
-    coerce(filled, Node(node, patterns), Unknown::KeptEverywhere);
-    for (const Json& value : {std::cref(node["default"]), std::cref(filled)}) {
-      for (const FieldPath& location : locationsIn(value, path.below(here))) {
-        if (!contains(allowed, *valueAt(value, location))) allowed.push_back(*valueAt(value, location));
-      }
-    }
-  }
-  Json& branches = (*descend(schema, path))["allOf"];
-  if (std::ranges::none_of(elementsOf(branches), isFence)) branches.push_back({{"enum", std::move(allowed)}});
-  return true;
-}
-
-void removeFences(Json& schema) {
-  if (!schema.is_object()) return;
-  if (const auto& branches = elementsOf(member(schema, "allOf"));
-      !branches.empty() && isFence(branches.back())) {
-    schema["allOf"].erase(branches.size() - 1);
-    if (branches.empty()) schema.erase("allOf");
-  }
-  for (const char* keyword : {"items", "additionalProperties"}) {
-    if (schema.contains(keyword)) removeFences(schema[keyword]);
-  }
-  if (schema.contains("properties")) std::ranges::for_each(schema["properties"], removeFences);
 }
 
 }  // namespace crdsync::schema

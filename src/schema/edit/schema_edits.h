@@ -6,8 +6,13 @@ namespace crdsync::schema {
 
 // Edits of one version's openAPIV3Schema.
 
+constexpr const char* kPreserves = "x-kubernetes-preserve-unknown-fields";
+constexpr const char* kEmbedded = "x-kubernetes-embedded-resource";
+
 /// The part of the schema that governs `path`, or null.
 const Json& schemaAt(const Json& schema, const FieldPath& path);
+/// The same, to edit, or nullptr.
+Json* partAt(Json& schema, const FieldPath& path);
 
 /// Makes `schema` keep every value that `other` keeps. Its validation stays.
 void keepValuesOf(Json& schema, const Json& other);
@@ -19,10 +24,5 @@ bool addOpenField(Json& schema, const FieldPath& path);
 /// Removes the fields with these paths, as text, that may hold any value.
 void removeOpenFields(Json& schema, const std::vector<std::string>& paths, const FieldPath& here = {});
 bool admitsAnything(const Json& schema);
-
-/// Makes the server refuse every value of the field at `path` but its default, without pruning those that it
-/// has. False if there is no such field.
-bool fence(Json& schema, const FieldPath& path);
-void removeFences(Json& schema);
 
 }  // namespace crdsync::schema

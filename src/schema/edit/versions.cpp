@@ -5,6 +5,14 @@
 
 namespace crdsync::schema {
 
+const Json& schemaNamed(const Json& crd, const std::string& name) {
+  static const Json none;
+  for (const Json& version : at(crd, "spec", "versions")) {
+    if (stringAt(version, "name") == name) return at(version, "schema", "openAPIV3Schema");
+  }
+  return none;
+}
+
 void dropUntypedSelectors(Json& version) {
   if (!at(version, "selectableFields").is_array()) return;
   std::erase_if(version["selectableFields"].get_ref<Json::array_t&>(), [&](const Json& field) {
@@ -12,19 +20,12 @@ void dropUntypedSelectors(Json& version) {
   });
 }
 
-Json withRetiredVersions(Json proposed, const Json& live, bool holdObjects) {
+Json withRetiredVersions(Json proposed, const Json& live) {
   if (!at(proposed, "spec", "versions").is_array()) return proposed;
-  if (holdObjects && !Crd::outline(proposed).convertsByWebhook && Crd::outline(live).convertsByWebhook)
-    proposed["spec"]["conversion"] = at(live, "spec", "conversion");
-  const Crd kept = Crd::parse(proposed);
+  const Crd kept = Crd::outline(proposed);
   for (Json version : at(live, "spec", "versions")) {
     if (kept.find(stringAt(version, "name")) != nullptr) continue;
-    version["storage"] = false;
-    version["served"] = holdObjects && isTrueAt(version, "served");
-    // Until its clients have moved on, their writes must not erase what only the new version has.
-    if (holdObjects && !kept.convertsByWebhook && kept.storage() != nullptr)
-      keepValuesOf(schemaOf(version), kept.storage()->schema());
-    dropUntypedSelectors(version);
+    version.update({{"storage", false}, {"served", false}});
     proposed["spec"]["versions"].push_back(std::move(version));
   }
   return proposed;

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <string>
+
 #include "core/json.h"
 
 namespace crdsync::schema {
 
-/// `proposed` with the versions of `live` that it drops. If those may hold objects they stay served, and so
-/// does the webhook that converts them.
-Json withRetiredVersions(Json proposed, const Json& live, bool holdObjects);
+/// `proposed` with the versions of `live` that it drops, which are not served.
+Json withRetiredVersions(Json proposed, const Json& live);
 
 /// Takes from a version's selectableFields those that widening has left without a type, which the server
 /// refuses.
 void dropUntypedSelectors(Json& version);
 
+/// The schema of the CRD's version of that name, or null.
+const Json& schemaNamed(const Json& crd, const std::string& name);
 /// The schema of one entry of spec.versions, to edit.
 inline Json& schemaOf(Json& version) { return version["schema"]["openAPIV3Schema"]; }
 

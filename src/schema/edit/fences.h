@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "core/field_path.h"
+
+namespace crdsync::schema {
+
+// A fence makes the server refuse every value of a field but its default, without pruning those that it has.
+
+enum class Fence {
+  WhileRemoving,  ///< It stands for the seconds before the field goes.
+  WhileRetiring,  ///< It stands for as long as its version is served.
+};
+
+/// False if there is no such field.
+bool fence(Json& schema, const FieldPath& path, Fence kind = Fence::WhileRemoving);
+void removeFences(Json& schema, Fence kind = Fence::WhileRemoving);
+
+/// The outermost fields of `schema` for which `storage` has no place.
+std::vector<FieldPath> fieldsLackingIn(const Json& storage, const Json& schema);
+
+}  // namespace crdsync::schema

@@ -1,0 +1,146 @@
+#include "support/api_proxy.h"
+#include "support/change_test.h"
+#include "support/webhook_server.h"
+
+namespace crdsync::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// crdsync is killed while it retires v1, and clients go on writing through v1 with nobody watching.
+class StoppedMigration : public ChangeTest {
+ protected:
+  /// An apply that never gets to rewrite an object.
+  Command stallingApply(const Json& crd, std::vector<std::string> flags = {}) {
+    setSource({crd});
+    proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "stall"}}}));
+    flags.insert(flags.begin(),
+                 {"apply", "-f", source, "--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})});
+    return program(flags);
+  }
+  void stopAt(const Json& crd, const std::vector<std::string>& flags = {},
+              const std::string& note = "retiring") {
+    {
+      const Process killed(stallingApply(crd, flags));
+      ASSERT_TRUE(
+          eventually([&] { return annotation(crd, "crdsync.io/upgrade").find(note) != std::string::npos; }));
+    }
+    kubectl({"delete", "lease", "-n", ns, "crdsync-default"});
+  }
+  void start(const Json& crd) {
+    install({crd});
+    create(plain);
+  }
+  /// Waits until the server stores as v2, and so uses the schemas that were left.
+  void awaitSwitch() {
+    int attempt = 0;
+    ASSERT_TRUE(eventually([&] {
+      errorOf([&] { patch(plain, {{"metadata", {{"labels", {{"try", std::to_string(++attempt)}}}}}}); });
+      return stored()["apiVersion"] == group + "/v2";
+    }));
+  }
+  std::string refusalOf(const Json& spec) {
+    return errorOf([&] { patch(plain, {{"spec", spec}}); });
+  }
+  [[nodiscard]] Json onlyV2(const Json& properties = sizeOnly()) const {
+    return crdWith({versionOf("v2", true, properties)});
+  }
+  void expectToFinish(const Json& crd, const std::vector<std::string>& flags = {}) {
+    EXPECT_THAT(applying({crd}, flags), exitsWith(0));
+    EXPECT_EQ(live(crd)["spec"]["versions"], crd["spec"]["versions"]);
+  }
+
+  Json plain = widget("plain", {{"size", 7}});
+  ApiProxy proxy{plane};
+};
+
+TEST_F(StoppedMigration, RefusesAValueThatTheNewVersionWouldDrop) {
+  start(widgetCrd());
+  stopAt(onlyV2());
+  awaitSwitch();
+  EXPECT_THAT(refusalOf({{"color", "navy"}}), HasSubstr("this version is being retired"));
+  EXPECT_EQ(refusalOf({{"size", 8}}), "no error");
+  expectToFinish(onlyV2());
+  EXPECT_EQ(stored()["spec"], Json({{"size", 8}}));
+}
+
+TEST_F(StoppedMigration, TakesTheValueAgainAfterARevert) {
+  start(widgetCrd());
+  stopAt(onlyV2());
+  expectToFinish(widgetCrd());
+  EXPECT_TRUE(eventually([&] { return refusalOf({{"color", "navy"}}) == "no error"; }));
+  EXPECT_EQ(stored()["spec"]["color"], "navy");
+}
+
+TEST_F(StoppedMigration, TakesTheValueOnceTheNewVersionHasTheField) {
+  start(widgetCrd());
+  stopAt(onlyV2());
+  awaitSwitch();
+  const Process resumed(stallingApply(onlyV2(defaultProperties())));
+  EXPECT_TRUE(eventually([&] { return refusalOf({{"color", "navy"}}) == "no error"; }));
+  EXPECT_EQ(stored()["spec"]["color"], "navy");
+}
+
+TEST_F(StoppedMigration, LetsClientsGoOnSendingAValueWhoseLossWasAccepted) {
+  const std::vector<std::string> accepting = {"--accept", crdName + ":.spec.color"};
+  start(widgetCrd());
+  patch(plain, {{"spec", {{"color", "navy"}}}});
+  stopAt(onlyV2(), accepting);
+  awaitSwitch();
+  EXPECT_EQ(refusalOf({{"color", "red"}}), "no error");
+  expectToFinish(onlyV2(), accepting);
+}
+
+TEST_F(StoppedMigration, RefusesAnObjectWhereTheNewVersionHasAString) {
+  start(withProperty("color", json("{'type': 'object', 'properties': {'name': {'type': 'string'}}}")));
+  stopAt(onlyV2(defaultProperties()));
+  awaitSwitch();
+  EXPECT_THAT(refusalOf(json("{'color': {'name': 'navy'}}")), HasSubstr("must be of type string"));
+  expectToFinish(onlyV2(defaultProperties()));
+}
+
+TEST_F(StoppedMigration, StoresAnUndeclaredValueAndThenHoldsForIt) {
+  Json open = withProperty("color", {{"type", "string"}, {"default", "grey"}});
+  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+      ["x-kubernetes-preserve-unknown-fields"] = true;
+  start(open);
+  stopAt(onlyV2());
+  awaitSwitch();
+  ASSERT_EQ(refusalOf({{"shape", "round"}}), "no error");
+  EXPECT_THAT(holding(apply()), ElementsAre("unknown-fields-pruned .spec"));
+  EXPECT_EQ(storedAfterAWrite(plain)["spec"]["shape"], "round");
+  ASSERT_EQ(refusalOf({{"shape", nullptr}}), "no error");
+  expectToFinish(onlyV2());
+}
+
+TEST_F(StoppedMigration, StoresAValueThatTheWebhookRenamesAndThenHoldsForIt) {
+  const WebhookServer webhook{plane};
+  const auto converting = [&](const std::vector<Json>& versions) {
+    return webhook.converting(crdWith(versions), "/convert");
+  };
+  const Json renamed = json("{'colour': {'type': 'string'}, 'size': {'type': 'integer'}}");
+  start(converting({versionOf("v1", true, defaultProperties()), versionOf("v2", false, renamed)}));
+  stopAt(converting({versionOf("v2", true, sizeOnly())}));
+  awaitSwitch();
+  ASSERT_EQ(refusalOf({{"color", "navy"}}), "no error");
+  EXPECT_THAT(holding(apply()), testing::Contains("field-removed .spec.colour"));
+  EXPECT_EQ(storedAfterAWrite(plain)["spec"]["colour"], "navy");
+  ASSERT_EQ(refusalOf({{"color", nullptr}}), "no error");
+  expectToFinish(converting({versionOf("v2", true, sizeOnly())}));
+}
+
+TEST_F(StoppedMigration, RefusesSuchAValueInAVersionThatIsServedOnlyToBeChecked) {
+  start(widgetCrd());
+  install({crdWith({versionOf("v1", false, defaultProperties()), versionOf("v2", true, sizeOnly())})});
+  install(
+      {crdWith({unserved(versionOf("v1", false, defaultProperties())), versionOf("v2", true, sizeOnly())})});
+  ASSERT_TRUE(eventually([&] { return refusalOf({{"size", 7}}) != "no error"; }));
+  stopAt(onlyV2(), {}, "revealedVersions");
+  awaitSwitch();
+  EXPECT_THAT(refusalOf({{"color", "navy"}}), HasSubstr("crdsync is removing this field"));
+  expectToFinish(onlyV2());
+}
+
+}  // namespace
+}  // namespace crdsync::test
