@@ -1,9 +1,8 @@
 #include <csignal>
 #include <fstream>
-#include <random>
 
 #include "core/text.h"
-#include "support/agent_test.h"
+#include "random_commits.h"
 #include "support/api_proxy.h"
 #include "support/git_server.h"
 #include "support/guard_registration.h"
@@ -17,21 +16,10 @@ constexpr std::uint32_t kLongRun = 100;
 // Kills in five phases and of the guard, five faults of the proxy, corrupted files, migrations, restored
 // backups, changes that were wound up, and the guard's denials.
 constexpr std::size_t kKindsOfHit = 16;
-constexpr int kWidgets = 25;
-constexpr int kSettingNames = 8;
-
-/// What one commit holds.
-struct Wanted {
-  std::string commit;
-  int version = 1;                      ///< The CRD's only version, so each change of it is a migration.
-  std::map<std::string, int> settings;  ///< ConfigMaps, and their values.
-  bool gadgets = false;                 ///< A second CRD with an object.
-  bool acceptsLoss = false;             ///< The CRD lacks the color that every widget has, and accepts that.
-};
 
 /// Each round commits a random change, lets one fault hit while it is applied, and then checks everything.
 /// A guard judges every change of a CRD throughout.
-class FaultRounds : public AgentTest {
+class FaultRounds : public RandomCommits {
  protected:
   FaultRounds() {
     publish();
@@ -65,9 +53,7 @@ class FaultRounds : public AgentTest {
     EXPECT_THAT(runProgram(victim), exitsWith(0));
   }
 
-  void killedApplies() {
-    killRepeatedly(command("apply"), "apply", wanted_.acceptsLoss ? "backup" : "prune");
-  }
+  void killedApplies() { killRepeatedly(command("apply"), "apply", wanted.acceptsLoss ? "backup" : "prune"); }
 
   void killedGuard(const Agent& /*agent*/) {
     publishChange();
@@ -103,7 +89,7 @@ class FaultRounds : public AgentTest {
   }
 
   void crdLeavesAfterAKill() {
-    ++wanted_.version;
+    ++wanted.version;
     publish();
     {
       const Process killed(command("apply"));
@@ -117,7 +103,7 @@ class FaultRounds : public AgentTest {
   }
 
   void crdLeavesUnderTheAgent(const Agent& /*agent*/) {
-    ++wanted_.version;
+    ++wanted.version;
     publish();
     awaitMigration();
     const std::string without = commit({configMap("setting-0", {{"value", "0"}})});
@@ -131,7 +117,7 @@ class FaultRounds : public AgentTest {
 
   /// Accepts the loss of every color under that fault, has them erased, reverts, and restores them.
   void lossUndone(void (FaultRounds::*fault)()) {
-    wanted_.acceptsLoss = true;
+    wanted.acceptsLoss = true;
     underOneShot(fault);
     proxy_.setFaults(Json::array());
     ASSERT_TRUE(eventually([&] {
@@ -140,7 +126,7 @@ class FaultRounds : public AgentTest {
       return std::ranges::none_of(plane.storedObjects(group + "/widgets/"),
                                   [](const Json& stored) { return at(stored, "spec").contains("color"); });
     }));
-    wanted_.acceptsLoss = false;
+    wanted.acceptsLoss = false;
     publish();
     ASSERT_THAT(runProgram(command("apply")), exitsWith(0));
     const Json listed = crdsync({"backups", crdName, "-o", "json"}).json();
@@ -163,7 +149,7 @@ class FaultRounds : public AgentTest {
   }
 
   void stalledReplies() {
-    proxy_.setFaults(Json::array({{{"fault", "stall"}, {"chance", 0.1}, {"round", random_()}}}));
+    proxy_.setFaults(Json::array({{{"fault", "stall"}, {"chance", 0.1}, {"round", generator()}}}));
     EXPECT_THAT(runProgram(command("apply", {"--timeout", "2s"})).exitCode, testing::AnyOf(0, 2));
     proxy_.setFaults(Json::array());
     EXPECT_THAT(runProgram(command("apply")), exitsWith(0));
@@ -172,7 +158,7 @@ class FaultRounds : public AgentTest {
   void injectRefusals() {
     Json rules = Json::array();
     for (const char* fault : {"429", "500", "503", "cut"})
-      rules.push_back({{"fault", fault}, {"chance", 0.06}, {"times", 1}, {"round", random_()}});
+      rules.push_back({{"fault", fault}, {"chance", 0.06}, {"times", 1}, {"round", generator()}});
     proxy_.setFaults(rules);
   }
 
@@ -205,7 +191,7 @@ class FaultRounds : public AgentTest {
     Agent standby(agentCommand({"--pod-name", "standby", "--interval", "1h"}));
     ASSERT_TRUE(standby.becomesReady());
     publishChange();
-    ASSERT_TRUE(leader.logs(wanted_.commit));
+    ASSERT_TRUE(leader.logs(wanted.commit));
     pause(1500);
     leader.signal(SIGKILL);
     expectConvergence(standby);
@@ -243,11 +229,11 @@ class FaultRounds : public AgentTest {
   }
 
   void rewoundGit(const Agent& /*agent*/) {
-    const Wanted earlier = wanted_;
+    const Wanted earlier = wanted;
     publishChange();
     pause(1500);
     repo.git({"reset", "--hard", "--quiet", earlier.commit});
-    wanted_ = earlier;
+    wanted = earlier;
   }
 
   void corruptCache(const Agent& agent) {
@@ -290,7 +276,7 @@ class FaultRounds : public AgentTest {
   }
 
   void expectConvergence(Agent& agent) {
-    const std::string atCommit = "crdsync_revision_info{revision=\"" + wanted_.commit + "\"}";
+    const std::string atCommit = "crdsync_revision_info{revision=\"" + wanted.commit + "\"}";
     EXPECT_TRUE(eventually([&] { return agent.metric(atCommit) == 1 && divergence().empty(); }, 120s));
     proxy_.setFaults(Json::array());
     EXPECT_EQ(agent.terminate(), 0);
@@ -333,6 +319,7 @@ class FaultRounds : public AgentTest {
     for (const ApiProxy::Seen& request : proxy_.seen()) {
       if (request.fault != "-") ++hits_["proxy " + request.fault];
     }
+    if (migrations > 0) hits_["migrations"] = migrations;
     for (const auto& [what, count] : hits_) std::cout << what << ": " << count << "\n";
     EXPECT_THAT(hits_, testing::SizeIs(testing::Ge(rounds >= kLongRun ? kKindsOfHit : 3)));
   }
@@ -353,28 +340,13 @@ class FaultRounds : public AgentTest {
     }));
   }
 
-  [[nodiscard]] Json crdAt(bool withoutTheColor) const {
-    Json crd = withoutTheColor ? annotated(withoutColor(), "crdsync.io/accept", ".spec.color") : widgetCrd();
-    crd["spec"]["versions"][0]["name"] = versionName();
-    return crd;
-  }
-
   [[nodiscard]] Command agentCommand(std::vector<std::string> flags) const {
     flags.insert(flags.begin(), {"--repo", git_.url(), "--git-ca-file", git_.caFile(), "--interval", "100ms",
                                  "--cache-dir", cache_});
     return command("run", std::move(flags));
   }
 
-  [[nodiscard]] Json gadget() const {
-    Json manifest = widget("gadget", {{"size", 1}});
-    manifest["kind"] = "Gadget";
-    return manifest;
-  }
-
-  int below(int bound) { return static_cast<int>(random_() % static_cast<unsigned>(bound)); }
   void pause(int mostMilliseconds) { systemClock().sleepFor(Duration(below(mostMilliseconds)), {}); }
-  static Json specOf(int index) { return {{"color", "shade " + std::to_string(index)}, {"size", index}}; }
-  [[nodiscard]] std::string versionName() const { return "v" + std::to_string(wanted_.version); }
 
   [[nodiscard]] Command command(const std::string& name, std::vector<std::string> flags = {}) const {
     flags.insert(flags.begin(),
@@ -394,77 +366,12 @@ class FaultRounds : public AgentTest {
     return "/proc/" + std::to_string(agent.id()) + "/root" + cache_.string();
   }
 
-  void publishChange() {
-    if (below(2) == 0) {
-      ++wanted_.version;
-      ++hits_["migrations"];
-    }
-    wanted_.gadgets = below(2) == 0;
-    wanted_.settings.clear();
-    for (int index = 0; index < kSettingNames; ++index) {
-      if (below(3) != 0) wanted_.settings["setting-" + std::to_string(index)] = below(2);
-    }
-    publish();
-  }
-
-  void publish() {
-    std::vector<Json> objects = {crdAt(wanted_.acceptsLoss)};
-    if (wanted_.gadgets) objects.insert(objects.end(), {crdOf("Gadget"), gadget()});
-    for (const auto& [name, value] : wanted_.settings)
-      objects.push_back(configMap(name, {{"value", std::to_string(value)}}));
-    wanted_.commit = commit(objects);
-  }
-
-  /// How the cluster differs from the commit, or "". It reads the widgets from etcd itself.
-  std::string divergence() {
-    const Json crd = live(widgetCrd());
-    if (stringAt(crd, "metadata", "annotations", "crdsync.io/state") != "Ready")
-      return "the CRD is not Ready";
-    if (at(crd, "spec", "versions").size() != 1 || !schema::Crd::outline(crd).serves(versionName()) ||
-        at(crd, "status", "storedVersions") != Json::array({versionName()})) {
-      return "the CRD has other versions: " + at(crd, "status").dump();
-    }
-    const std::vector<Json> widgets = plane.storedObjects(group + "/widgets/");
-    if (widgets.size() != kWidgets) return "widgets are missing";
-    for (const Json& stored : widgets) {
-      const Json& apiVersion = at(stored, "apiVersion");
-      const bool whole =
-          apiVersion == group + "/" + versionName() &&
-          at(stored, "spec") == specOf(std::stoi(stringAt(stored, "metadata", "name").substr(1))) &&
-          !at(stored, "metadata", "managedFields").empty() &&
-          std::ranges::all_of(elementsOf(at(stored, "metadata", "managedFields")),
-                              [&](const Json& entry) { return at(entry, "apiVersion") == apiVersion; });
-      if (!whole) return "a widget is not whole: " + stored.dump();
-    }
-    const bool gadgetsRight = wanted_.gadgets ? annotation(crdOf("Gadget"), "crdsync.io/state") == "Ready"
-                                              : live(crdOf("Gadget")).is_null();
-    if (!gadgetsRight || plane.storedObjects(group + "/gadgets/").size() != (wanted_.gadgets ? 1 : 0))
-      return "the gadgets differ";
-    std::map<std::string, int> settings;
-    const Json list = admin.call({.path = kube::Resource::core("configmaps").path(ns)}, {});
-    for (const Json& item : at(list, "items")) {
-      const std::string& name = stringAt(item, "metadata", "name");
-      if (name == "crdsync-shop") {
-        if (stringAt(item, "data", "appliedRevision") != wanted_.commit ||
-            stringAt(item, "data", "problems") != "[]")
-          return "the record lags";
-      } else if (stringAt(item, "metadata", "annotations", "crdsync.io/state") == "Ready") {
-        settings[name] = std::stoi(stringAt(item, "data", "value"));
-      } else {
-        return name + " is not Ready";
-      }
-    }
-    return settings == wanted_.settings ? "" : "the ConfigMaps are " + Json(settings).dump();
-  }
-
-  std::mt19937 random_{setting("CRDSYNC_SEED", 1)};
   ApiProxy proxy_{plane};
   std::string throughProxy_ = kubeconfigWith(nullptr, {{"server", proxy_.url()}});
   GitHttpServer git_{repo.path()};
   std::filesystem::path cache_ = scratch.path() / "cache";
   int guardPort_ = freePort();
   std::optional<Agent> guard_;
-  Wanted wanted_;
   std::map<std::string, int> hits_;
 };
 
