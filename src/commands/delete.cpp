@@ -19,11 +19,7 @@ const Record& requireRecord(const Context& context, sync::RecordStore& store) {
 
 sync::PlanRequest requestToDelete(const std::map<ObjectId, Record::Entry>& objects) {
   static const Targets noSource;
-  sync::PlanRequest request{.source = noSource, .leaving = objects};
-  for (const auto& [id, entry] : objects) {
-    if (id.isCrd()) request.departedCrds[id] = {entry};
-  }
-  return request;
+  return {.source = noSource, .leaving = objects, .departedCrds = sync::departedCrds(objects, noSource)};
 }
 
 std::string noSuchSet(const Context& context) {

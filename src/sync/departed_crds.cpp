@@ -23,12 +23,17 @@ void addOutcome(prune::Removal& removal, Outcome other) {
 
 }  // namespace
 
-DepartedCrds departedCrds(const Record& record, const Targets& source, const std::string& description) {
+DepartedCrds departedCrds(const std::map<ObjectId, Record::Entry>& objects, const Targets& source) {
   DepartedCrds departed;
-  for (const auto& [id, entry] : record.objects) {
-    if (id.isCrd() && !source.objects.contains(id))
-      departed[id] = {entry, !record.cameFrom(entry, description)};
+  for (const auto& [id, entry] : objects) {
+    if (id.isCrd() && !source.objects.contains(id)) departed[id] = {entry};
   }
+  return departed;
+}
+
+DepartedCrds departedCrds(const Record& record, const Targets& source, const std::string& description) {
+  DepartedCrds departed = departedCrds(record.objects, source);
+  for (auto& [id, crd] : departed) crd.ofOtherSource = !record.cameFrom(crd.entry, description);
   return departed;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "kube/writer.h"
@@ -10,7 +11,9 @@ namespace crdsync::sync {
 // If a CRD left the source in the middle of a change, the plan has a removal for it even without --prune,
 // which keeps the CRD and winds that change up.
 
-/// `description` is that of the source.
+/// The CRDs among the set's objects that the source lacks.
+DepartedCrds departedCrds(const std::map<ObjectId, Record::Entry>& objects, const Targets& source);
+/// The same, telling apart those of another source than the one with this description.
 DepartedCrds departedCrds(const Record& record, const Targets& source, const std::string& description);
 
 /// Reads the request's departed CRDs, and marks or adds the removals of those that need winding up.
