@@ -20,6 +20,7 @@ from manifests import Object
 Samples = dict[str, list[float]]
 SMALL = manifests.crd(9999)
 REPEATS = 3
+PAIRS = 30  # A run with nothing changed is so short that one garbage collection of the server decides it.
 
 
 class Repository:
@@ -84,7 +85,7 @@ def measure_one_shots(folder: Path, samples: Samples) -> None:
         writes = cluster.writes()
         accept = "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
         curl = ["curl", "--fail", "--silent", "--noproxy", "*", "--cacert", str(cluster.folder / "ca.crt"), "--header", accept]
-        for _ in range(2 * REPEATS):
+        for _ in range(PAIRS):
             samples["curl"].append(cluster.run(*curl, "--oauth2-bearer", cluster.token, f"https://127.0.0.1:{cluster.port}{CRDS}").seconds)
             samples["crdsync unchanged"].append(cluster.run("crdsync", "apply", "-f", repository.path).seconds)
         samples["writes"].append(cluster.writes() - writes)
