@@ -134,6 +134,7 @@ bool isUnchosenDefault(const Json& object, const Node& root, const FieldPath& lo
   const Json& entries = at(object, "metadata", "managedFields");
   if (entries.empty() || !equalsDefault(object, root, location)) return false;
   return std::none_of(entries.begin(), entries.end(), [&](const Json& entry) {
+    if (stringAt(entry, "manager") == keys::kMigrationManager) return false;  // It sends no values.
     if (mayClaimByAnotherName(entry, object, location, live)) return true;
     if (claimOf(entry, object, root, location) == Claim::None) return false;
     // An update's entry also lists the defaults that the server filled in. kubectl keeps what it sent.

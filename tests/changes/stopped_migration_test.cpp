@@ -15,8 +15,7 @@ class StoppedMigration : public ChangeTest {
   Command stallingApply(const Json& crd, std::vector<std::string> flags = {}) {
     setSource({crd});
     proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "stall"}}}));
-    flags.insert(flags.begin(),
-                 {"apply", "-f", source, "--kubeconfig", kubeconfigWith(nullptr, {{"server", proxy.url()}})});
+    flags.insert(flags.begin(), {"apply", "-f", source, "--kubeconfig", throughProxy});
     return program(flags);
   }
   void stopAt(const Json& crd, const std::vector<std::string>& flags = {},
@@ -53,6 +52,7 @@ class StoppedMigration : public ChangeTest {
 
   Json plain = widget("plain", {{"size", 7}});
   ApiProxy proxy{plane};
+  std::string throughProxy = kubeconfigWith(nullptr, {{"server", proxy.url()}});
 };
 
 TEST_F(StoppedMigration, RefusesAValueThatTheNewVersionWouldDrop) {
@@ -98,6 +98,59 @@ TEST_F(StoppedMigration, RefusesAnObjectWhereTheNewVersionHasAString) {
   awaitSwitch();
   EXPECT_THAT(refusalOf(json("{'color': {'name': 'navy'}}")), HasSubstr("must be of type string"));
   expectToFinish(onlyV2(defaultProperties()));
+}
+
+TEST_F(StoppedMigration, AlsoIfTheOldVersionHasNoSchema) {
+  Json open = widgetCrd();
+  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
+      json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}");
+  const Json typed =
+      onlyV2(json("{'size': {'type': 'integer'}, 'color': {'type': 'string'}, 'tags': {'type': 'array', "
+                  "'items': {'type': "
+                  "'string'}}, 'labels': {'type': 'object', 'additionalProperties': {'type': 'string'}}}"));
+  start(open);
+  stopAt(typed);
+  awaitSwitch();
+  for (const char* spec :
+       {"{'color': {'name': 'navy'}}", "{'tags': [{'a': 1}]}", "{'labels': {'a': {'b': 1}}}"})
+    EXPECT_THAT(refusalOf(json(spec)), HasSubstr("must be of type string")) << spec;
+  EXPECT_EQ(refusalOf({{"color", "navy"}}), "no error");
+  expectToFinish(typed);
+  EXPECT_EQ(stored()["spec"], json("{'size': 7, 'color': 'navy'}"));
+}
+
+TEST_F(StoppedMigration, ResumesWithoutChangingTheCrd) {
+  start(widgetCrd());
+  stopAt(onlyV2());
+  const Json generation = live(widgetCrd())["metadata"]["generation"];
+  proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "500"}}}));
+  EXPECT_THAT(apply({"--kubeconfig", throughProxy, "--timeout", "5s"}), exitsWith(2));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], generation);
+}
+
+TEST_F(StoppedMigration, IsNotHeldByADefaultThatTheMigrationItselfStores) {
+  start(withProperty("options", json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true, "
+                                     "'properties': {'depth': {'type': 'integer', 'default': 1}}}")));
+  Json properties = sizeOnly();
+  properties["options"] = json("{'type': 'object', 'default': {}}");
+  expectToFinish(onlyV2(properties));
+}
+
+TEST_F(StoppedMigration, StoresNoDefaultOfAFieldThatOnlyTheUnusedVersionHad) {
+  const WebhookServer webhook{plane};
+  Json defaulted = sizeOnly();
+  defaulted["mode"] = {{"type", "string"}, {"default", "fast"}};
+  start(webhook.converting(crdWith({versionOf("v1", true, sizeOnly()), versionOf("v2", false, defaulted)}),
+                           "/same"));
+  expectToFinish(webhook.converting(onlyV2(), "/same"));
+  EXPECT_EQ(stored()["spec"], plain["spec"]);
+}
+
+TEST_F(StoppedMigration, DropsASelectorOfTheOldVersionWhoseFieldBecomesAnObject) {
+  Json selectable = widgetCrd();
+  selectable["spec"]["versions"][0]["selectableFields"] = json("[{'jsonPath': '.spec.color'}]");
+  start(selectable);
+  expectToFinish(onlyV2(json("{'size': {'type': 'integer'}, 'color': {'type': 'object'}}")));
 }
 
 TEST_F(StoppedMigration, StoresAnUndeclaredValueAndThenHoldsForIt) {

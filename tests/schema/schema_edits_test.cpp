@@ -113,8 +113,6 @@ TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
         continue;
       }
       const auto stored = admittedBy(storage, written.object);
-      // Conversion validates nothing, so no CRD can stop a value of the wrong type.
-      if (contains(stored.failures, "type", &schema::Harm::cause)) continue;
       for (const schema::Harm& loss : stored.losses) {
         const Json* value = valueAt(old.object, loss.location);
         EXPECT_TRUE(value == nullptr || value->is_null() || isDefault(before, old.object, loss.location))

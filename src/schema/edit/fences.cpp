@@ -23,22 +23,17 @@ bool isFence(const Json& branch, Fence kind) {
   return contains(elementsOf(member(branch, "enum")), noticeOf(kind));
 }
 
-/// The server keeps apiVersion, kind and metadata of a resource whatever its schema says.
-bool isKeptByTheServer(const Json& parent, const FieldPath& path) {
-  return isResourceField(path.lastKey()) && (path.parent().isRoot() || isTrueAt(parent, kEmbedded));
-}
-
-void addLacking(const Json& storage, const Json& schema, const FieldPath& here, bool keepsUnknown,
-                std::vector<FieldPath>& lacking) {
+void addLacking(const Json& root, const Json& storage, const Json& schema, const FieldPath& here,
+                bool keepsUnknown, std::vector<FieldPath>& lacking) {
   keepsUnknown |= isTrueAt(storage, kPreserves);
   const auto visit = [&](const FieldPath::Step& step) {
     const Json& field = schemaAt(schema, {step});
-    if (field.is_null() || isKeptByTheServer(storage, here / step)) return;
+    if (field.is_null() || isKeptByTheServer(root, here / step)) return;
     const bool isItem = step == FieldPath::Step(FieldPath::Any::Item);
     const Json& declared = schemaAt(storage, {step});
     const Json& place = declared.is_null() && !isItem ? member(storage, "additionalProperties") : declared;
     if (!place.is_null()) {
-      addLacking(place, field, here / step, isItem && keepsUnknown, lacking);
+      addLacking(root, place, field, here / step, isItem && keepsUnknown, lacking);
     } else if (!keepsUnknown) {
       lacking.push_back(here / step);
     }
@@ -52,8 +47,12 @@ void addLacking(const Json& storage, const Json& schema, const FieldPath& here, 
 
 bool fence(Json& schema, const FieldPath& path, Fence kind) {
   Json* field = partAt(schema, path);
-  if (path.isRoot() || field == nullptr || isKeptByTheServer(schemaAt(schema, path.parent()), path))
-    return false;
+  if (path.isRoot() || field == nullptr || isKeptByTheServer(schema, path)) return false;
+  const auto has = [&](Fence one) {
+    return std::ranges::any_of(elementsOf(member(*field, "allOf")),
+                               [&](const Json& branch) { return isFence(branch, one); });
+  };
+  if (has(kind) || has(Fence::WhileRetiring)) return has(kind);
   // A default is written into every object that lacks the field, so it must pass.
   Json allowed = Json::array({noticeOf(kind)});
   Patterns patterns;
@@ -70,9 +69,7 @@ bool fence(Json& schema, const FieldPath& path, Fence kind) {
       }
     }
   }
-  Json& branches = (*field)["allOf"];
-  if (std::ranges::none_of(elementsOf(branches), [&](const Json& branch) { return isFence(branch, kind); }))
-    branches.push_back({{"enum", std::move(allowed)}});
+  (*field)["allOf"].push_back({{"enum", std::move(allowed)}});
   return true;
 }
 
@@ -93,7 +90,7 @@ void removeFences(Json& schema, Fence kind) {
 
 std::vector<FieldPath> fieldsLackingIn(const Json& storage, const Json& schema) {
   std::vector<FieldPath> lacking;
-  addLacking(storage, schema, {}, false, lacking);
+  addLacking(storage, storage, schema, {}, false, lacking);
   return lacking;
 }
 

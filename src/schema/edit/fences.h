@@ -13,7 +13,7 @@ enum class Fence {
   WhileRetiring,  ///< It stands for as long as its version is served.
 };
 
-/// False if there is no such field.
+/// False if there is no such field, or if it has a fence that stands for longer.
 bool fence(Json& schema, const FieldPath& path, Fence kind = Fence::WhileRemoving);
 void removeFences(Json& schema, Fence kind = Fence::WhileRemoving);
 

@@ -179,6 +179,11 @@ const Json& schemaAt(const Json& schema, const FieldPath& path) {
 
 Json* partAt(Json& schema, const FieldPath& path) { return descend(schema, path); }
 
+bool isKeptByTheServer(const Json& schema, const FieldPath& path) {
+  return isResourceField(path.lastKey()) &&
+         (path.parent().isRoot() || isTrueAt(schemaAt(schema, path.parent()), kEmbedded));
+}
+
 void keepValuesOf(Json& schema, const Json& other) { Widening(false).widen(schema, other, true); }
 void admitValuesOf(Json& schema, const Json& other) { Widening(true).widen(schema, other, true); }
 

@@ -14,6 +14,9 @@ const Json& schemaAt(const Json& schema, const FieldPath& path);
 /// The same, to edit, or nullptr.
 Json* partAt(Json& schema, const FieldPath& path);
 
+/// The server keeps the apiVersion, kind and metadata of a resource, whatever its schema says.
+bool isKeptByTheServer(const Json& schema, const FieldPath& path);
+
 /// Makes `schema` keep every value that `other` keeps. Its validation stays.
 void keepValuesOf(Json& schema, const Json& other);
 /// Makes `schema` also admit every value that `other` admits. Its defaults and list types stay.

@@ -9,6 +9,7 @@
 #include "schema/edit/fences.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/edit/versions.h"
+#include "schema/validate/types.h"
 
 namespace crdsync::schema {
 namespace {
@@ -16,40 +17,75 @@ namespace {
 using Accepted = std::set<std::string>;
 
 const Json& anything() {
-  static const Json schema = {{kPreserves, true}};
+  static const Json schema = {{kPreserves, true}, {"nullable", true}};
   return schema;
 }
 
 bool isScalar(const Json& schema) {
-  const std::string& type = stringAt(schema, "type");
-  return isTrueAt(schema, "x-kubernetes-int-or-string") ||
-         (!type.empty() && type != "object" && type != "array");
+  const Types types = Types::admittedBy(schema);
+  return !types.admitsObjects() && !types.admitsArrays();
 }
 
-/// Whether a default of the field, or of one above it, has a value for the field.
-bool isFilledIn(const Json& root, const FieldPath& field) {
-  for (FieldPath above = field; !above.isRoot(); above = above.parent()) {
-    const Json& part = schemaAt(root, above);
-    if (part.contains("default") && !locationsIn(part["default"], field.below(above)).empty()) return true;
+void dropCelRules(Json& schema) {
+  schema.erase("x-kubernetes-validations");
+  for (const FieldPath::Any any : {FieldPath::Any::Key, FieldPath::Any::Item}) {
+    if (Json* part = partAt(schema, {any})) dropCelRules(*part);
   }
-  return false;
+  for (const auto& [key, field] : membersOf(member(schema, "properties")))
+    dropCelRules(schema["properties"][key]);
 }
 
-/// Where the two versions disagree on a type, widening has left the retiring one without any. But the storage
-/// version prunes an object that it has another type for.
-void takeTypes(Json& root, const Json& storageRoot, const FieldPath& here, const Accepted& accepted) {
-  Json* schema = partAt(root, here);
-  const Json& storage = schemaAt(storageRoot, here);
-  if (schema == nullptr || storage.is_null()) return;
+/// No live object reads a default that gives the field another type, or the change would be held.
+void dropDefaultsOfOtherTypes(Json& root, const FieldPath& field, Types types) {
+  for (FieldPath above = field; !above.isRoot(); above = above.parent()) {
+    const Json& filled = member(schemaAt(root, above), "default");
+    const auto isOfOtherType = [&](const FieldPath& location) {
+      const Json& value = *valueAt(filled, location);
+      return !value.is_null() && !types.includes(Types::of(value));
+    };
+    if (std::ranges::any_of(locationsIn(filled, field.below(above)), isOfOtherType))
+      partAt(root, above)->erase("default");
+  }
+}
+
+/// Gives a schema that has no type that of `storage`. It goes on keeping all that lies inside a value.
+void takeType(Json& schema, const Json& storage) {
   const std::string& type = stringAt(storage, "type");
-  if (admitsAnything(*schema) && (isScalar(storage) || !type.empty()) && !isFilledIn(root, here) &&
-      !accepted.contains(here.text())) {
-    const Json open = std::exchange(*schema, Json::object());
-    for (const char* keyword : {"type", "x-kubernetes-int-or-string", "nullable"}) {
-      if (storage.contains(keyword)) (*schema)[keyword] = storage[keyword];
+  Json typed = {{"nullable", true}};
+  if (type == "object") {
+    typed[kPreserves] = true;
+    for (const char* keyword : {"properties", "additionalProperties"}) {
+      if (schema.contains(keyword)) typed[keyword] = schema[keyword];
     }
-    if (type == "object") (*schema)[kPreserves] = true;
-    if (type == "array") (*schema)["items"] = open;
+  }
+  if (type == "array") typed["items"] = schema.value("items", anything());
+  for (const char* keyword : {"type", "x-kubernetes-int-or-string"}) {
+    if (storage.contains(keyword)) typed[keyword] = storage[keyword];
+  }
+  if (schema.contains("default")) typed["default"] = schema["default"];
+  schema = std::move(typed);
+}
+
+/// The storage version empties an object where it declares another type. So wherever the retiring version
+/// takes any value, as widening leaves it where the two disagree, it now takes only that type.
+void takeTypes(Json& root, const Json& storageRoot, const FieldPath& here, const Accepted& accepted) {
+  const Json& storage = schemaAt(storageRoot, here);
+  const Types types = Types::admittedBy(storage);
+  if (types.isAny() || isKeptByTheServer(storageRoot, here)) return;
+  Json* schema = partAt(root, here);
+  if (schema == nullptr || Types::admittedBy(*schema).isAny()) {
+    if (accepted.contains(here.text())) return;
+    if (schema == nullptr) {
+      Json& parent = *partAt(root, here.parent());
+      const bool isMap = here.steps().back() == FieldPath::Step(FieldPath::Any::Key);
+      if (!isTrueAt(parent, kPreserves) || parent.contains("additionalProperties") ||
+          (isMap && parent.contains("properties")))
+        return;
+      schema = isMap ? &parent["additionalProperties"] : &parent["properties"][std::string(here.lastKey())];
+      *schema = anything();
+    }
+    dropDefaultsOfOtherTypes(root, here, types);
+    takeType(*schema, storage);
   }
   for (const auto& [key, field] : membersOf(member(storage, "properties")))
     takeTypes(root, storageRoot, here / key, accepted);
@@ -69,6 +105,7 @@ void refuseWhatIsNotStored(Json& schema, const Json& storage, const Accepted& ac
 struct Storing {
   const Accepted& accepted;
   bool byWebhook;
+  bool readsDefaults;          ///< Objects show the defaults of the earlier schema already.
   std::vector<Json> retiring;  ///< The schemas of the versions that are still served.
 
   [[nodiscard]] bool arrivesUnfenced(const FieldPath& field) const {
@@ -124,7 +161,10 @@ struct Storing {
       // As an unknown field it would be judged under another path, and its default would pass for a value.
       const bool stays =
           takesUnknown || (arrivesUnfenced(here / key) && !accepted.contains((here / key).text()));
-      if (stays && isPruned(key) && schemaAt(schema, {key}).is_null()) schema["properties"][key] = old;
+      if (!stays || !isPruned(key) || !schemaAt(schema, {key}).is_null()) continue;
+      Json& kept = schema["properties"][key] = old;
+      dropCelRules(kept);  // Their cost was estimated from the limits of the old schema above them.
+      if (!readsDefaults) kept.erase("default");
     }
     if (takesUnknown) schema[kPreserves] = true;
   }
@@ -143,7 +183,7 @@ Json withRetiringVersions(Json proposed, const Json& live, const Accepted& accep
   Json crd = withRetiredVersions(std::move(proposed), live);
   if (storage.is_null()) return crd;
 
-  Storing storing{accepted, byWebhook};
+  Storing storing{accepted, byWebhook, !byWebhook || contains(now.storedVersions, next.storageVersion())};
   for (Json& version : crd["spec"]["versions"]) {
     const std::string name = stringAt(version, "name");
     if (next.find(name) != nullptr) continue;

@@ -16,7 +16,9 @@ const Json& schemaNamed(const Json& crd, const std::string& name) {
 void dropUntypedSelectors(Json& version) {
   if (!at(version, "selectableFields").is_array()) return;
   std::erase_if(version["selectableFields"].get_ref<Json::array_t&>(), [&](const Json& field) {
-    return !schemaAt(schemaOf(version), FieldPath::ofKeys(stringAt(field, "jsonPath"))).contains("type");
+    const std::string& type =
+        stringAt(schemaAt(schemaOf(version), FieldPath::ofKeys(stringAt(field, "jsonPath"))), "type");
+    return type != "string" && type != "boolean" && type != "integer";
   });
 }
 

@@ -9,8 +9,8 @@ namespace crdsync::schema {
 /// `proposed` with the versions of `live` that it drops, which are not served.
 Json withRetiredVersions(Json proposed, const Json& live);
 
-/// Takes from a version's selectableFields those that widening has left without a type, which the server
-/// refuses.
+/// Takes from a version's selectableFields those that an edit has left without a type that the server can
+/// select by.
 void dropUntypedSelectors(Json& version);
 
 /// The schema of the CRD's version of that name, or null.
