@@ -134,9 +134,13 @@ bool isUnchosenDefault(const Json& object, const Node& root, const FieldPath& lo
   const Json& entries = at(object, "metadata", "managedFields");
   if (entries.empty() || !equalsDefault(object, root, location)) return false;
   return std::none_of(entries.begin(), entries.end(), [&](const Json& entry) {
-    if (stringAt(entry, "manager") == keys::kMigrationManager) return false;  // It sends no values.
     if (mayClaimByAnotherName(entry, object, location, live)) return true;
-    if (claimOf(entry, object, root, location) == Claim::None) return false;
+    const Claim claim = claimOf(entry, object, root, location);
+    if (claim == Claim::None) return false;
+    // A migration sends no values. But a default that it stores in an atomic list takes all of that from its
+    // owner.
+    if (stringAt(entry, "manager") == keys::kMigrationManager)
+      return claim != Claim::Exact || valueAt(object, location)->is_structured();
     // An update's entry also lists the defaults that the server filled in. kubectl keeps what it sent.
     const Json sent =
         Json::parse(stringAt(object, "metadata", "annotations", keys::kLastApplied), nullptr, false);

@@ -136,6 +136,33 @@ TEST_F(StoppedMigration, IsNotHeldByADefaultThatTheMigrationItselfStores) {
   expectToFinish(onlyV2(properties));
 }
 
+TEST_F(StoppedMigration, StillProtectsAValueInAListThatItTookFromItsOwner) {
+  const auto withPorts = [&](const char* version, const char* fields) {
+    const Json items = {{"type", "object"}, {"properties", json(fields)}};
+    return crdWith({versionOf(version, true, {{"ports", {{"type", "array"}, {"items", items}}}})});
+  };
+  install({withPorts("v1", "{'protocol': {'type': 'string', 'default': 'TCP'}}")});
+  applyAs("alice", widget("plain", json("{'ports': [{'protocol': 'TCP'}]}")));
+  expectToFinish(withPorts(
+      "v2",
+      "{'protocol': {'type': 'string', 'default': 'TCP'}, 'weight': {'type': 'integer', 'default': 1}}"));
+  EXPECT_THAT(holding(applying({withPorts("v2", "{'weight': {'type': 'integer', 'default': 1}}")})),
+              ElementsAre("field-removed .spec.ports[*].protocol"));
+}
+
+TEST_F(StoppedMigration, StoresAnUndeclaredValueThatTheWebhookHandsOn) {
+  const WebhookServer webhook{plane};
+  Json open = widgetCrd(sizeOnly());
+  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+      ["x-kubernetes-preserve-unknown-fields"] = true;
+  start(webhook.converting(open, "/same"));
+  stopAt(webhook.converting(onlyV2(), "/same"));
+  awaitSwitch();
+  ASSERT_EQ(refusalOf({{"shape", "round"}}), "no error");
+  EXPECT_THAT(holding(apply()), testing::Contains("unknown-fields-pruned .spec"));
+  EXPECT_EQ(storedAfterAWrite(plain)["spec"]["shape"], "round");
+}
+
 TEST_F(StoppedMigration, StoresNoDefaultOfAFieldThatOnlyTheUnusedVersionHad) {
   const WebhookServer webhook{plane};
   Json defaulted = sizeOnly();

@@ -143,6 +143,24 @@ TEST(SchemaEdits, ARetiringVersionLeavesTheRulesOfTheNewOneAndAcceptedLossesAlon
   EXPECT_EQ(schema::schemaNamed(switchingFrom(wider, typed, {".spec.kind"}), "v1"), wider);
 }
 
+TEST(SchemaEdits, ARetiringVersionTakesTypesInSetsAndBelowAnAcceptedObject) {
+  const auto withSetOf = [](const char* items) {
+    Json set = json("{'type': 'array', 'x-kubernetes-list-type': 'set'}");
+    set["items"] = json(items);
+    return objectWith({{"spec", objectWith({{"a", set}})}});
+  };
+  const Json anySet = withSetOf("{'x-kubernetes-preserve-unknown-fields': true}");
+  const Json strings = withSetOf("{'type': 'string'}");
+  const Json schemaless = json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}");
+  const std::vector<Json> crds = {
+      switchingFrom(anySet, strings), switchingFrom(schemaless, strings, {".spec"}),
+      switchingFrom(anySet, withSetOf("{'type': 'object', 'x-kubernetes-map-type': 'atomic'}"))};
+  const Json object = widget("w", json("{'a': [{'b': 1}]}"));
+  EXPECT_EQ(admittedBy(schema::schemaNamed(crds[0], "v1"), object).failures.size(), 1);
+  EXPECT_EQ(admittedBy(schema::schemaNamed(crds[1], "v1"), object).failures.size(), 1);
+  expectAcceptedByTheServer(crds);
+}
+
 TEST(SchemaEdits, AFenceRefusesOnlyItsFieldAndLeavesNoTrace) {
   const Json original = objectWith(
       {{"spec", objectWith(json("{'a': {'type': 'string'}, 'b': {'type': 'string', 'default': 'x'}}"))}});

@@ -35,7 +35,7 @@ Schema* descend(Schema& schema, const FieldPath& path) {
 }
 
 void makeAnything(Json& schema) {
-  Json anything = {{kPreserves, true}, {"nullable", true}};
+  Json anything = anyValue();
   if (schema.contains("default")) anything["default"] = schema["default"];
   schema = std::move(anything);
 }
@@ -186,6 +186,16 @@ bool isKeptByTheServer(const Json& schema, const FieldPath& path) {
 
 void keepValuesOf(Json& schema, const Json& other) { Widening(false).widen(schema, other, true); }
 void admitValuesOf(Json& schema, const Json& other) { Widening(true).widen(schema, other, true); }
+
+const Json& anyValue() {
+  static const Json schema = {{kPreserves, true}, {"nullable", true}};
+  return schema;
+}
+
+bool isScalar(const Json& schema) {
+  const Types types = Types::admittedBy(schema);
+  return !types.admitsObjects() && !types.admitsArrays();
+}
 
 bool admitsAnything(const Json& schema) {
   return isTrueAt(schema, kPreserves) && isTrueAt(schema, "nullable") &&

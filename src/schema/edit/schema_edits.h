@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "core/field_path.h"
 
 namespace crdsync::schema {
@@ -8,6 +11,9 @@ namespace crdsync::schema {
 
 constexpr const char* kPreserves = "x-kubernetes-preserve-unknown-fields";
 constexpr const char* kEmbedded = "x-kubernetes-embedded-resource";
+
+/// The paths, as text, whose values may be lost.
+using AcceptedPaths = std::set<std::string>;
 
 /// The part of the schema that governs `path`, or null.
 const Json& schemaAt(const Json& schema, const FieldPath& path);
@@ -26,6 +32,8 @@ void admitValuesOf(Json& schema, const Json& other);
 bool addOpenField(Json& schema, const FieldPath& path);
 /// Removes the fields with these paths, as text, that may hold any value.
 void removeOpenFields(Json& schema, const std::vector<std::string>& paths, const FieldPath& here = {});
+const Json& anyValue();
 bool admitsAnything(const Json& schema);
+bool isScalar(const Json& schema);
 
 }  // namespace crdsync::schema

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "schema/edit/schema_edits.h"
+
+namespace crdsync::schema {
+
+/// Makes the schema of a retiring version refuse the fields that `storage` lacks, and the types that it has
+/// no room for. The schema must keep the values of `storage` already.
+void refuseWhatIsNotStored(Json& schema, const Json& storage, const AcceptedPaths& accepted);
+
+}  // namespace crdsync::schema

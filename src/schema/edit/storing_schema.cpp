@@ -1,0 +1,111 @@
+#include "schema/edit/storing_schema.h"
+
+#include <algorithm>
+#include <functional>
+#include <string>
+
+#include "core/object.h"
+#include "schema/crd.h"
+
+namespace crdsync::schema {
+namespace {
+
+void dropCelRules(Json& schema) {
+  schema.erase("x-kubernetes-validations");
+  for (const FieldPath::Any any : {FieldPath::Any::Key, FieldPath::Any::Item}) {
+    if (Json* part = partAt(schema, {any})) dropCelRules(*part);
+  }
+  for (const auto& [key, field] : membersOf(member(schema, "properties")))
+    dropCelRules(schema["properties"][key]);
+}
+
+bool keepsUndeclared(const Json& schema, const FieldPath& field) {
+  FieldPath declared = field;
+  while (!declared.isRoot() && schemaAt(schema, declared).is_null()) declared = declared.parent();
+  return declared != field && isTrueAt(schemaAt(schema, declared), kPreserves);
+}
+
+struct Storing {
+  const AcceptedPaths& accepted;
+  /// Whether a field that only the earlier schema declares is declared again. `isUnknown` says that it would
+  /// be kept as an unknown field anyway.
+  std::function<bool(const FieldPath& field, bool isUnknown)> declares;
+  bool withDefaults = true;
+
+  void keep(Json& schema, const Json& before, const FieldPath& here, bool inheritsUnknown = false) const {
+    if (before.is_null() || isScalar(schema) || schema == before) return;
+    static const Json nothing;
+    const bool keptUnknown =
+        (inheritsUnknown || isTrueAt(before, kPreserves)) && !accepted.contains(here.text());
+    const Json& undeclared = keptUnknown ? anyValue() : nothing;
+    if (Json* items = partAt(schema, {FieldPath::Any::Item})) {
+      const Json& old = schemaAt(before, {FieldPath::Any::Item});
+      return keep(*items, old.is_null() ? undeclared : old, here / FieldPath::Any::Item, keptUnknown);
+    }
+    const Json& values = member(before, "additionalProperties");
+    const Json& otherKeys = values.is_object() ? values : undeclared;
+    if (Json* own = partAt(schema, {FieldPath::Any::Key})) {
+      keep(*own, otherKeys, here / FieldPath::Any::Key);
+      for (const auto& [key, old] : membersOf(member(before, "properties"))) keep(*own, old, here / key);
+      return;
+    }
+    // This keeps any key, but nothing inside its value.
+    if (member(schema, "additionalProperties") == true && !accepted.contains(here.text())) {
+      schema.erase("additionalProperties");
+      schema[kPreserves] = true;
+    }
+    const bool isUnembedded =
+        isTrueAt(before, kEmbedded) && !isTrueAt(schema, kEmbedded) && !accepted.contains(here.text());
+    if (isUnembedded && schema.contains("properties") && schema["properties"].contains("metadata"))
+      keep(schema["properties"]["metadata"], anyValue(), here / "metadata");
+    const bool takesUnknown = keptUnknown || isUnembedded ||
+                              (!values.is_null() && !accepted.contains((here / FieldPath::Any::Key).text()));
+    keepFields(schema, before, otherKeys, here, takesUnknown);
+  }
+
+  void keepFields(Json& schema, const Json& before, const Json& otherKeys, const FieldPath& here,
+                  bool takesUnknown) const {
+    const auto isPruned = [&](const std::string& key) {
+      return !isResourceField(key) || !(here.isRoot() || isTrueAt(schema, kEmbedded));
+    };
+    for (const auto& [key, field] : membersOf(member(schema, "properties"))) {
+      const Json& old = schemaAt(before, {key});
+      if (isPruned(key)) keep(schema["properties"][key], old.is_null() ? otherKeys : old, here / key);
+    }
+    if (isTrueAt(schema, kPreserves) || schema.contains("additionalProperties")) return;
+    for (const auto& [key, old] : membersOf(member(before, "properties"))) {
+      if (!isPruned(key) || !schemaAt(schema, {key}).is_null() || !declares(here / key, takesUnknown))
+        continue;
+      Json& kept = schema["properties"][key] = old;
+      dropCelRules(kept);  // Their cost was estimated from the limits of the old schema above them.
+      if (!withDefaults) kept.erase("default");
+    }
+    if (takesUnknown) schema[kPreserves] = true;
+  }
+};
+
+}  // namespace
+
+void keepUnknownFields(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted) {
+  Storing{accepted, [](const FieldPath&, bool) { return false; }}.keep(schema, oldStorage, {});
+}
+
+// As an unknown field, a declared one would be judged under another path, and its default would pass for a
+// value.
+void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json>& retiring,
+                            const AcceptedPaths& accepted) {
+  const auto declares = [&](const FieldPath& field, bool isUnknown) {
+    const auto passes = [&](const Json& version) { return keepsUndeclared(version, field); };
+    return isUnknown || (!accepted.contains(field.text()) && std::ranges::any_of(retiring, passes));
+  };
+  Storing{accepted, declares}.keep(schema, oldStorage, {});
+}
+
+void keepOwnFields(Json& schema, const Json& before, bool wasStored, const AcceptedPaths& accepted) {
+  const auto declares = [&](const FieldPath& field, bool isUnknown) {
+    return isUnknown || !accepted.contains(field.text());
+  };
+  Storing{accepted, declares, wasStored}.keep(schema, before, {});
+}
+
+}  // namespace crdsync::schema

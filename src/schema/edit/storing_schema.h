@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "schema/edit/schema_edits.h"
+
+namespace crdsync::schema {
+
+// No fence can refuse a key that a schema does not declare, or one that a webhook will rename. So while a
+// version retires, the storage version's `schema` goes on storing those, with its own validation and
+// defaults.
+
+/// The unknown fields that `oldStorage` keeps.
+void keepUnknownFields(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted);
+/// Those, and the fields of `oldStorage` that one of the `retiring` schemas lets through undeclared.
+void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json>& retiring,
+                            const AcceptedPaths& accepted);
+/// All that the same version kept `before`. Only if it `wasStored` do objects show its defaults already.
+void keepOwnFields(Json& schema, const Json& before, bool wasStored, const AcceptedPaths& accepted);
+
+}  // namespace crdsync::schema
