@@ -9,7 +9,7 @@ namespace crdsync {
 struct SourceFile {
   std::string path;  ///< Relative to the repository or the -f folder: the crdsync.io/source annotation.
   std::string displayPath;  ///< As the user would open it, for error messages.
-  std::string fingerprint;  ///< Equal for equal content, so that an unchanged file need not be read again.
+  std::string fingerprint;  ///< Changes with the content, so that an unchanged file is not read again.
   /// Throws Error. Calls must not overlap, and are valid until the source is polled again or destroyed.
   std::function<std::string()> read;
   bool isChart = false;  ///< It holds the CRDs of a rendered chart.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <thread>
 
 #include "core/input_limits.h"
 #include "snapshots.h"
@@ -76,6 +77,40 @@ TEST_F(FolderSource, NeverGivesContentThatDisagreesWithTheFingerprint) {
   EXPECT_THAT(failureOf([&] { contentsOf(snapshot); }), StartsWith("soon: "));
   writeFiles(top, {{"a.yaml", "1"}});
   EXPECT_EQ(contentsOf(reader->poll({})), (Files{{"a.yaml", "1"}}));
+}
+
+TEST_F(FolderSource, KnowsOldFilesByTheirTimestampsAndMissesNoChange) {
+  writeFiles(top, {{"kept/a.yaml", "1"},
+                   {"edited/a.yaml", "1"},
+                   {"closed/a.yaml", "1"},
+                   {"mounted/..1/a.yaml", "1"},
+                   {"mounted/..2/a.yaml", "2"}});
+  std::filesystem::create_symlink("..1/a.yaml", top / "mounted/a.yaml");
+  permissions(top, std::filesystem::perms::all);
+  permissions(top / "closed/a.yaml", std::filesystem::perms::none);
+  std::this_thread::sleep_for(std::chrono::milliseconds(2100));  // Younger timestamps are not trusted.
+
+  const auto kept = openReader(FileSource{{top / "kept"}});
+  EXPECT_EQ(contentsOf(kept->poll({})), (Files{{"a.yaml", "1"}}));
+  EXPECT_FALSE(kept->poll({}));
+
+  const auto edited = openReader(FileSource{{top / "edited"}});
+  const auto beforeTheEdit = edited->poll({});
+  const auto modified = last_write_time(top / "edited/a.yaml");
+  writeFiles(top, {{"edited/a.yaml", "2"}});
+  last_write_time(top / "edited/a.yaml", modified);
+  EXPECT_THAT(failureOf([&] { contentsOf(beforeTheEdit); }), StartsWith("soon: "));
+  EXPECT_EQ(contentsOf(edited->poll({})), (Files{{"a.yaml", "2"}}));
+
+  const auto mounted = openReader(FileSource{{top / "mounted"}});
+  const auto beforeTheUpdate = mounted->poll({});
+  remove(top / "mounted/a.yaml");
+  std::filesystem::create_symlink("..2/a.yaml", top / "mounted/a.yaml");
+  EXPECT_THAT(failureOf([&] { contentsOf(beforeTheUpdate); }), StartsWith("soon: "));
+  EXPECT_EQ(contentsOf(mounted->poll({})), (Files{{"a.yaml", "2"}}));
+
+  const Unprivileged user;
+  EXPECT_THAT(pollFailure(FileSource{{top / "closed"}}), HasSubstr("a.yaml: Permission denied"));
 }
 
 TEST_F(FolderSource, ReportsADanglingLinkOnceAndRecovers) {

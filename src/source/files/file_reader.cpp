@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <glob.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <map>
@@ -60,7 +61,7 @@ class FileReader : public Reader {
  private:
   struct Digest {
     std::optional<std::string> stamp;
-    std::string hash;
+    std::string fingerprint;
   };
 
   struct Rendered {
@@ -95,12 +96,16 @@ class FileReader : public Reader {
         if (contents->chart) files.push_back(charts_.renderFolder(disk_, *contents->chart, stop));
         for (const Kustomization& found : contents->kustomizations)
           files.push_back(renderedFile(found, stop));
-        for (const Found& found : contents->manifests) files.push_back(diskFile(found, stop));
+        for (const Found& found : contents->manifests) {
+          throwIfStopped(stop);
+          files.push_back(diskFile(found, manifestFingerprint(found.node)));
+        }
       } else {
         files.push_back(std::get<SourceFile>(root));
       }
     }
     earlierDigests_ = std::exchange(digests_, {});
+    scannedBefore_ = true;
     return files;
   }
 
@@ -110,7 +115,7 @@ class FileReader : public Reader {
       for (const Found& found : hiddenManifests(disk_, exclusions_, root, stop)) {
         throwIfStopped(stop);
         try {
-          files.push_back(diskFile(found, {}));
+          files.push_back(diskFile(found, fingerprintOf(found.node)));
         } catch (const Error& error) {
           log::debug("in an excluded file: {}", error.what());
         }
@@ -145,22 +150,30 @@ class FileReader : public Reader {
             [input = pipe.input] { return input->content({}); }};
   }
 
-  std::string hashOf(const Node& file) {
+  std::string fingerprintOf(const Node& file) {
     Digest digest{changeStamp(file)};
     const auto earlier = earlierDigests_.find(file.location);
     const bool unchanged =
         digest.stamp && earlier != earlierDigests_.end() && earlier->second.stamp == digest.stamp;
-    digest.hash = unchanged ? earlier->second.hash : sha256Hex(disk_.read(file));
-    return (digests_[file.location] = std::move(digest)).hash;
+    digest.fingerprint = unchanged ? earlier->second.fingerprint : sha256Hex(disk_.read(file));
+    return (digests_[file.location] = std::move(digest)).fingerprint;
   }
 
-  SourceFile diskFile(const Found& found, const std::stop_token& stop) {
-    throwIfStopped(stop);
-    const std::string hash = hashOf(found.node);
-    return {found.path, found.displayPath, hash, [name = found.displayPath, hash, failed = readFailed_] {
+  // The first scan has nothing to compare a hash with, and for most commands it is the only scan.
+  std::string manifestFingerprint(const Node& file) {
+    const std::optional<std::string> stamp = scannedBefore_ ? std::nullopt : changeStamp(file);
+    if (!stamp || eaccess(file.location.c_str(), R_OK) != 0) return fingerprintOf(file);
+    digests_[file.location] = {stamp, *stamp};
+    return *stamp;
+  }
+
+  SourceFile diskFile(const Found& found, const std::string& fingerprint) {
+    return {found.path, found.displayPath, fingerprint,
+            [name = found.displayPath, fingerprint, failed = readFailed_] {
               try {
                 std::string content = readFile(name);
-                if (sha256Hex(content) != hash) throw Error(name + ": changed while it was being read");
+                if (changeStamp({NodeKind::File, name}) != fingerprint && sha256Hex(content) != fingerprint)
+                  throw Error(name + ": changed while it was being read");
                 return content;
               } catch (const Error& error) {
                 *failed = true;
@@ -197,7 +210,7 @@ class FileReader : public Reader {
   // kustomize may have no use for a file that is unreadable or too large. If it has, it reports that itself.
   std::string stateOfInput(const Node& file) {
     try {
-      return hashOf(file);
+      return fingerprintOf(file);
     } catch (const Error& error) {
       return error.what();
     }
@@ -217,6 +230,7 @@ class FileReader : public Reader {
   std::map<std::string, Pipe> pipes_;
   std::map<std::string, Digest> digests_;
   std::map<std::string, Digest> earlierDigests_;
+  bool scannedBefore_ = false;
   std::map<std::string, Rendered> renderings_;
   std::optional<std::string> lastOutcome_;
   std::shared_ptr<std::atomic<bool>> readFailed_ = std::make_shared<std::atomic<bool>>(false);
