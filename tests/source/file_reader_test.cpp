@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <fstream>
 #include <thread>
 
 #include "core/input_limits.h"
@@ -88,6 +89,7 @@ TEST_F(FolderSource, KnowsOldFilesByTheirTimestampsAndMissesNoChange) {
   std::filesystem::create_symlink("..1/a.yaml", top / "mounted/a.yaml");
   permissions(top, std::filesystem::perms::all);
   permissions(top / "closed/a.yaml", std::filesystem::perms::none);
+  const std::ifstream damaged("/proc/self/mem");  // It opens, but its first byte can't be read.
   std::this_thread::sleep_for(std::chrono::milliseconds(2100));  // Younger timestamps are not trusted.
 
   const auto kept = openReader(FileSource{{top / "kept"}});
@@ -108,6 +110,10 @@ TEST_F(FolderSource, KnowsOldFilesByTheirTimestampsAndMissesNoChange) {
   std::filesystem::create_symlink("..2/a.yaml", top / "mounted/a.yaml");
   EXPECT_THAT(failureOf([&] { contentsOf(beforeTheUpdate); }), StartsWith("soon: "));
   EXPECT_EQ(contentsOf(mounted->poll({})), (Files{{"a.yaml", "2"}}));
+
+  const auto unreadable = openReader(FileSource{{"/proc/self/mem"}});
+  EXPECT_THAT(failureOf([&] { contentsOf(unreadable->poll({})); }), StartsWith("soon: "));
+  EXPECT_THAT(pollFailure(*unreadable), HasSubstr("Input/output error"));
 
   const Unprivileged user;
   EXPECT_THAT(pollFailure(FileSource{{top / "closed"}}), HasSubstr("a.yaml: Permission denied"));

@@ -38,7 +38,10 @@ class FileReader : public Reader {
         charts_(std::move(rendering), "") {}
 
   std::optional<Snapshot> poll(const std::stop_token& stop) override {
-    if (readFailed_->exchange(false)) lastOutcome_.reset();
+    if (readFailed_->exchange(false)) {
+      lastOutcome_.reset();
+      earlierDigests_.clear();  // If the file stays unreadable, this scan must be the one to say so.
+    }
     Snapshot snapshot;
     try {
       snapshot.files = scan(stop);
