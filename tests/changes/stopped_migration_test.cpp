@@ -65,6 +65,15 @@ TEST_F(StoppedMigration, RefusesAValueThatTheNewVersionWouldDrop) {
   EXPECT_EQ(stored()["spec"], Json({{"size", 8}}));
 }
 
+TEST_F(StoppedMigration, RefusesAFractionThatTheServerWouldRoundToTheDefault) {
+  start(withProperty("ratio", {{"type", "number"}, {"default", 0}}));
+  stopAt(onlyV2());
+  awaitSwitch();
+  for (const double ratio : {0.5, -0.5}) EXPECT_THAT(refusalOf({{"ratio", ratio}}), HasSubstr("spec.ratio"));
+  EXPECT_EQ(refusalOf({{"ratio", 0}}), "no error");
+  expectToFinish(onlyV2());
+}
+
 TEST_F(StoppedMigration, TakesTheValueAgainAfterARevert) {
   start(widgetCrd());
   stopAt(onlyV2());
@@ -161,6 +170,18 @@ TEST_F(StoppedMigration, StoresAnUndeclaredValueThatTheWebhookHandsOn) {
   ASSERT_EQ(refusalOf({{"shape", "round"}}), "no error");
   EXPECT_THAT(holding(apply()), testing::Contains("unknown-fields-pruned .spec"));
   EXPECT_EQ(storedAfterAWrite(plain)["spec"]["shape"], "round");
+}
+
+TEST_F(StoppedMigration, JudgesADeclaredValueThatTheWebhookHandsOnUnderItsOwnPath) {
+  const WebhookServer webhook{plane};
+  Json open = widgetCrd();
+  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+      ["x-kubernetes-preserve-unknown-fields"] = true;
+  start(webhook.converting(open, "/same"));
+  patch(plain, {{"spec", {{"color", "navy"}}}});
+  expectToFinish(webhook.converting(onlyV2(), "/same"), {"--accept", crdName + ":.spec.color"});
+  plain["apiVersion"] = group + "/v2";
+  EXPECT_EQ(storedAfterAWrite(plain)["spec"], plain["spec"]);
 }
 
 TEST_F(StoppedMigration, StoresNoDefaultOfAFieldThatOnlyTheUnusedVersionHad) {

@@ -23,6 +23,17 @@ bool isFence(const Json& branch, Fence kind) {
   return contains(elementsOf(member(branch, "enum")), noticeOf(kind));
 }
 
+/// The server converts a value to the type of each entry of an enum, so 0.5 would pass for 0.
+Json admittingOnly(Json allowed, const Json& field) {
+  Json branch = Json::object();
+  for (const Json& value : allowed) {
+    if (value.is_number() && Types::admittedBy(field).includes(Types::of(0.5)))
+      branch["anyOf"].push_back({{"minimum", value}, {"maximum", value}});
+  }
+  branch["enum"] = std::move(allowed);
+  return branch;
+}
+
 void addLacking(const Json& root, const Json& storage, const Json& schema, const FieldPath& here,
                 bool keepsUnknown, std::vector<FieldPath>& lacking) {
   keepsUnknown |= isTrueAt(storage, kPreserves);
@@ -69,7 +80,8 @@ bool fence(Json& schema, const FieldPath& path, Fence kind) {
       }
     }
   }
-  (*field)["allOf"].push_back({{"enum", std::move(allowed)}});
+  Json branch = admittingOnly(std::move(allowed), *field);
+  (*field)["allOf"].push_back(std::move(branch));
   return true;
 }
 

@@ -25,12 +25,15 @@ bool keepsUndeclared(const Json& schema, const FieldPath& field) {
   return declared != field && isTrueAt(schemaAt(schema, declared), kPreserves);
 }
 
+/// How a field of the earlier schema is declared again.
+enum class Copy { Whole, WithoutDefault, AsAnyValue };
+
 struct Storing {
   const AcceptedPaths& accepted;
   /// Whether a field that only the earlier schema declares is declared again. `isUnknown` says that it would
-  /// be kept as an unknown field anyway.
+  /// be kept as an unknown field anyway. As such, it would be judged under another path than its own.
   std::function<bool(const FieldPath& field, bool isUnknown)> declares;
-  bool withDefaults = true;
+  Copy copy = Copy::Whole;
 
   void keep(Json& schema, const Json& before, const FieldPath& here, bool inheritsUnknown = false) const {
     if (before.is_null() || isScalar(schema) || schema == before) return;
@@ -76,9 +79,9 @@ struct Storing {
     for (const auto& [key, old] : membersOf(member(before, "properties"))) {
       if (!isPruned(key) || !schemaAt(schema, {key}).is_null() || !declares(here / key, takesUnknown))
         continue;
-      Json& kept = schema["properties"][key] = old;
+      Json& kept = schema["properties"][key] = copy == Copy::AsAnyValue ? anyValue() : old;
       dropCelRules(kept);  // Their cost was estimated from the limits of the old schema above them.
-      if (!withDefaults) kept.erase("default");
+      if (copy == Copy::WithoutDefault) kept.erase("default");
     }
     if (takesUnknown) schema[kPreserves] = true;
   }
@@ -87,11 +90,11 @@ struct Storing {
 }  // namespace
 
 void keepUnknownFields(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted) {
-  Storing{accepted, [](const FieldPath&, bool) { return false; }}.keep(schema, oldStorage, {});
+  const auto declares = [](const FieldPath&, bool isUnknown) { return isUnknown; };
+  // The webhook may give a field another type, or rename it, and then the old default must not come back.
+  Storing{accepted, declares, Copy::AsAnyValue}.keep(schema, oldStorage, {});
 }
 
-// As an unknown field, a declared one would be judged under another path, and its default would pass for a
-// value.
 void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json>& retiring,
                             const AcceptedPaths& accepted) {
   const auto declares = [&](const FieldPath& field, bool isUnknown) {
@@ -105,7 +108,7 @@ void keepOwnFields(Json& schema, const Json& before, bool wasStored, const Accep
   const auto declares = [&](const FieldPath& field, bool isUnknown) {
     return isUnknown || !accepted.contains(field.text());
   };
-  Storing{accepted, declares, wasStored}.keep(schema, before, {});
+  Storing{accepted, declares, wasStored ? Copy::Whole : Copy::WithoutDefault}.keep(schema, before, {});
 }
 
 }  // namespace crdsync::schema
