@@ -85,9 +85,13 @@ def measure_one_shots(folder: Path, samples: Samples) -> None:
         writes = cluster.writes()
         accept = "Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
         curl = ["curl", "--fail", "--silent", "--noproxy", "*", "--cacert", str(cluster.folder / "ca.crt"), "--header", accept]
-        for _ in range(PAIRS):
-            samples["curl"].append(cluster.run(*curl, "--oauth2-bearer", cluster.token, f"https://127.0.0.1:{cluster.port}{CRDS}").seconds)
-            samples["crdsync unchanged"].append(cluster.run("crdsync", "apply", "-f", repository.path).seconds)
+        commands = {
+            "curl": [*curl, "--oauth2-bearer", cluster.token, f"https://127.0.0.1:{cluster.port}{CRDS}"],
+            "crdsync unchanged": ["crdsync", "apply", "-f", str(repository.path)],
+        }
+        # In strict turns, the server's garbage collections could keep falling on one of the two.
+        for name in random.sample(list(commands) * PAIRS, 2 * PAIRS):
+            samples[name].append(cluster.run(*commands[name]).seconds)
         samples["writes"].append(cluster.writes() - writes)
         repository.change_small_crd()
         for _ in range(REPEATS):
