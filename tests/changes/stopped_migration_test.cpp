@@ -45,6 +45,11 @@ class StoppedMigration : public ChangeTest {
   [[nodiscard]] Json onlyV2(const Json& properties = sizeOnly()) const {
     return crdWith({versionOf("v2", true, properties)});
   }
+  static Json preservingSpec(Json crd) {
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+       ["x-kubernetes-preserve-unknown-fields"] = true;
+    return crd;
+  }
   void expectToFinish(const Json& crd, const std::vector<std::string>& flags = {}) {
     EXPECT_THAT(applying({crd}, flags), exitsWith(0));
     EXPECT_EQ(live(crd)["spec"]["versions"], crd["spec"]["versions"]);
@@ -161,10 +166,7 @@ TEST_F(StoppedMigration, StillProtectsAValueInAListThatItTookFromItsOwner) {
 
 TEST_F(StoppedMigration, StoresAnUndeclaredValueThatTheWebhookHandsOn) {
   const WebhookServer webhook{plane};
-  Json open = widgetCrd(sizeOnly());
-  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
-      ["x-kubernetes-preserve-unknown-fields"] = true;
-  start(webhook.converting(open, "/same"));
+  start(webhook.converting(preservingSpec(widgetCrd(sizeOnly())), "/same"));
   stopAt(webhook.converting(onlyV2(), "/same"));
   awaitSwitch();
   ASSERT_EQ(refusalOf({{"shape", "round"}}), "no error");
@@ -174,10 +176,7 @@ TEST_F(StoppedMigration, StoresAnUndeclaredValueThatTheWebhookHandsOn) {
 
 TEST_F(StoppedMigration, JudgesADeclaredValueThatTheWebhookHandsOnUnderItsOwnPath) {
   const WebhookServer webhook{plane};
-  Json open = widgetCrd();
-  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
-      ["x-kubernetes-preserve-unknown-fields"] = true;
-  start(webhook.converting(open, "/same"));
+  start(webhook.converting(preservingSpec(widgetCrd()), "/same"));
   patch(plain, {{"spec", {{"color", "navy"}}}});
   expectToFinish(webhook.converting(onlyV2(), "/same"), {"--accept", crdName + ":.spec.color"});
   plain["apiVersion"] = group + "/v2";
@@ -202,10 +201,7 @@ TEST_F(StoppedMigration, DropsASelectorOfTheOldVersionWhoseFieldBecomesAnObject)
 }
 
 TEST_F(StoppedMigration, StoresAnUndeclaredValueAndThenHoldsForIt) {
-  Json open = withProperty("color", {{"type", "string"}, {"default", "grey"}});
-  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
-      ["x-kubernetes-preserve-unknown-fields"] = true;
-  start(open);
+  start(preservingSpec(withProperty("color", {{"type", "string"}, {"default", "grey"}})));
   stopAt(onlyV2());
   awaitSwitch();
   ASSERT_EQ(refusalOf({{"shape", "round"}}), "no error");
