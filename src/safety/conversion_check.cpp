@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "safety/authorship.h"
+#include "safety/losses.h"
 #include "safety/new_defaults.h"
 #include "schema/diff/cel_rules.h"
 #include "schema/diff/crd_diff.h"
@@ -17,33 +18,6 @@ constexpr std::size_t kObjectsPerCall = 50;
 // A webhook that has refused so many, and converted none, does not know the version yet.
 constexpr std::size_t kRefusalsBeforeGivingUp = 20;
 constexpr int kAttemptsPerObject = 2;
-
-/// The counterpart of a list item: the one with its keys where the order means nothing, else the one in its
-/// place.
-const Json* counterpart(const Json& list, const Json& item, std::size_t index, const schema::Node* node) {
-  if (node == nullptr || (!node->isSet && node->listKeys.empty())) return &list[index];
-  const auto found = node->indexOfItem(list, item);
-  return found ? &list[*found] : nullptr;
-}
-
-/// Fields that only `after` has are no loss.
-void collectLosses(const Json& before, const Json* after, const schema::Node* node, const FieldPath& here,
-                   std::vector<Loss>& losses) {
-  const auto below = [&](const FieldPath::Step& step) {
-    return node == nullptr ? nullptr : node->child(step);
-  };
-  if (after != nullptr && *after == before) return;
-  if (after != nullptr && before.is_object() && after->is_object()) {
-    for (const auto& [key, value] : membersOf(before))
-      collectLosses(value, valueAt(*after, {key}), below(key), here / key, losses);
-  } else if (after != nullptr && before.is_array() && after->is_array() && after->size() == before.size()) {
-    for (std::size_t index = 0; index < before.size(); ++index)
-      collectLosses(before[index], counterpart(*after, before[index], index, node), below(index),
-                    here / index, losses);
-  } else {
-    losses.push_back({here, after == nullptr ? std::nullopt : std::optional(*after)});
-  }
-}
 
 }  // namespace
 

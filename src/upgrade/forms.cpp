@@ -136,7 +136,13 @@ Form fenced(Form live, const std::vector<FieldPath>& fields) {
     if (!isTrueAt(version, "served")) continue;
     Json& own = schema::schemaOf(version);
     std::vector<FieldPath> refused = fields;
-    if (contains(live.notes.revealedVersions, stringAt(version, "name")) && !crd.convertsByWebhook) {
+    const std::string& name = stringAt(version, "name");
+    const bool isRevealed = contains(live.notes.revealedVersions, name);
+    // What a webhook keeps of a write is not known yet, and crdsync writes only through the readable version.
+    if (isRevealed && crd.convertsByWebhook && name != crd.readableVersion()) {
+      schema::fenceVersion(own, schema::Fence::WhileRemoving);
+      live.notes.fenced = true;
+    } else if (isRevealed && !crd.convertsByWebhook) {
       const Json& storage = schema::schemaNamed(live.crd, crd.storageVersion());
       std::ranges::move(schema::fieldsLackingIn(storage, own), std::back_inserter(refused));
     }

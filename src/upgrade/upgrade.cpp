@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/encoding.h"
+#include "safety/webhook_fences.h"
 #include "schema/edit/switching.h"
 #include "schema/edit/versions.h"
 #include "upgrade/migration.h"
@@ -119,7 +120,9 @@ void Upgrade::runPhase() {
         applyInterim(form);
       break;
     case Phase::Switching:
-      narrowTo(switching(), Role::Retiring, step_.target.manifest->crd->readableVersion());
+      narrowTo(safety::withWebhookFences(context_, switching(), step_.retiredVersions(),
+                                         acceptedPaths(intent_.assessment)),
+               Role::Retiring, step_.target.manifest->crd->readableVersion());
       break;
     case Phase::Migrating:
       result_.outcome.message = rewriteAndTrim(context_, writer_, editor_.live(context_), isRetired);

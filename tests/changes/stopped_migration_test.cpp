@@ -1,64 +1,10 @@
-#include "support/api_proxy.h"
-#include "support/change_test.h"
-#include "support/webhook_server.h"
+#include "stopped_migration.h"
 
 namespace crdsync::test {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-/// crdsync is killed while it retires v1, and clients go on writing through v1 with nobody watching.
-class StoppedMigration : public ChangeTest {
- protected:
-  /// An apply that never gets to rewrite an object.
-  Command stallingApply(const Json& crd, std::vector<std::string> flags = {}) {
-    setSource({crd});
-    proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "stall"}}}));
-    flags.insert(flags.begin(), {"apply", "-f", source, "--kubeconfig", throughProxy});
-    return program(flags);
-  }
-  void stopAt(const Json& crd, const std::vector<std::string>& flags = {},
-              const std::string& note = "retiring") {
-    {
-      const Process killed(stallingApply(crd, flags));
-      ASSERT_TRUE(
-          eventually([&] { return annotation(crd, "crdsync.io/upgrade").find(note) != std::string::npos; }));
-    }
-    kubectl({"delete", "lease", "-n", ns, "crdsync-default"});
-  }
-  void start(const Json& crd) {
-    install({crd});
-    create(plain);
-  }
-  /// Waits until the server stores as v2, and so uses the schemas that were left.
-  void awaitSwitch() {
-    int attempt = 0;
-    ASSERT_TRUE(eventually([&] {
-      errorOf([&] { patch(plain, {{"metadata", {{"labels", {{"try", std::to_string(++attempt)}}}}}}); });
-      return stored()["apiVersion"] == group + "/v2";
-    }));
-  }
-  std::string refusalOf(const Json& spec) {
-    return errorOf([&] { patch(plain, {{"spec", spec}}); });
-  }
-  [[nodiscard]] Json onlyV2(const Json& properties = sizeOnly()) const {
-    return crdWith({versionOf("v2", true, properties)});
-  }
-  static Json preservingSpec(Json crd) {
-    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
-       ["x-kubernetes-preserve-unknown-fields"] = true;
-    return crd;
-  }
-  void expectToFinish(const Json& crd, const std::vector<std::string>& flags = {}) {
-    EXPECT_THAT(applying({crd}, flags), exitsWith(0));
-    EXPECT_EQ(live(crd)["spec"]["versions"], crd["spec"]["versions"]);
-  }
-
-  Json plain = widget("plain", {{"size", 7}});
-  ApiProxy proxy{plane};
-  std::string throughProxy = kubeconfigWith(nullptr, {{"server", proxy.url()}});
-};
 
 TEST_F(StoppedMigration, RefusesAValueThatTheNewVersionWouldDrop) {
   start(widgetCrd());
@@ -136,10 +82,7 @@ TEST_F(StoppedMigration, AlsoIfTheOldVersionHasNoSchema) {
 TEST_F(StoppedMigration, ResumesWithoutChangingTheCrd) {
   start(widgetCrd());
   stopAt(onlyV2());
-  const Json generation = live(widgetCrd())["metadata"]["generation"];
-  proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "500"}}}));
-  EXPECT_THAT(apply({"--kubeconfig", throughProxy, "--timeout", "5s"}), exitsWith(2));
-  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], generation);
+  expectToResumeWithoutChangingTheCrd();
 }
 
 TEST_F(StoppedMigration, IsNotHeldByADefaultThatTheMigrationItselfStores) {
@@ -164,35 +107,6 @@ TEST_F(StoppedMigration, StillProtectsAValueInAListThatItTookFromItsOwner) {
               ElementsAre("field-removed .spec.ports[*].protocol"));
 }
 
-TEST_F(StoppedMigration, StoresAnUndeclaredValueThatTheWebhookHandsOn) {
-  const WebhookServer webhook{plane};
-  start(webhook.converting(preservingSpec(widgetCrd(sizeOnly())), "/same"));
-  stopAt(webhook.converting(onlyV2(), "/same"));
-  awaitSwitch();
-  ASSERT_EQ(refusalOf({{"shape", "round"}}), "no error");
-  EXPECT_THAT(holding(apply()), testing::Contains("unknown-fields-pruned .spec"));
-  EXPECT_EQ(storedAfterAWrite(plain)["spec"]["shape"], "round");
-}
-
-TEST_F(StoppedMigration, JudgesADeclaredValueThatTheWebhookHandsOnUnderItsOwnPath) {
-  const WebhookServer webhook{plane};
-  start(webhook.converting(preservingSpec(widgetCrd()), "/same"));
-  patch(plain, {{"spec", {{"color", "navy"}}}});
-  expectToFinish(webhook.converting(onlyV2(), "/same"), {"--accept", crdName + ":.spec.color"});
-  plain["apiVersion"] = group + "/v2";
-  EXPECT_EQ(storedAfterAWrite(plain)["spec"], plain["spec"]);
-}
-
-TEST_F(StoppedMigration, StoresNoDefaultOfAFieldThatOnlyTheUnusedVersionHad) {
-  const WebhookServer webhook{plane};
-  Json defaulted = sizeOnly();
-  defaulted["mode"] = {{"type", "string"}, {"default", "fast"}};
-  start(webhook.converting(crdWith({versionOf("v1", true, sizeOnly()), versionOf("v2", false, defaulted)}),
-                           "/same"));
-  expectToFinish(webhook.converting(onlyV2(), "/same"));
-  EXPECT_EQ(stored()["spec"], plain["spec"]);
-}
-
 TEST_F(StoppedMigration, DropsASelectorOfTheOldVersionWhoseFieldBecomesAnObject) {
   Json selectable = widgetCrd();
   selectable["spec"]["versions"][0]["selectableFields"] = json("[{'jsonPath': '.spec.color'}]");
@@ -211,22 +125,6 @@ TEST_F(StoppedMigration, StoresAnUndeclaredValueAndThenHoldsForIt) {
   expectToFinish(onlyV2());
 }
 
-TEST_F(StoppedMigration, StoresAValueThatTheWebhookRenamesAndThenHoldsForIt) {
-  const WebhookServer webhook{plane};
-  const auto converting = [&](const std::vector<Json>& versions) {
-    return webhook.converting(crdWith(versions), "/convert");
-  };
-  const Json renamed = json("{'colour': {'type': 'string'}, 'size': {'type': 'integer'}}");
-  start(converting({versionOf("v1", true, defaultProperties()), versionOf("v2", false, renamed)}));
-  stopAt(converting({versionOf("v2", true, sizeOnly())}));
-  awaitSwitch();
-  ASSERT_EQ(refusalOf({{"color", "navy"}}), "no error");
-  EXPECT_THAT(holding(apply()), testing::Contains("field-removed .spec.colour"));
-  EXPECT_EQ(storedAfterAWrite(plain)["spec"]["colour"], "navy");
-  ASSERT_EQ(refusalOf({{"color", nullptr}}), "no error");
-  expectToFinish(converting({versionOf("v2", true, sizeOnly())}));
-}
-
 TEST_F(StoppedMigration, RefusesSuchAValueInAVersionThatIsServedOnlyToBeChecked) {
   start(widgetCrd());
   install({crdWith({versionOf("v1", false, defaultProperties()), versionOf("v2", true, sizeOnly())})});
@@ -237,6 +135,50 @@ TEST_F(StoppedMigration, RefusesSuchAValueInAVersionThatIsServedOnlyToBeChecked)
   awaitSwitch();
   EXPECT_THAT(refusalOf({{"color", "navy"}}), HasSubstr("crdsync is removing this field"));
   expectToFinish(onlyV2());
+}
+
+TEST_F(StoppedMigration, RefusesANullThatTheNewVersionWouldDrop) {
+  start(
+      widgetCrd(json("{'size': {'type': 'integer'}, 'limit': {'type': 'integer', 'nullable': true}, "
+                     "'color': {'type': 'string', 'nullable': true}}")));
+  const Json next = onlyV2(json("{'size': {'type': 'integer'}, 'limit': {'type': 'integer', 'default': 5}}"));
+  stopAt(next);
+  awaitSwitch();
+  EXPECT_THAT(refusalOfNew("{'limit': null}"), HasSubstr("the new one drops a null"));
+  EXPECT_THAT(refusalOfNew("{'color': null}"), HasSubstr("this version is being retired"));
+  EXPECT_EQ(refusalOfNew("{'limit': 3}"), "no error");
+  expectToResumeWithoutChangingTheCrd();
+  expectToFinish(next);
+}
+
+TEST_F(StoppedMigration, StoresANullInAMapAndThenHoldsForIt) {
+  const auto withLabels = [](const char* values) {
+    Json properties = sizeOnly();
+    properties["labels"] = {{"type", "object"}, {"additionalProperties", json(values)}};
+    return properties;
+  };
+  start(widgetCrd(withLabels("{'type': 'string', 'nullable': true}")));
+  stopAt(onlyV2(withLabels("{'type': 'string'}")));
+  awaitSwitch();
+  ASSERT_EQ(refusalOfNew("{'labels': {'a': null}}"), "no error");
+  EXPECT_THAT(holding(apply()), ElementsAre("nullable-removed .spec.labels.*"));
+  EXPECT_EQ(storedAfterAWrite(widget("new", {}))["spec"], json("{'labels': {'a': null}}"));
+}
+
+TEST_F(StoppedMigration, StoresTheMetadataOfAFieldThatBecomesAnEmbeddedResource) {
+  Json part = json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}");
+  start(withProperty("part", part));
+  part["x-kubernetes-embedded-resource"] = true;
+  part["x-kubernetes-validations"] = {{{"rule", "self.kind != 'Pod' || has(self.metadata.name)"}}};
+  const Json next = onlyV2({{"size", {{"type", "integer"}}}, {"part", part}});
+  stopAt(next);
+  awaitSwitch();
+  const Json value = json("{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'owner': 'alice'}}");
+  ASSERT_EQ(refusalOf({{"part", value}}), "no error");
+  EXPECT_THAT(holding(apply()), testing::Contains(HasSubstr(" .spec.part")));
+  EXPECT_EQ(storedAfterAWrite(plain)["spec"]["part"], value);
+  ASSERT_EQ(refusalOf(json("{'part': {'metadata': {'owner': null}}}")), "no error");
+  expectToFinish(next);
 }
 
 }  // namespace

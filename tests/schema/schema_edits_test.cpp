@@ -2,7 +2,9 @@
 
 #include "crds.h"
 #include "generator.h"
+#include "safety/losses.h"
 #include "schema/edit/fences.h"
+#include "schema/edit/lost_attempts.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/edit/switching.h"
 #include "schema/edit/versions.h"
@@ -78,31 +80,60 @@ TEST(SchemaEdits, AWiderSchemaLeavesOldObjectsAsTheyAreAndKeepsTheValuesOfNewOne
 }
 
 /// v1 with the schema `before` retires in favour of v2.
-Json switchingFrom(const Json& before, const Json& after, const std::set<std::string>& accepted = {}) {
+Json switchingFrom(const Json& before, const Json& after, const std::set<std::string>& accepted = {},
+                   const Json& conversion = {{"strategy", "None"}}) {
   Json proposed = crdWithRoot(after);
+  proposed["spec"]["conversion"] = conversion;
   proposed["spec"]["versions"][0]["name"] = "v2";
   Json crd = schema::withRetiringVersions(proposed, crdWithRoot(before), accepted);
   EXPECT_EQ(schema::withRetiringVersions(proposed, crd, accepted), crd) << "a resumed change would differ";
   return crd;
 }
 
-TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
+/// The same behind a webhook that changes no field.
+Json switchingByWebhookFrom(const Json& before, const Json& after) {
+  const Json webhook = {{"clientConfig", {{"url", "https://127.0.0.1:1"}}},
+                        {"conversionReviewVersions", Json::array({"v1"})}};
+  Json crd = switchingFrom(before, after, {}, {{"strategy", "Webhook"}, {"webhook", webhook}});
+  Json& retiring = schema::schemaOf(crd["spec"]["versions"][1]);
+  schema::Patterns patterns;
+  const schema::Crd parsed = schema::Crd::parse(crd, kServer);
+  const schema::Admission own(*parsed.find("v1"), patterns);
+  const schema::Admission storage(*parsed.find("v2"), patterns);
+  std::vector<schema::Attempt> lost;
+  std::vector<schema::Attempt> kept;
+  schema::forEachSample(own.root(), storage.root(), {widget("w", Json::object())},
+                        [&](const schema::Sample& sample) {
+                          Json stored = sample.object;
+                          storage.coerce(stored);
+                          std::vector<safety::Loss> losses;
+                          safety::collectLosses(*valueAt(sample.object, sample.location),
+                                                valueAt(stored, sample.location), nullptr, {}, losses);
+                          (losses.empty() ? kept : lost).push_back(sample.attempt);
+                        });
+  schema::refuseLostAttempts(retiring, lost, kept, {});
+  return crd;
+}
+
+void expectNoValueDropped(bool byWebhook) {
   Generator generator(setting("CRDSYNC_SEED", 1));
   std::vector<Json> crds;
   std::size_t refused = 0;
   std::size_t kept = 0;
-  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+  for (int round = 0; round < 300 && !testing::Test::HasFailure(); ++round) {
     const Json before = objectWith({{"spec", generator.objectSchema()}});
     const Json after =
         objectWith({{"spec", round % 2 == 0 ? generator.objectSchema()
                                             : generator.edited(before["properties"]["spec"])}});
-    const Json& crd = crds.emplace_back(switchingFrom(before, after));
+    const Json& crd =
+        crds.emplace_back(byWebhook ? switchingByWebhookFrom(before, after) : switchingFrom(before, after));
     const Json& retiring = schema::schemaNamed(crd, "v1");
     const Json& storage = schema::schemaNamed(crd, "v2");
     SCOPED_TRACE(before.dump() + "\n" + after.dump() + "\n" + retiring.dump() + "\n" + storage.dump());
     for (int count = 0; count < 10; ++count) {
       const auto next = admittedBy(after, widget("w", generator.valueFor(after["properties"]["spec"])));
-      EXPECT_TRUE(!next.failures.empty() || admittedBy(retiring, next.object).losses.empty()) << next.object;
+      EXPECT_TRUE(byWebhook || !next.failures.empty() || admittedBy(retiring, next.object).losses.empty())
+          << next.object;
 
       const Json sent = widget("w", generator.valueFor(before["properties"]["spec"]));
       const auto old = admittedBy(before, sent);
@@ -115,7 +146,7 @@ TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
       const auto stored = admittedBy(storage, written.object);
       for (const schema::Harm& loss : stored.losses) {
         const Json* value = valueAt(old.object, loss.location);
-        EXPECT_TRUE(value == nullptr || value->is_null() || isDefault(before, old.object, loss.location))
+        EXPECT_TRUE(value == nullptr || isDefault(before, old.object, loss.location))
             << loss.location.text() << " of " << old.object;
       }
       if (admittedBy(after, written.object).losses.size() > stored.losses.size()) ++kept;
@@ -125,6 +156,10 @@ TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
   EXPECT_GT(kept, 10);
   expectAcceptedByTheServer(crds);
 }
+
+TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) { expectNoValueDropped(false); }
+
+TEST(SchemaEdits, NorDoesItBehindAWebhook) { expectNoValueDropped(true); }
 
 TEST(SchemaEdits, ARetiringVersionLeavesTheRulesOfTheNewOneAndAcceptedLossesAlone) {
   const Json typed = objectWith({{"spec", objectWith(json("{'a': {'type': 'string', 'default': 'x'}}"))}});

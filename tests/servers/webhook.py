@@ -40,9 +40,21 @@ def prefer_alias(item: Object, upwards: bool) -> None:
         item["spec"]["color"] = item["spec"].pop("alias")
 
 
+def keep_known(item: Object, upwards: bool) -> None:
+    """As a program does that decodes into its own types. It knows no mode "legacy", and fails on a port."""
+    for key in item.keys() - {"apiVersion", "kind", "metadata", "spec"}:
+        del item[key]
+    spec = item["spec"]
+    if "port" in spec:
+        raise ValueError("no port")
+    known = {key: spec[key] for key in ("size", "color", "mode") if spec.get(key) not in (None, "legacy")}
+    item["spec"] = known
+
+
 CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "alias": prefer_alias,
     "convert": rename_color,
+    "known": keep_known,
     "same": lambda item, upwards: None,
     "stash": stash_size,
     "merge": merge_fields,

@@ -16,11 +16,26 @@ namespace {
 const char* noticeOf(Fence kind) {
   return kind == Fence::WhileRemoving
              ? "(none: crdsync is removing this field)"
-             : "(none: this version is being retired, and the new one lacks this field)";
+             : "(none: this version is being retired, and the new one may not keep this value)";
 }
+constexpr const char* kNullNotice =
+    "(none: this version is being retired, and the new one drops a null here)";
 
 bool isFence(const Json& branch, Fence kind) {
   return contains(elementsOf(member(branch, "enum")), noticeOf(kind));
+}
+
+bool isNullFence(const Json& branch) {
+  return std::ranges::any_of(elementsOf(member(branch, "anyOf")), [](const Json& one) {
+    return contains(elementsOf(member(one, "enum")), kNullNotice);
+  });
+}
+
+/// A list that this empties goes too.
+void eraseFrom(Json& schema, const char* keyword, const std::function<bool(const Json&)>& goes) {
+  if (!member(schema, keyword).is_array()) return;
+  auto& list = schema[keyword].get_ref<Json::array_t&>();
+  if (std::erase_if(list, goes) > 0 && list.empty()) schema.erase(keyword);
 }
 
 /// The server converts a value to the type of each entry of an enum, so 0.5 would pass for 0.
@@ -56,7 +71,26 @@ void addLacking(const Json& root, const Json& storage, const Json& schema, const
 
 }  // namespace
 
-bool fence(Json& schema, const FieldPath& path, Fence kind) {
+std::vector<Json> defaultsOf(const Json& schema, const FieldPath& path) {
+  std::vector<Json> defaults;
+  Patterns patterns;
+  FieldPath here;
+  for (const FieldPath::Step& step : path.steps()) {
+    here = std::move(here) / step;
+    const Json& node = schemaAt(schema, here);
+    if (member(node, "default").is_null()) continue;
+    Json filled = node["default"];
+    coerce(filled, Node(node, patterns), Unknown::KeptEverywhere);
+    for (const Json& value : {std::cref(node["default"]), std::cref(filled)}) {
+      for (const FieldPath& location : locationsIn(value, path.below(here))) {
+        if (!contains(defaults, *valueAt(value, location))) defaults.push_back(*valueAt(value, location));
+      }
+    }
+  }
+  return defaults;
+}
+
+bool fence(Json& schema, const FieldPath& path, Fence kind, const std::vector<Json>& alsoAllowed) {
   Json* field = partAt(schema, path);
   if (path.isRoot() || field == nullptr || isKeptByTheServer(schema, path)) return false;
   const auto has = [&](Fence one) {
@@ -66,33 +100,62 @@ bool fence(Json& schema, const FieldPath& path, Fence kind) {
   if (has(kind) || has(Fence::WhileRetiring)) return has(kind);
   // A default is written into every object that lacks the field, so it must pass.
   Json allowed = Json::array({noticeOf(kind)});
-  Patterns patterns;
-  FieldPath here;
-  for (const FieldPath::Step& step : path.steps()) {
-    here = std::move(here) / step;
-    const Json& node = schemaAt(schema, here);
-    if (!node.contains("default")) continue;
-    Json filled = node["default"];
-    coerce(filled, Node(node, patterns), Unknown::KeptEverywhere);
-    for (const Json& value : {std::cref(node["default"]), std::cref(filled)}) {
-      for (const FieldPath& location : locationsIn(value, path.below(here))) {
-        if (!contains(allowed, *valueAt(value, location))) allowed.push_back(*valueAt(value, location));
-      }
+  for (const std::vector<Json>& values : {defaultsOf(schema, path), alsoAllowed}) {
+    for (const Json& value : values) {
+      if (!contains(allowed, value)) allowed.push_back(value);
     }
   }
+  // A null is checked against the field's own enum, and against none of its branches.
+  if (isTrueAt(*field, "nullable") && !field->contains("enum") && !contains(allowed, Json()))
+    (*field)["enum"] = allowed;
   Json branch = admittingOnly(std::move(allowed), *field);
   (*field)["allOf"].push_back(std::move(branch));
   return true;
 }
 
+void fenceVersion(Json& schema, Fence kind) {
+  // Beside a status subresource, the root may have neither an enum nor branches.
+  if (!contains(elementsOf(member(schema, "required")), noticeOf(kind)))
+    schema["required"].push_back(noticeOf(kind));
+  // A write of that subresource is checked against the schema of the status alone.
+  const FieldPath status{"status"};
+  if (isTrueAt(schema, kPreserves) && schemaAt(schema, status).is_null() &&
+      !schema.contains("additionalProperties"))
+    schema["properties"]["status"] = anyValue();
+  fence(schema, status, kind);
+}
+
+bool fenceNull(Json& schema, const FieldPath& path) {
+  const std::string key(path.lastKey());
+  Json* parent = partAt(schema, path.parent());
+  // The server lets no branch name a field "metadata".
+  if (key.empty() || key == "metadata" || path.parent().isRoot() || parent == nullptr ||
+      contains(defaultsOf(schema, path), Json()))
+    return false;
+  Json& branches = (*parent)["allOf"];
+  auto own = std::find_if(branches.begin(), branches.end(), isNullFence);
+  if (own == branches.end()) {
+    Json ways = Json::array({{{"enum", Json::array({kNullNotice})}}, Json::object()});
+    // Any value that is no object passes this.
+    if (stringAt(*parent, "type") != "object") ways.push_back({{"maxProperties", 0}});
+    branches.push_back({{"anyOf", std::move(ways)}});
+    own = std::prev(branches.end());
+  }
+  // Only a null passes a "not" that nothing can pass, since it skips all branches.
+  const Json onlyNull = {{"not", Json::object()}};
+  const Json hasNull = {{"required", Json::array({key})}, {"properties", {{key, onlyNull}}}};
+  Json& refused = (*own)["anyOf"][1]["not"]["anyOf"];
+  if (!contains(elementsOf(refused), hasNull)) refused.push_back(hasNull);
+  return true;
+}
+
 void removeFences(Json& schema, Fence kind) {
   if (!schema.is_object()) return;
-  if (member(schema, "allOf").is_array()) {
-    auto& branches = schema["allOf"].get_ref<Json::array_t&>();
-    const bool hadFence =
-        std::erase_if(branches, [&](const Json& branch) { return isFence(branch, kind); }) > 0;
-    if (hadFence && branches.empty()) schema.erase("allOf");
-  }
+  eraseFrom(schema, "allOf", [&](const Json& branch) {
+    return isFence(branch, kind) || (kind == Fence::WhileRetiring && isNullFence(branch));
+  });
+  eraseFrom(schema, "required", [&](const Json& key) { return key == noticeOf(kind); });
+  if (isFence(schema, kind)) schema.erase("enum");
   for (const char* keyword : {"items", "additionalProperties"}) {
     if (schema.contains(keyword)) removeFences(schema[keyword], kind);
   }

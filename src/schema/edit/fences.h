@@ -14,8 +14,17 @@ enum class Fence {
 };
 
 /// False if there is no such field, or if it has a fence that stands for longer.
-bool fence(Json& schema, const FieldPath& path, Fence kind = Fence::WhileRemoving);
+bool fence(Json& schema, const FieldPath& path, Fence kind = Fence::WhileRemoving,
+           const std::vector<Json>& alsoAllowed = {});
+/// Refuses every write that changes an object.
+void fenceVersion(Json& schema, Fence kind);
+/// Refuses only a null, while the version retires. False where no schema can: in a map, in a list, and at the
+/// top level.
+bool fenceNull(Json& schema, const FieldPath& path);
 void removeFences(Json& schema, Fence kind = Fence::WhileRemoving);
+
+/// The values that defaults, its own or those above it, write into the field.
+std::vector<Json> defaultsOf(const Json& schema, const FieldPath& path);
 
 /// The outermost fields of `schema` for which `storage` has no place.
 std::vector<FieldPath> fieldsLackingIn(const Json& storage, const Json& schema);

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "core/object.h"
 #include "schema/edit/fences.h"
 #include "schema/validate/types.h"
 
@@ -43,6 +44,22 @@ void takeType(Json& schema, const Json& storage) {
   schema = std::move(typed);
 }
 
+/// Declares a field that its parent keeps undeclared, to the same effect. Null if there is no such field.
+Json* declareUnknown(Json& root, const FieldPath& field) {
+  Json& parent = *partAt(root, field.parent());
+  const FieldPath::Step& step = field.steps().back();
+  if (!isTrueAt(parent, kPreserves)) return nullptr;
+  const Types types = Types::admittedBy(parent);
+  if (step == FieldPath::Step(FieldPath::Any::Item))
+    return types.admitsArrays() ? &(parent["items"] = anyValue()) : nullptr;
+  if (!types.admitsObjects() || parent.contains("additionalProperties")) return nullptr;
+  if (step != FieldPath::Step(FieldPath::Any::Key))
+    return &(parent["properties"][std::string(field.lastKey())] = anyValue());
+  const bool canBeAMap =
+      !parent.contains("properties") && !field.parent().isRoot() && !isTrueAt(parent, kEmbedded);
+  return canBeAMap ? &(parent["additionalProperties"] = anyValue()) : nullptr;
+}
+
 /// The storage version empties an object where it declares another type. So wherever the retiring version
 /// takes any value, as widening leaves it where the two disagree, it now takes only that type.
 void takeTypes(Json& root, const Json& storageRoot, const FieldPath& here, const AcceptedPaths& accepted) {
@@ -56,15 +73,8 @@ void takeTypes(Json& root, const Json& storageRoot, const FieldPath& here, const
     // The server wants an object in a set to be atomic, which would change who owns what.
     if (stringAt(schemaAt(root, here.parent()), "x-kubernetes-list-type") == "set" && !isScalar(storage))
       return;
-    if (schema == nullptr) {
-      Json& parent = *partAt(root, here.parent());
-      const bool isMap = here.steps().back() == FieldPath::Step(FieldPath::Any::Key);
-      if (!isTrueAt(parent, kPreserves) || parent.contains("additionalProperties") ||
-          (isMap && parent.contains("properties")))
-        return;
-      schema = isMap ? &parent["additionalProperties"] : &parent["properties"][std::string(here.lastKey())];
-      *schema = anyValue();
-    }
+    if (schema == nullptr) schema = declareUnknown(root, here);
+    if (schema == nullptr) return;
     dropDefaultsOfOtherTypes(root, here, types);
     takeType(*schema, storage);
   }
@@ -74,7 +84,40 @@ void takeTypes(Json& root, const Json& storageRoot, const FieldPath& here, const
     takeTypes(root, storageRoot, here / any, accepted);
 }
 
+/// The server allows no null as an item of a set or a keyed list, or as one of its keys.
+bool isInKeyedList(const Json& root, const FieldPath& field) {
+  const std::string& type = stringAt(schemaAt(root, field.parent()), "x-kubernetes-list-type");
+  return type == "set" || type == "map" ||
+         contains(stringsOf(member(schemaAt(root, field.parent().parent()), "x-kubernetes-list-map-keys")),
+                  std::string(field.lastKey()));
+}
+
+void guardNulls(Json& root, Json& storageRoot, const FieldPath& here, const AcceptedPaths& accepted) {
+  Json* storage = partAt(storageRoot, here);
+  if (storage == nullptr || isKeptByTheServer(storageRoot, here) || isKeptByTheServer(root, here)) return;
+  Json* schema = partAt(root, here);
+  if (schema == nullptr && !admitsAnything(*storage)) schema = declareUnknown(root, here);
+  if (schema == nullptr) return;
+  // A null is in no enum.
+  const bool takesNull = !here.isRoot() && isTrueAt(*schema, "nullable") && !schema->contains("enum");
+  if (takesNull && !isTrueAt(*storage, "nullable") && !accepted.contains(here.text())) {
+    // A list keeps a null item, unless it has a default for it.
+    const bool isDropped = here.steps().back() != FieldPath::Step(FieldPath::Any::Item) ||
+                           !member(*storage, "default").is_null();
+    if (isDropped && !fenceNull(root, here) && !isInKeyedList(storageRoot, here))
+      (*storage)["nullable"] = true;
+  }
+  for (const auto& [key, field] : membersOf(member(*storage, "properties")))
+    guardNulls(root, storageRoot, here / key, accepted);
+  for (const FieldPath::Any any : {FieldPath::Any::Key, FieldPath::Any::Item})
+    guardNulls(root, storageRoot, here / any, accepted);
+}
+
 }  // namespace
+
+void refuseOrStoreNulls(Json& schema, Json& storage, const AcceptedPaths& accepted) {
+  guardNulls(schema, storage, {}, accepted);
+}
 
 void refuseWhatIsNotStored(Json& schema, const Json& storage, const AcceptedPaths& accepted) {
   takeTypes(schema, storage, {}, accepted);

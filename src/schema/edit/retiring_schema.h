@@ -8,4 +8,7 @@ namespace crdsync::schema {
 /// no room for. The schema must keep the values of `storage` already.
 void refuseWhatIsNotStored(Json& schema, const Json& storage, const AcceptedPaths& accepted);
 
+/// Makes `schema` refuse each null that `storage` would drop. Where it can't, `storage` keeps the null.
+void refuseOrStoreNulls(Json& schema, Json& storage, const AcceptedPaths& accepted);
+
 }  // namespace crdsync::schema

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <string>
+#include <variant>
 
 #include "core/object.h"
 #include "schema/crd.h"
@@ -25,6 +26,55 @@ bool keepsUndeclared(const Json& schema, const FieldPath& field) {
   return declared != field && isTrueAt(schemaAt(schema, declared), kPreserves);
 }
 
+/// The schemas that `before` has for the values which `step` stands for in another schema.
+std::vector<const Json*> counterparts(const Json& before, const FieldPath::Step& step) {
+  std::vector<const Json*> found;
+  if (const Json& same = schemaAt(before, {step}); !same.is_null()) return {&same};
+  if (step == FieldPath::Step(FieldPath::Any::Key)) {
+    for (const auto& [key, field] : membersOf(member(before, "properties"))) found.push_back(&field);
+  }
+  const Json& values = schemaAt(before, {FieldPath::Any::Key});
+  if (std::holds_alternative<std::string>(step) && !values.is_null()) return {&values};
+  if (isTrueAt(before, kPreserves)) found.push_back(&anyValue());
+  return found;
+}
+
+/// Declares what the marker implies, for the sake of the CEL rules that read it, but prunes no metadata.
+void spellOutEmbedding(Json& schema) {
+  schema.erase(kEmbedded);
+  if (schema.contains("additionalProperties")) return;
+  const auto declare = [](Json& parent, const char* key, const char* type) -> Json& {
+    Json& field = parent["properties"][key];
+    if (field.is_null()) field = {{"type", type}};
+    return field;
+  };
+  for (const char* key : {"apiVersion", "kind"}) {
+    declare(schema, key, "string");
+    if (!contains(elementsOf(member(schema, "required")), key)) schema["required"].push_back(key);
+  }
+  Json& metadata = declare(schema, "metadata", "object");
+  if (metadata.contains("additionalProperties")) return;
+  metadata[kPreserves] = true;
+  for (const char* key : {"name", "generateName"}) declare(metadata, key, "string");
+}
+
+void unembed(Json& schema, const Json& before, const FieldPath& here, const AcceptedPaths& accepted) {
+  if (schema == before) return;
+  if (!here.isRoot() && isTrueAt(schema, kEmbedded) && !isTrueAt(before, kEmbedded) &&
+      !counterparts(before, "metadata").empty() && !accepted.contains(here.text()))
+    spellOutEmbedding(schema);
+  std::vector<FieldPath::Step> steps = {FieldPath::Any::Key, FieldPath::Any::Item};
+  for (const auto& [key, field] : membersOf(member(schema, "properties"))) steps.emplace_back(key);
+  for (const FieldPath::Step& step : steps) {
+    Json* part = partAt(schema, {step});
+    if (part == nullptr) continue;
+    for (const Json* old : counterparts(before, step)) unembed(*part, *old, here / step, accepted);
+    // The items of a list that preserves unknown fields do so too.
+    if (step == FieldPath::Step(FieldPath::Any::Item) && isTrueAt(before, kPreserves))
+      unembed(*part, anyValue(), here / step, accepted);
+  }
+}
+
 /// How a field of the earlier schema is declared again.
 enum class Copy { Whole, WithoutDefault, AsAnyValue };
 
@@ -36,10 +86,17 @@ struct Storing {
   Copy copy = Copy::Whole;
 
   void keep(Json& schema, const Json& before, const FieldPath& here, bool inheritsUnknown = false) const {
-    if (before.is_null() || isScalar(schema) || schema == before) return;
-    static const Json nothing;
+    if (before.is_null() || schema == before) return;
     const bool keptUnknown =
         (inheritsUnknown || isTrueAt(before, kPreserves)) && !accepted.contains(here.text());
+    if (!isScalar(schema)) keepParts(schema, before, here, keptUnknown);
+    // A value of another type than `schema` declares is then stored whole, where it would be emptied.
+    const bool mayPreserve = !isTrueAt(schema, "x-kubernetes-int-or-string");
+    if (keptUnknown && mayPreserve && copy == Copy::AsAnyValue) schema[kPreserves] = true;
+  }
+
+  void keepParts(Json& schema, const Json& before, const FieldPath& here, bool keptUnknown) const {
+    static const Json nothing;
     const Json& undeclared = keptUnknown ? anyValue() : nothing;
     if (Json* items = partAt(schema, {FieldPath::Any::Item})) {
       const Json& old = schemaAt(before, {FieldPath::Any::Item});
@@ -89,16 +146,20 @@ struct Storing {
 
 }  // namespace
 
+void keepForeignMetadata(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted) {
+  unembed(schema, oldStorage, {}, accepted);
+}
+
 void keepUnknownFields(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted) {
   const auto declares = [](const FieldPath&, bool isUnknown) { return isUnknown; };
   // The webhook may give a field another type, or rename it, and then the old default must not come back.
   Storing{accepted, declares, Copy::AsAnyValue}.keep(schema, oldStorage, {});
 }
 
-void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json>& retiring,
+void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json*>& retiring,
                             const AcceptedPaths& accepted) {
   const auto declares = [&](const FieldPath& field, bool isUnknown) {
-    const auto passes = [&](const Json& version) { return keepsUndeclared(version, field); };
+    const auto passes = [&](const Json* version) { return keepsUndeclared(*version, field); };
     return isUnknown || (!accepted.contains(field.text()) && std::ranges::any_of(retiring, passes));
   };
   Storing{accepted, declares}.keep(schema, oldStorage, {});

@@ -10,10 +10,12 @@ namespace crdsync::schema {
 // version retires, the storage version's `schema` goes on storing those, with its own validation and
 // defaults.
 
+/// The metadata that `oldStorage` keeps in a field which `schema` makes an embedded resource.
+void keepForeignMetadata(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted);
 /// The unknown fields that `oldStorage` keeps.
 void keepUnknownFields(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted);
 /// Those, and the fields of `oldStorage` that one of the `retiring` schemas lets through undeclared.
-void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json>& retiring,
+void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json*>& retiring,
                             const AcceptedPaths& accepted);
 /// All that the same version kept `before`. Only if it `wasStored` do objects show its defaults already.
 void keepOwnFields(Json& schema, const Json& before, bool wasStored, const AcceptedPaths& accepted);

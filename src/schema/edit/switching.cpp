@@ -1,5 +1,7 @@
 #include "schema/edit/switching.h"
 
+#include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -18,36 +20,51 @@ Json withRetiringVersions(Json proposed, const Json& live, const AcceptedPaths& 
   if (!next.convertsByWebhook && now.convertsByWebhook)
     proposed["spec"]["conversion"] = at(live, "spec", "conversion");
   const bool byWebhook = next.convertsByWebhook || now.convertsByWebhook;
-  const Json storage = schemaNamed(proposed, next.storageVersion());
-  const bool prunes = !isTrueAt(proposed, "spec", "preserveUnknownFields");
+  Json storage = schemaNamed(proposed, next.storageVersion());
+  const Json& oldStorage = schemaNamed(live, now.storageVersion());
+  const std::vector<std::string> retired = now.versionsMissingFrom(next);
+  const bool needsProtection =
+      !isTrueAt(proposed, "spec", "preserveUnknownFields") &&
+      std::ranges::any_of(retired, [&](const auto& name) { return now.serves(name); });
   Json crd = withRetiredVersions(std::move(proposed), live);
   if (storage.is_null()) return crd;
+  if (needsProtection) keepForeignMetadata(storage, oldStorage, accepted);
 
-  std::vector<Json> retiring;
+  std::vector<Json*> retiring;
   for (Json& version : crd["spec"]["versions"]) {
     const std::string name = stringAt(version, "name");
-    if (next.find(name) != nullptr) continue;
+    if (!contains(retired, name)) continue;
     version["served"] = now.serves(name);
     removeFences(schemaOf(version), Fence::WhileRetiring);
     // Until its clients have moved on, their writes must not erase what only the new version has.
     if (!byWebhook) keepValuesOf(schemaOf(version), storage);
-    if (prunes && now.serves(name)) {
+    if (needsProtection && now.serves(name)) {
       if (!byWebhook) refuseWhatIsNotStored(schemaOf(version), storage, accepted);
-      retiring.push_back(schemaOf(version));
+      retiring.push_back(&schemaOf(version));
     }
     dropUntypedSelectors(version);
   }
-  for (Json& version : crd["spec"]["versions"]) {
-    if (retiring.empty() || !isTrueAt(version, "storage")) continue;
-    const Json& oldStorage = schemaNamed(live, now.storageVersion());
-    if (!byWebhook) {
-      keepWhatPassesUnfenced(schemaOf(version), oldStorage, retiring, accepted);
-      continue;
-    }
+  if (!needsProtection) return crd;
+
+  for (Json* schema : retiring) refuseOrStoreNulls(*schema, storage, accepted);
+  if (byWebhook) {
     // A webhook hands over the shape of the new storage version, and perhaps unknown fields as it finds them.
-    keepOwnFields(schemaOf(version), schemaNamed(live, next.storageVersion()),
+    keepOwnFields(storage, schemaNamed(live, next.storageVersion()),
                   contains(now.storedVersions, next.storageVersion()), accepted);
-    keepUnknownFields(schemaOf(version), oldStorage, accepted);
+    keepUnknownFields(storage, oldStorage, accepted);
+  } else {
+    keepWhatPassesUnfenced(storage, oldStorage, retiring, accepted);
+  }
+  for (Json& version : crd["spec"]["versions"]) {
+    if (isTrueAt(version, "storage")) schemaOf(version) = storage;
+  }
+  return crd;
+}
+
+Json withoutRetiringFences(Json crd) {
+  for (Json& version : crd["spec"]["versions"]) {
+    if (!at(version, "schema", "openAPIV3Schema").is_null())
+      removeFences(schemaOf(version), Fence::WhileRetiring);
   }
   return crd;
 }

@@ -6,7 +6,10 @@ namespace crdsync::schema {
 
 /// `proposed` with the versions of `live` that it drops, still served, and with the webhook that converts
 /// them. A migration may stop under this CRD for good, so a value that a client writes through such a version
-/// is either refused or stored.
+/// is either refused or stored. Behind a webhook, that also takes safety::withWebhookFences.
 Json withRetiringVersions(Json proposed, const Json& live, const AcceptedPaths& accepted);
+
+/// A CRD as it is judged. Those fences refuse writes on purpose, through a version that is about to go.
+Json withoutRetiringFences(Json crd);
 
 }  // namespace crdsync::schema
