@@ -9,8 +9,9 @@
 #include <utility>
 
 #include "core/clock.h"
-#include "safety/losses.h"
-#include "schema/edit/lost_attempts.h"
+#include "core/log.h"
+#include "core/text.h"
+#include "safety/sample_fate.h"
 #include "schema/edit/versions.h"
 #include "schema/validate/admission.h"
 
@@ -19,16 +20,18 @@ namespace {
 
 constexpr std::size_t kObjectsToSampleFrom = 50;
 constexpr std::size_t kSamplesPerCall = 50;
+constexpr std::size_t kBytesOfFieldNames = 300;
 // What has not returned by then is fenced.
 constexpr std::chrono::seconds kTimeForOneVersion(30);
 
-/// None if they can't be read.
+/// The smallest first, since each sample is a copy. None if they can't be read.
 std::vector<Json> someObjects(const Context& context, const schema::Crd& crd, const std::string& version) {
   try {
     const std::string path = kube::Resource::of(crd, version).path();
     std::vector<Json> objects = elementsOf(at(
         context.reader.fetch(fmt::format("{}?limit={}", path, kObjectsToSampleFrom), context.stop), "items"));
     for (Json& object : objects) eraseAt(object["metadata"], "managedFields");
+    std::ranges::stable_sort(objects, {}, [](const Json& object) { return toJsonText(object).size(); });
     return objects;
   } catch (const kube::ApiError& error) {
     if (!error.lacksPermission() && !error.conversionFailed()) throw;
@@ -36,7 +39,7 @@ std::vector<Json> someObjects(const Context& context, const schema::Crd& crd, co
   }
 }
 
-/// Finds out which attempts survive a write through one version.
+/// Finds out what becomes of each attempt to write through one version.
 class Trial {
  public:
   Trial(const Context& context, const schema::Crd& crd, const std::string& version)
@@ -47,65 +50,68 @@ class Trial {
         storage_(*crd.storage(), patterns_),
         webhook_(context.reader.conversionWebhook(at(crd.json(), "spec", "conversion", "webhook"))) {}
 
-  void run(std::vector<Json> objects) {
-    mayCall_ = !objects.empty() && roundTrip({objects.front()}).has_value();
+  std::vector<schema::TriedAttempt> run(std::vector<Json> objects) && {
+    mayCall_ = !objects.empty() && roundTrip({objects.front()}).hasReturned();
     if (objects.empty()) objects.push_back(Json::object());
     std::vector<schema::Sample> batch;
     schema::forEachSample(own_.root(), storage_.root(), objects, [&](schema::Sample sample) {
       own_.addDefaults(sample.object);
       batch.push_back(std::move(sample));
       if (batch.size() < kSamplesPerCall) return;
-      sortOut(batch);
+      tryOut(batch);
       batch.clear();
     });
-    sortOut(batch);
+    if (!batch.empty()) tryOut(batch);
+    return std::move(tried_);
   }
-
-  std::vector<schema::Attempt> kept;
-  std::vector<schema::Attempt> lost;  ///< With those that could not be tried.
 
  private:
-  void sortOut(std::span<const schema::Sample> samples) {
-    std::optional<std::vector<Json>> returned;
-    if (mayCall_ && !samples.empty()) {
+  struct Trip {
+    std::vector<Json> stored;
+    std::vector<Json> returned;
+    bool isRefused = false;  ///< On the way in, so that nothing would be stored.
+
+    [[nodiscard]] bool hasReturned() const { return !returned.empty(); }
+  };
+
+  void tryOut(std::span<const schema::Sample> samples) {
+    Trip trip;
+    if (mayCall_) {
       std::vector<Json> objects(samples.size());
       std::ranges::transform(samples, objects.begin(), &schema::Sample::object);
-      returned = roundTrip(objects);
+      trip = roundTrip(objects);
     }
     // One sample is enough for a webhook to refuse them all.
-    if (!returned && mayCall_ && samples.size() > 1) {
-      sortOut(samples.first(samples.size() / 2));
-      return sortOut(samples.subspan(samples.size() / 2));
+    if (!trip.hasReturned() && mayCall_ && samples.size() > 1) {
+      tryOut(samples.first(samples.size() / 2));
+      return tryOut(samples.subspan(samples.size() / 2));
     }
-    for (std::size_t index = 0; index < samples.size(); ++index)
-      (returned && survives(samples[index], (*returned)[index]) ? kept : lost)
-          .push_back(samples[index].attempt);
+    for (std::size_t index = 0; index < samples.size(); ++index) {
+      schema::Fate fate = trip.isRefused ? schema::Fate::Refused : schema::Fate::Dropped;
+      if (trip.hasReturned())
+        fate = fateOf(samples[index], {trip.stored[index], storage_.root()},
+                      {trip.returned[index], own_.root()});
+      tried_.push_back({samples[index].attempt, fate});
+    }
   }
 
-  [[nodiscard]] bool survives(const schema::Sample& sample, const Json& returned) const {
-    std::vector<Loss> losses;
-    collectLosses(sample.object, &returned, &own_.root(), {}, losses);
-    return std::ranges::none_of(losses, [&](const Loss& loss) {
-      return loss.location.isWithin(sample.location) || sample.location.isWithin(loss.location);
-    });
-  }
-
-  /// Nothing if the webhook refuses the objects, or fails on them.
-  std::optional<std::vector<Json>> roundTrip(const std::vector<Json>& objects) {
+  Trip roundTrip(const std::vector<Json>& objects) {
     try {
       auto stored = webhook_.convert(objects, crd_.apiVersion(crd_.storageVersion()), deadline_.token());
-      if (!stored) return std::nullopt;
+      if (!stored) return {.isRefused = true};
       for (Json& object : *stored) storage_.coerce(object);
       auto returned = webhook_.convert(*stored, crd_.apiVersion(version_), deadline_.token());
-      if (!returned) return std::nullopt;
+      if (!returned) return {};
       for (Json& object : *returned) own_.prune(object);
-      return returned;
+      return {std::move(*stored), std::move(*returned)};
     } catch (const RemoteError&) {
-      return std::nullopt;
+      return {};
     } catch (const Cancelled&) {
       throwIfStopped(context_.stop);
+      log::warn("{}: its conversion webhook has not converted all samples of {} within {}", crd_.name,
+                version_, formatDuration(kTimeForOneVersion));
       mayCall_ = false;
-      return std::nullopt;
+      return {};
     }
   }
 
@@ -118,6 +124,7 @@ class Trial {
   kube::ConversionWebhook webhook_;
   Deadline deadline_{kTimeForOneVersion, context_.stop};
   bool mayCall_ = false;
+  std::vector<schema::TriedAttempt> tried_;
 };
 
 }  // namespace
@@ -129,9 +136,14 @@ Json withWebhookFences(const Context& context, Json crd, const std::vector<std::
   for (Json& version : crd["spec"]["versions"]) {
     const std::string name = stringAt(version, "name");
     if (!contains(retiring, name) || !unfenced.serves(name) || unfenced.storage() == nullptr) continue;
-    Trial trial(context, unfenced, name);
-    trial.run(someObjects(context, unfenced, name));
-    schema::refuseLostAttempts(schema::schemaOf(version), trial.lost, std::move(trial.kept), accepted);
+    const std::vector<Json> objects = someObjects(context, unfenced, name);
+    const std::set<FieldPath> fenced = schema::refuseLostAttempts(
+        schema::schemaOf(version), Trial(context, unfenced, name).run(objects), accepted);
+    if (!fenced.empty() && !objects.empty()) {
+      log::info("{}: until it goes, {} refuses values that its conversion webhook may lose, in {}",
+                unfenced.name, name,
+                abridge(join(textsOf({fenced.begin(), fenced.end()}), ", "), kBytesOfFieldNames));
+    }
   }
   return crd;
 }

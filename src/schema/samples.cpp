@@ -1,49 +1,16 @@
 #include "schema/samples.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <string>
 #include <utility>
 
+#include "schema/sample_values.h"
 #include "schema/validate/validate.h"
 
 namespace crdsync::schema {
 namespace {
 
-constexpr const char* kUnknownKey = "crdsyncSample";
-
-bool isScalar(const Node& node) { return !node.types.admitsObjects() && !node.types.admitsArrays(); }
-
-/// By preference one that is valid. The default won't do, since it comes back even if it was dropped.
-Json scalarFor(const Node& node) {
-  // A plain string often holds a duration or a number, which a webhook parses.
-  std::vector<Json> choices = {
-      2,     1,          true,         "1m0s", "2",       "sample", "2001-02-03T04:05:06Z",
-      false, "c2FtcGxl", "2001-02-03", 0.5,    "10.0.0.1"};
-  for (const auto& limit : {node.range.least, node.range.most}) {
-    if (limit && std::abs(*limit) < 1e15) choices.emplace_back(static_cast<std::int64_t>(*limit));
-  }
-  choices.insert(choices.end(), node.allowedValues.begin(), node.allowedValues.end());
-  std::erase_if(choices, [&](const Json& choice) {
-    return choice.is_null() || choice == node.defaultValue || !node.types.includes(Types::of(choice));
-  });
-  const auto valid =
-      std::ranges::find_if(choices, [&](const Json& choice) { return validate(choice, node).empty(); });
-  return valid != choices.end() ? *valid : choices.front();
-}
-
-/// With the required fields, which a webhook may count on.
-Json smallValueFor(const Node& node) {
-  if (isScalar(node)) return scalarFor(node);
-  if (!node.types.admitsObjects())
-    return node.items ? Json::array({smallValueFor(*node.items)}) : Json::array();
-  Json object = node.isResource ? Json{{"apiVersion", "v1"}, {"kind", "ConfigMap"}} : Json::object();
-  for (const std::string& key : node.required) {
-    if (const Node* field = node.property(key)) object.emplace(key, smallValueFor(*field));
-  }
-  return object;
-}
+using Kind = Attempt::Kind;
 
 /// Where an object has a value, other than null, for the field at hand.
 struct Place {
@@ -53,51 +20,87 @@ struct Place {
   [[nodiscard]] const Json& value() const { return *valueAt(*object, location); }
 };
 
+/// Programs tend to treat these apart: as absent, or as a cue for a default.
+std::vector<Json> specialValuesOf(const Node& node) {
+  if (!node.allowedValues.empty()) return node.allowedValues;
+  std::vector<Json> candidates;
+  if (!node.types.isAny()) candidates = {true, false, 0, ""};
+  if (node.items) candidates.push_back(Json::array());
+  if (node.mapValues) candidates.push_back(Json::object());
+  if (node.nullable) candidates.emplace_back();
+  if (isScalar(node) && !node.defaultValue.is_null()) candidates.push_back(node.defaultValue);
+  std::vector<Json> values;
+  for (Json& value : candidates) {
+    if (std::ranges::find(values, value) == values.end() && validate(value, node).empty())
+      values.push_back(std::move(value));
+  }
+  return values;
+}
+
 class Sampling {
  public:
   Sampling(const Node& other, const std::function<void(Sample)>& visit) : other_(other), visit_(visit) {}
 
   void sample(const Node& node, const FieldPath& field, const std::vector<Place>& places,
               bool keepsUnknown) const {
-    const Place& first = places.front();
-    std::vector<Json> each = node.allowedValues;
-    if (each.empty() && node.types == Types::of(true)) each = {true, false};
-    const bool isListed = !each.empty();
-    std::erase(each, Json());
-    if (node.nullable && node.allowedValues.empty() && !field.isRoot()) each.emplace_back();
-    for (const Json& value : each) offer({field, Attempt::Kind::ThisValue, value}, first, value);
-    if (isListed) return;
+    if (!field.isRoot()) {
+      for (const Json& value : specialValuesOf(node))
+        offer({field, Kind::ThisValue, value}, places.front(), value);
+    }
+    if (!node.allowedValues.empty() || node.types == Types::of(true)) return;
     if (!isScalar(node)) return sampleParts(node, field, places, keepsUnknown || node.preservesUnknown);
-    const auto chosen =
-        std::ranges::find_if(places, [&](const Place& place) { return place.value() != node.defaultValue; });
-    if (chosen == places.end()) return offer({field}, first, scalarFor(node));
-    offer({field}, *chosen, chosen->value());
+    if (node.types.includes(Types::of(0)) && node.types.includes(Types::of(""))) {
+      for (const Json& empty : {Json(0), Json("")})
+        sampleScalar(node, {field, Kind::AnyOfType, empty}, Types::of(empty), places);
+      return;
+    }
+    sampleScalar(node, {field}, node.types, places);
+    if (node.types.includes(Types::of(0.5)) && validate(0.5, node).empty())
+      offer({field}, places.front(), 0.5);
   }
 
  private:
-  void offer(Attempt attempt, const Place& place, Json value, const FieldPath& within = {}) const {
+  void offer(Attempt attempt, const Place& place, Json value) const {
     Sample sample{std::move(attempt), *place.object, place.location};
     *valueAt(sample.object, place.location) = std::move(value);
-    for (const FieldPath::Step& step : within.steps()) sample.location = std::move(sample.location) / step;
     visit_(std::move(sample));
+  }
+
+  void sampleScalar(const Node& node, const Attempt& attempt, Types types,
+                    const std::vector<Place>& places) const {
+    const auto telling = std::ranges::find_if(places, [&](const Place& place) {
+      const Json& value = place.value();
+      return types.includes(Types::of(value)) && value != node.defaultValue && value != 0 &&
+             !(value.is_string() && asString(value).empty());
+    });
+    if (telling == places.end()) return offer(attempt, places.front(), scalarFor(node, types));
+    offer(attempt, *telling, telling->value());
+    // A webhook that drops the field may fill in a constant, which is then what all objects have.
+    Json other = varied(telling->value(), node);
+    if (other != node.defaultValue && other != 0) offer(attempt, *telling, std::move(other));
   }
 
   void sampleParts(const Node& node, const FieldPath& field, const std::vector<Place>& places,
                    bool keepsUnknown) const {
+    const Place& first = places.front();
     const bool isOpen = node.types.admitsObjects() && !node.mapValues &&
                         (keepsUnknown || (node.isMap && !node.forbidsUnknown));
-    if (isOpen) sampleUnknownKeys(node, field, places.front(), keepsUnknown);
+    if (node.isResource && !field.isRoot()) sampleMetadata(field, first);
+    if (isOpen) sampleUnknownKeys(node, field, first, keepsUnknown);
     if (!isOpen && node.properties.empty() && !node.mapValues && !node.items)
-      offer({field}, places.front(), places.front().value());
+      offer({field}, first, first.value());
     for (const auto& [key, property] : node.properties) {
       if (!node.isResource || !isResourceField(key)) descend(*property, field / key, places, key, false);
     }
-    if (node.items)
+    if (node.items) {
+      sampleSecondItem(node, field, places);
       descend(*node.items, field / FieldPath::Any::Item, places, FieldPath::Any::Item, keepsUnknown);
+    }
     if (!node.mapValues) return;
+    sampleNewKey(node, field, first);
     descend(*node.mapValues, field / FieldPath::Any::Key, places, FieldPath::Any::Key, false);
     // The other version may give single keys of the map a schema of their own.
-    if (const Node* theirs = other_.descendant(places.front().location)) {
+    if (const Node* theirs = other_.descendant(first.location)) {
       for (const auto& [key, property] : theirs->properties)
         descend(*node.mapValues, field / FieldPath::Any::Key, places, key, false);
     }
@@ -105,22 +108,43 @@ class Sampling {
 
   void sampleUnknownKeys(const Node& node, const FieldPath& field, const Place& place,
                          bool keepsObjects) const {
-    std::vector<std::string> keys = {kUnknownKey};
+    std::vector<std::string> keys = {kSampleKey};
     // The other version may make an embedded resource of the field, which prunes this key alone.
     if (keepsObjects && !node.isResource && node.property("metadata") == nullptr)
       keys.emplace_back("metadata");
     for (const std::string& key : keys) {
       Json value = place.value().is_object() ? place.value() : Json::object();
-      value[key] = keepsObjects ? Json{{kUnknownKey, "sample"}} : Json("sample");
-      offer({field, Attempt::Kind::UnknownKey}, place, std::move(value), {key});
+      value[key] = keepsObjects ? Json{{"sample", "sample"}} : Json("sample");
+      offer({field, Kind::UnknownKey, key}, place, std::move(value));
     }
+  }
+
+  void sampleMetadata(const FieldPath& field, const Place& place) const {
+    Json value = place.value().is_object() ? place.value() : Json::object();
+    value["metadata"] = {{"name", "sample"}, {"labels", {{"sample", "sample"}}}};
+    offer({field, Kind::UnknownKey, "metadata"}, place, std::move(value));
+  }
+
+  void sampleSecondItem(const Node& node, const FieldPath& field, const std::vector<Place>& places) const {
+    if (node.itemCount.most && *node.itemCount.most < 2) return;
+    const auto longer =
+        std::ranges::find_if(places, [](const Place& place) { return elementsOf(place.value()).size() > 1; });
+    if (longer != places.end()) return offer({field, Kind::OneMore}, *longer, longer->value());
+    const Json::array_t& items = elementsOf(places.front().value());
+    const Json item = items.empty() ? smallValueFor(*node.items) : items.front();
+    offer({field, Kind::OneMore}, places.front(), Json::array({item, varied(item, *node.items)}));
+  }
+
+  void sampleNewKey(const Node& node, const FieldPath& field, const Place& place) const {
+    Json map = place.value().is_object() ? place.value() : Json::object();
+    if (map.empty()) map["sample"] = smallValueFor(*node.mapValues);
+    map[kSampleKey] = Json(map.front());
+    offer({field, Kind::OneMore}, place, std::move(map));
   }
 
   /// `step` leads from the `places` to the values of `field`.
   void descend(const Node& node, const FieldPath& field, const std::vector<Place>& places,
                const FieldPath::Step& step, bool keepsUnknown) const {
-    const bool isItem = step == FieldPath::Step(FieldPath::Any::Item);
-    const auto* name = std::get_if<std::string>(&step);
     std::vector<Place> below;
     for (const Place& place : places) {
       for (const FieldPath& location : locationsIn(place.value(), {step})) {
@@ -131,17 +155,19 @@ class Sampling {
     if (!below.empty()) return sample(node, field, below, keepsUnknown);
 
     Json object = *places.front().object;
-    const FieldPath& location = places.front().location;
+    FieldPath location = places.front().location;
     Json& container = *valueAt(object, location);
-    const std::string key = name != nullptr ? *name : "sample";
-    if (isItem) {
+    if (step == FieldPath::Step(FieldPath::Any::Item)) {
       container = Json::array({smallValueFor(node)});
+      location = std::move(location) / std::size_t{0};
     } else {
+      const auto* name = std::get_if<std::string>(&step);
+      const std::string key = name != nullptr ? *name : "sample";
       if (!container.is_object()) container = Json::object();
       container[key] = smallValueFor(node);
+      location = std::move(location) / key;
     }
-    const FieldPath::Step made = isItem ? FieldPath::Step(std::size_t{0}) : FieldPath::Step(key);
-    sample(node, field, {{&object, location / made}}, keepsUnknown);
+    sample(node, field, {{&object, std::move(location)}}, keepsUnknown);
   }
 
   const Node& other_;

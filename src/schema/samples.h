@@ -7,28 +7,32 @@
 
 namespace crdsync::schema {
 
+/// The key that samples use where a schema names none.
+constexpr const char* kSampleKey = "crdsyncSample";
+
 /// One thing that a client may write into one field.
 struct Attempt {
   enum class Kind {
     AnyValue,    ///< It stands for all values of the field.
-    ThisValue,   ///< A null, a boolean or an entry of an enum, which each get an attempt of their own.
+    AnyOfType,   ///< It stands for all strings, or all numbers, of a field that takes both.
+    ThisValue,   ///< A null, a boolean, an entry of an enum, a default or an empty value.
     UnknownKey,  ///< It stands for all that the field keeps undeclared.
+    OneMore,     ///< A second item of a list, or a new key of a map.
   };
   FieldPath field;
   Kind kind = Kind::AnyValue;
-  Json value;  ///< Only of ThisValue.
+  Json value;  ///< That value, the empty value of that type, or that unknown key.
 };
 
 /// An object that makes an attempt.
 struct Sample {
   Attempt attempt;
   Json object;
-  FieldPath location;  ///< Of the value that the attempt is about.
+  FieldPath location;  ///< Of the field's value in the object.
 };
 
-/// Hands over samples for every field of a version. They are made from `objects`, of which there is at least
-/// one, and they have the values of those objects where there are any. They are bound for the version
-/// `other`.
+/// Hands over samples for every field of a version, which are bound for the version `other`. Each is a copy
+/// of the first of `objects` that has the field, or else of the first of all. There must be one.
 void forEachSample(const Node& root, const Node& other, const std::vector<Json>& objects,
                    const std::function<void(Sample)>& visit);
 

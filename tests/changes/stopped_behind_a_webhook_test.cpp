@@ -105,6 +105,57 @@ TEST_F(StoppedBehindAWebhook, RefusesOnlyTheValuesThatTheWebhookLosesOrFailsOn) 
   expectToFinish(webhook.converting(onlyV2(properties), "/known"));
 }
 
+TEST_F(StoppedBehindAWebhook, RefusesTheShapesThatNoObjectHasShownToBeLost) {
+  const Json properties = json(
+      "{'size': {'type': 'integer'}, 'note': {'type': 'string'}, 'port': {'x-kubernetes-int-or-string': "
+      "true}, "
+      "'hosts': {'type': 'array', 'items': {'type': 'string'}}}");
+  plain["spec"] = json("{'size': 7, 'note': 'none', 'port': 80, 'hosts': ['a']}");
+  stopWith("/simplify", widgetCrd(properties), onlyV2(properties));
+  for (const char* spec :
+       {"{'note': 'precious'}", "{'port': 'http'}", "{'hosts': ['a', 'b']}", "{'size': 0}"})
+    EXPECT_THAT(refusalOf(json(spec)), isFenced()) << spec;
+  EXPECT_EQ(refusalOf(json("{'size': 1, 'port': 81, 'hosts': ['b']}")), "no error");
+  expectToResumeWithoutChangingTheCrd();
+  expectToFinish(webhook.converting(onlyV2(properties), "/simplify"));
+}
+
+TEST_F(StoppedBehindAWebhook, RefusesADefaultThatWouldComeBackAsAnotherValue) {
+  const auto withDefault = [](bool value) {
+    Json properties = json("{'size': {'type': 'integer'}, 'note': {'type': 'string'}}");
+    properties["paused"] = {{"type", "boolean"}, {"default", value}};
+    return properties;
+  };
+  plain["spec"]["paused"] = true;
+  stopWith("/simplify", widgetCrd(withDefault(false)), onlyV2(withDefault(true)));
+  EXPECT_THAT(refusalOf({{"paused", false}}), isFenced());
+}
+
+TEST_F(StoppedBehindAWebhook, RefusesANewKeyOfAMapThatBecomesAnObject) {
+  plain["spec"]["color"] = {{"red", "1"}};
+  stopWith("/convert",
+           withProperty("color", json("{'type': 'object', 'additionalProperties': {'type': 'string'}}")),
+           onlyV2(json("{'size': {'type': 'integer'}, 'colour': {'type': 'object', 'properties': {'red': "
+                       "{'type': 'string'}}}}")));
+  EXPECT_THAT(refusalOf(json("{'color': {'blue': '2'}}")), isFenced());
+}
+
+TEST_F(StoppedBehindAWebhook, RefusesAnUndeclaredValueThatMeetsASchemaAfterItsRenaming) {
+  Json color = json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}");
+  const Json before = withProperty("color", color);
+  color["properties"] = json("{'shade': {'type': 'object'}}");
+  stopWith("/convert", before, onlyV2({{"size", {{"type", "integer"}}}, {"colour", color}}));
+  EXPECT_THAT(refusalOf(json("{'color': {'shade': {'dark': true}}}")), isFenced());
+}
+
+TEST_F(StoppedBehindAWebhook, IsNotHeldByTheNullThatAProgramPutsIntoEmbeddedMetadata) {
+  Json part = json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}");
+  plain["spec"]["part"] = json("{'apiVersion': 'v1', 'kind': 'Secret', 'metadata': {'name': 'a'}}");
+  start(webhook.converting(withProperty("part", part), "/stamp"));
+  part["x-kubernetes-embedded-resource"] = true;
+  expectToFinish(webhook.converting(onlyV2({{"size", {{"type", "integer"}}}, {"part", part}}), "/stamp"));
+}
+
 TEST_F(StoppedBehindAWebhook, RefusesEveryWriteIfTheWebhookDropsUndeclaredFieldsAtTheTopLevel) {
   Json open = widgetCrd();
   open["spec"]["versions"][0]["subresources"] = {{"status", Json::object()}};

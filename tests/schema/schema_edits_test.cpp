@@ -2,9 +2,8 @@
 
 #include "crds.h"
 #include "generator.h"
-#include "safety/losses.h"
+#include "safety/sample_fate.h"
 #include "schema/edit/fences.h"
-#include "schema/edit/lost_attempts.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/edit/switching.h"
 #include "schema/edit/versions.h"
@@ -100,18 +99,17 @@ Json switchingByWebhookFrom(const Json& before, const Json& after) {
   const schema::Crd parsed = schema::Crd::parse(crd, kServer);
   const schema::Admission own(*parsed.find("v1"), patterns);
   const schema::Admission storage(*parsed.find("v2"), patterns);
-  std::vector<schema::Attempt> lost;
-  std::vector<schema::Attempt> kept;
-  schema::forEachSample(own.root(), storage.root(), {widget("w", Json::object())},
-                        [&](const schema::Sample& sample) {
-                          Json stored = sample.object;
-                          storage.coerce(stored);
-                          std::vector<safety::Loss> losses;
-                          safety::collectLosses(*valueAt(sample.object, sample.location),
-                                                valueAt(stored, sample.location), nullptr, {}, losses);
-                          (losses.empty() ? kept : lost).push_back(sample.attempt);
-                        });
-  schema::refuseLostAttempts(retiring, lost, kept, {});
+  std::vector<schema::TriedAttempt> tried;
+  schema::forEachSample(
+      own.root(), storage.root(), {widget("w", Json::object())}, [&](schema::Sample sample) {
+        own.addDefaults(sample.object);
+        Json stored = sample.object;
+        storage.coerce(stored);
+        tried.push_back(
+            {sample.attempt, safety::fateOf(sample, {stored, storage.root()}, {stored, own.root()})});
+      });
+  schema::refuseLostAttempts(retiring, tried, {});
+  EXPECT_THAT(schema::withoutRetiringFences(crd).dump(), testing::Not(testing::HasSubstr("being retired")));
   return crd;
 }
 

@@ -51,11 +51,27 @@ def keep_known(item: Object, upwards: bool) -> None:
     item["spec"] = known
 
 
+def simplify(item: Object, upwards: bool) -> None:
+    """Keeps one host, numeric ports and no note. It leaves out what is empty, but always writes a note."""
+    spec = {key: value for key, value in item["spec"].items() if value and key != "note"}
+    if "hosts" in spec:
+        spec["hosts"] = spec["hosts"][:1]
+    if isinstance(spec.get("port"), str):
+        del spec["port"]
+    item["spec"] = spec if upwards else {**spec, "note": "none"}
+
+
+def stamp(item: Object, upwards: bool) -> None:
+    item["spec"]["part"].setdefault("metadata", {})["creationTimestamp"] = None
+
+
 CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "alias": prefer_alias,
     "convert": rename_color,
     "known": keep_known,
     "same": lambda item, upwards: None,
+    "simplify": simplify,
+    "stamp": stamp,
     "stash": stash_size,
     "merge": merge_fields,
     "scale": lambda item, upwards: item["spec"].update(size=int(item["spec"].get("size", 0) * (10 if upwards else 0.1))),

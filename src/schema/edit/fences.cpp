@@ -18,6 +18,7 @@ const char* noticeOf(Fence kind) {
              ? "(none: crdsync is removing this field)"
              : "(none: this version is being retired, and the new one may not keep this value)";
 }
+constexpr const char* kValueNotice = "(others: this version is being retired)";
 constexpr const char* kNullNotice =
     "(none: this version is being retired, and the new one drops a null here)";
 
@@ -25,11 +26,13 @@ bool isFence(const Json& branch, Fence kind) {
   return contains(elementsOf(member(branch, "enum")), noticeOf(kind));
 }
 
-bool isNullFence(const Json& branch) {
-  return std::ranges::any_of(elementsOf(member(branch, "anyOf")), [](const Json& one) {
-    return contains(elementsOf(member(one, "enum")), kNullNotice);
+/// Whether the notice is one of the ways to pass the branch, as in the fences that refuse only some values.
+bool offers(const Json& branch, const char* notice) {
+  return std::ranges::any_of(elementsOf(member(branch, "anyOf")), [&](const Json& way) {
+    return contains(elementsOf(member(way, "enum")), notice);
   });
 }
+bool isNullFence(const Json& branch) { return offers(branch, kNullNotice); }
 
 /// A list that this empties goes too.
 void eraseFrom(Json& schema, const char* keyword, const std::function<bool(const Json&)>& goes) {
@@ -90,7 +93,7 @@ std::vector<Json> defaultsOf(const Json& schema, const FieldPath& path) {
   return defaults;
 }
 
-bool fence(Json& schema, const FieldPath& path, Fence kind, const std::vector<Json>& alsoAllowed) {
+bool fence(Json& schema, const FieldPath& path, Fence kind) {
   Json* field = partAt(schema, path);
   if (path.isRoot() || field == nullptr || isKeptByTheServer(schema, path)) return false;
   const auto has = [&](Fence one) {
@@ -100,11 +103,7 @@ bool fence(Json& schema, const FieldPath& path, Fence kind, const std::vector<Js
   if (has(kind) || has(Fence::WhileRetiring)) return has(kind);
   // A default is written into every object that lacks the field, so it must pass.
   Json allowed = Json::array({noticeOf(kind)});
-  for (const std::vector<Json>& values : {defaultsOf(schema, path), alsoAllowed}) {
-    for (const Json& value : values) {
-      if (!contains(allowed, value)) allowed.push_back(value);
-    }
-  }
+  for (Json& value : defaultsOf(schema, path)) allowed.push_back(std::move(value));
   // A null is checked against the field's own enum, and against none of its branches.
   if (isTrueAt(*field, "nullable") && !field->contains("enum") && !contains(allowed, Json()))
     (*field)["enum"] = allowed;
@@ -149,10 +148,26 @@ bool fenceNull(Json& schema, const FieldPath& path) {
   return true;
 }
 
+bool fenceValue(Json& schema, const FieldPath& path, const Json& value) {
+  return fenceAllBut(schema, path, {{"not", admittingOnly(Json::array({value}), schemaAt(schema, path))}});
+}
+
+bool fenceAllBut(Json& schema, const FieldPath& path, Json passing) {
+  Json* field = partAt(schema, path);
+  if (path.isRoot() || field == nullptr) return false;
+  Json allowed = Json::array({kValueNotice});
+  for (Json& value : defaultsOf(schema, path)) allowed.push_back(std::move(value));
+  const Json branch = {
+      {"anyOf", Json::array({admittingOnly(std::move(allowed), *field), std::move(passing)})}};
+  if (!contains(elementsOf(member(*field, "allOf")), branch)) (*field)["allOf"].push_back(branch);
+  return true;
+}
+
 void removeFences(Json& schema, Fence kind) {
   if (!schema.is_object()) return;
   eraseFrom(schema, "allOf", [&](const Json& branch) {
-    return isFence(branch, kind) || (kind == Fence::WhileRetiring && isNullFence(branch));
+    return isFence(branch, kind) ||
+           (kind == Fence::WhileRetiring && (isNullFence(branch) || offers(branch, kValueNotice)));
   });
   eraseFrom(schema, "required", [&](const Json& key) { return key == noticeOf(kind); });
   if (isFence(schema, kind)) schema.erase("enum");

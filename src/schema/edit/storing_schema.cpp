@@ -55,7 +55,12 @@ void spellOutEmbedding(Json& schema) {
   Json& metadata = declare(schema, "metadata", "object");
   if (metadata.contains("additionalProperties")) return;
   metadata[kPreserves] = true;
-  for (const char* key : {"name", "generateName"}) declare(metadata, key, "string");
+  // Programs send a creationTimestamp of null, and count on the server to drop it.
+  for (const char* key : {"name", "generateName", "creationTimestamp"}) declare(metadata, key, "string");
+  for (const char* key : {"labels", "annotations"}) {
+    if (!metadata["properties"].contains(key))
+      declare(metadata, key, "object")["additionalProperties"] = {{"type", "string"}};
+  }
 }
 
 void unembed(Json& schema, const Json& before, const FieldPath& here, const AcceptedPaths& accepted) {
