@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/object.h"
 #include "safety/losses.h"
 
 namespace crdsync::safety {
@@ -37,6 +38,21 @@ bool keyShowsTooLittle(const schema::Sample& sample, const Shown& stored, const 
                              [&](const auto& field) { return own->property(field.first) == nullptr; });
 }
 
+/// What the webhook loses inside every entry of a list or map has a sample of its own. This finds what it
+/// loses inside one entry and keeps in another.
+bool isLostForCompany(const Loss& loss, const schema::Sample& sample, const std::vector<Loss>& losses) {
+  if (loss.location == sample.location || !loss.location.isWithin(sample.location)) return false;
+  const FieldPath inList = loss.location.below(sample.location);
+  const FieldPath inEntry = inList.below({inList.steps().front()});
+  const bool isList = valueAt(sample.object, sample.location)->is_array();
+  FieldPath inEach = sample.location / (isList ? FieldPath::Any::Item : FieldPath::Any::Key);
+  for (const FieldPath::Step& step : inEntry.steps()) inEach = std::move(inEach) / step;
+  return inEntry.isRoot() ||
+         std::ranges::any_of(locationsIn(sample.object, inEach), [&](const FieldPath& location) {
+           return !contains(losses, location, &Loss::location);
+         });
+}
+
 }  // namespace
 
 schema::Fate fateOf(const schema::Sample& sample, const Shown& stored, const Shown& returned) {
@@ -46,9 +62,8 @@ schema::Fate fateOf(const schema::Sample& sample, const Shown& stored, const Sho
   std::vector<Loss> losses;
   collectLosses(sample.object, &returned.object, &returned.root, {}, losses);
   for (const Loss& loss : losses) {
-    // What lies inside the entries has samples of its own.
     const bool isInside =
-        kind == Kind::OneMore ? loss.location.parent() == location : loss.location.isWithin(location);
+        kind == Kind::OneMore ? isLostForCompany(loss, sample, losses) : loss.location.isWithin(location);
     if (isInside || location.isWithin(loss.location))
       return loss.remnant && loss.location == location ? schema::Fate::Changed : schema::Fate::Dropped;
   }

@@ -51,7 +51,8 @@ class Trial {
         webhook_(context.reader.conversionWebhook(at(crd.json(), "spec", "conversion", "webhook"))) {}
 
   std::vector<schema::TriedAttempt> run(std::vector<Json> objects) && {
-    mayCall_ = !objects.empty() && roundTrip({objects.front()}).hasReturned();
+    if (!objects.empty()) unchanged_ = objects.front();
+    mayCall_ = !objects.empty() && webhookWorks();
     if (objects.empty()) objects.push_back(Json::object());
     std::vector<schema::Sample> batch;
     schema::forEachSample(own_.root(), storage_.root(), objects, [&](schema::Sample sample) {
@@ -87,7 +88,7 @@ class Trial {
       return tryOut(samples.subspan(samples.size() / 2));
     }
     for (std::size_t index = 0; index < samples.size(); ++index) {
-      schema::Fate fate = trip.isRefused ? schema::Fate::Refused : schema::Fate::Dropped;
+      schema::Fate fate = trip.isRefused && webhookWorks() ? schema::Fate::Refused : schema::Fate::Dropped;
       if (trip.hasReturned())
         fate = fateOf(samples[index], {trip.stored[index], storage_.root()},
                       {trip.returned[index], own_.root()});
@@ -95,17 +96,22 @@ class Trial {
     }
   }
 
+  /// If so, a failure was due to the sample, and the API server would meet it too.
+  bool webhookWorks() { return roundTrip({unchanged_}).hasReturned(); }
+
   Trip roundTrip(const std::vector<Json>& objects) {
+    Trip failed{.isRefused = true};
     try {
       auto stored = webhook_.convert(objects, crd_.apiVersion(crd_.storageVersion()), deadline_.token());
-      if (!stored) return {.isRefused = true};
+      if (!stored) return failed;
+      failed.isRefused = false;
       for (Json& object : *stored) storage_.coerce(object);
       auto returned = webhook_.convert(*stored, crd_.apiVersion(version_), deadline_.token());
       if (!returned) return {};
       for (Json& object : *returned) own_.prune(object);
       return {std::move(*stored), std::move(*returned)};
     } catch (const RemoteError&) {
-      return {};
+      return failed;
     } catch (const Cancelled&) {
       throwIfStopped(context_.stop);
       log::warn("{}: its conversion webhook has not converted all samples of {} within {}", crd_.name,
@@ -123,6 +129,7 @@ class Trial {
   schema::Admission storage_;
   kube::ConversionWebhook webhook_;
   Deadline deadline_{kTimeForOneVersion, context_.stop};
+  Json unchanged_;
   bool mayCall_ = false;
   std::vector<schema::TriedAttempt> tried_;
 };

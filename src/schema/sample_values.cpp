@@ -25,34 +25,38 @@ std::vector<Json> neighboursOf(std::string text) {
   return {text};
 }
 
-std::vector<Json> neighboursOfScalar(const Json& value, const Node& node) {
-  if (!node.allowedValues.empty()) return node.allowedValues;
+std::vector<Json> neighboursOfScalar(const Json& value) {
   if (value.is_string()) return neighboursOf(asString(value));
   if (!value.is_number() || std::abs(value.get<double>()) > kLargestExact) return {};
   const auto whole = value.get<std::int64_t>();
-  return {whole + 1, whole - 1};
+  return {whole + 1, whole - 1, whole * 2};
+}
+
+/// The first valid one of the `choices` and of some common values, or else the first. Neither an empty value
+/// nor the default will do, since those may come back from a webhook that has dropped them.
+Json choose(std::vector<Json> choices, const Node& node, Types types, const Json& avoided) {
+  // A plain string often holds a duration or a number.
+  choices.insert(choices.end(), {2, 1, 3, true, false, "1m0s", "2", "sample", "2001-02-03T04:05:06Z",
+                                 "c2FtcGxl", "2001-02-03", 0.5, "10.0.0.0/8", "10.0.0.1"});
+  for (const auto& limit : {node.range.least, node.range.most}) {
+    if (limit && std::abs(*limit) < kLargestExact) choices.emplace_back(static_cast<std::int64_t>(*limit));
+  }
+  choices.insert(choices.end(), node.allowedValues.begin(), node.allowedValues.end());
+  // Each value of these has a sample of its own.
+  const bool hasFewValues = !node.allowedValues.empty() || types == Types::of(true);
+  std::erase_if(choices, [&](const Json& choice) {
+    return choice.is_null() || choice == avoided || !types.includes(Types::of(choice)) ||
+           (!hasFewValues && (choice == node.defaultValue || choice == 0));
+  });
+  const auto valid =
+      std::ranges::find_if(choices, [&](const Json& choice) { return validate(choice, node).empty(); });
+  if (valid != choices.end()) return *valid;
+  return hasFewValues && !avoided.is_null() ? avoided : choices.front();
 }
 
 }  // namespace
 
-Json scalarFor(const Node& node, Types types) {
-  // A plain string often holds a duration or a number.
-  std::vector<Json> choices = {
-      2,     1,          true,         "1m0s", "2",          "sample",  "2001-02-03T04:05:06Z",
-      false, "c2FtcGxl", "2001-02-03", 0.5,    "10.0.0.0/8", "10.0.0.1"};
-  for (const auto& limit : {node.range.least, node.range.most}) {
-    if (limit && *limit != 0 && std::abs(*limit) < kLargestExact)
-      choices.emplace_back(static_cast<std::int64_t>(*limit));
-  }
-  choices.insert(choices.end(), node.allowedValues.begin(), node.allowedValues.end());
-  std::erase_if(choices, [&](const Json& choice) {
-    const bool isAvoided = choice == node.defaultValue && node.allowedValues.empty();
-    return choice.is_null() || isAvoided || !types.includes(Types::of(choice));
-  });
-  const auto valid =
-      std::ranges::find_if(choices, [&](const Json& choice) { return validate(choice, node).empty(); });
-  return valid != choices.end() ? *valid : choices.front();
-}
+Json scalarFor(const Node& node, Types types) { return choose({}, node, types, nullptr); }
 
 Json smallValueFor(const Node& node) {
   if (isScalar(node)) return scalarFor(node, node.types);
@@ -72,10 +76,8 @@ Json varied(Json value, const Node& node) {
     }
     return value;
   }
-  for (Json& neighbour : neighboursOfScalar(value, node)) {
-    if (neighbour != value && validate(neighbour, node).empty()) return std::move(neighbour);
-  }
-  return value;
+  if (value.is_null() || value.is_array()) return value;
+  return choose(neighboursOfScalar(value), node, Types::of(value.is_number() ? Json(0) : value), value);
 }
 
 }  // namespace crdsync::schema

@@ -6,12 +6,11 @@ namespace crdsync::schema {
 
 // Values that a conversion webhook is likely to understand.
 
-/// A valid scalar of one of these `types` if it finds any. It is neither empty nor the default, since those
-/// may come back from a webhook that has dropped them.
+/// A scalar of one of these `types`, by preference a valid one. It is neither empty nor the default.
 Json scalarFor(const Node& node, Types types);
 /// A value with only the required fields.
 Json smallValueFor(const Node& node);
-/// `value` with each string and number changed a little, where the result is valid.
+/// `value` with each of its scalars changed, by preference a little and to a valid one.
 Json varied(Json value, const Node& node);
 
 inline bool isScalar(const Node& node) { return !node.types.admitsObjects() && !node.types.admitsArrays(); }

@@ -21,14 +21,11 @@ struct Place {
 };
 
 /// Programs tend to treat these apart: as absent, or as a cue for a default.
-std::vector<Json> specialValuesOf(const Node& node) {
+std::vector<Json> specialValuesOf(const Node& node, const std::vector<Json>& defaults) {
   if (!node.allowedValues.empty()) return node.allowedValues;
-  std::vector<Json> candidates;
-  if (!node.types.isAny()) candidates = {true, false, 0, ""};
-  if (node.items) candidates.push_back(Json::array());
-  if (node.mapValues) candidates.push_back(Json::object());
+  std::vector<Json> candidates = {Json::array(), Json::object(), true, false, 0, ""};
   if (node.nullable) candidates.emplace_back();
-  if (isScalar(node) && !node.defaultValue.is_null()) candidates.push_back(node.defaultValue);
+  if (isScalar(node)) candidates.insert(candidates.end(), defaults.begin(), defaults.end());
   std::vector<Json> values;
   for (Json& value : candidates) {
     if (std::ranges::find(values, value) == values.end() && validate(value, node).empty())
@@ -39,12 +36,13 @@ std::vector<Json> specialValuesOf(const Node& node) {
 
 class Sampling {
  public:
-  Sampling(const Node& other, const std::function<void(Sample)>& visit) : other_(other), visit_(visit) {}
+  Sampling(const Node& root, const Node& other, const std::function<void(Sample)>& visit)
+      : root_(root), other_(other), visit_(visit) {}
 
   void sample(const Node& node, const FieldPath& field, const std::vector<Place>& places,
               bool keepsUnknown) const {
     if (!field.isRoot()) {
-      for (const Json& value : specialValuesOf(node))
+      for (const Json& value : specialValuesOf(node, defaultsOf(field)))
         offer({field, Kind::ThisValue, value}, places.front(), value);
     }
     if (!node.allowedValues.empty() || node.types == Types::of(true)) return;
@@ -55,14 +53,39 @@ class Sampling {
       return;
     }
     sampleScalar(node, {field}, node.types, places);
-    if (node.types.includes(Types::of(0.5)) && validate(0.5, node).empty())
-      offer({field}, places.front(), 0.5);
+    if (!node.types.includes(Types::of(0.5))) return;
+    const auto number = scalarFor(node, node.types).get<double>();
+    for (const double fraction : {number + 0.5, number - 0.5}) {
+      if (validate(fraction, node).empty()) return offer({field, Kind::OtherType}, places.front(), fraction);
+    }
   }
 
  private:
+  /// Its own, and those that are part of a default above it.
+  [[nodiscard]] std::vector<Json> defaultsOf(const FieldPath& field) const {
+    std::vector<Json> defaults;
+    for (FieldPath above = field; !above.isRoot(); above = above.parent()) {
+      const Json& filled = root_.descendant(above)->defaultValue;
+      for (const FieldPath& location : locationsIn(filled, field.below(above))) {
+        if (!filled.is_null()) defaults.push_back(*valueAt(filled, location));
+      }
+    }
+    return defaults;
+  }
+
   void offer(Attempt attempt, const Place& place, Json value) const {
-    Sample sample{std::move(attempt), *place.object, place.location};
-    *valueAt(sample.object, place.location) = std::move(value);
+    Sample sample{std::move(attempt), *place.object, {}};
+    for (const FieldPath::Step& step : place.location.steps()) {
+      // A changed item could become the same as another, which a set or a keyed list can't have.
+      const auto* index = std::get_if<std::size_t>(&step);
+      if (index != nullptr) {
+        Json& list = *valueAt(sample.object, sample.location);
+        list = Json::array({std::move(list[*index])});
+      }
+      sample.location =
+          std::move(sample.location) / (index != nullptr ? FieldPath::Step(std::size_t{0}) : step);
+    }
+    *valueAt(sample.object, sample.location) = std::move(value);
     visit_(std::move(sample));
   }
 
@@ -76,8 +99,7 @@ class Sampling {
     if (telling == places.end()) return offer(attempt, places.front(), scalarFor(node, types));
     offer(attempt, *telling, telling->value());
     // A webhook that drops the field may fill in a constant, which is then what all objects have.
-    Json other = varied(telling->value(), node);
-    if (other != node.defaultValue && other != 0) offer(attempt, *telling, std::move(other));
+    offer(attempt, *telling, varied(telling->value(), node));
   }
 
   void sampleParts(const Node& node, const FieldPath& field, const std::vector<Place>& places,
@@ -85,6 +107,10 @@ class Sampling {
     const Place& first = places.front();
     const bool isOpen = node.types.admitsObjects() && !node.mapValues &&
                         (keepsUnknown || (node.isMap && !node.forbidsUnknown));
+    if (node.types.isAny() && !field.isRoot()) {
+      for (const Json& value : {Json("sample"), Json(2), Json::array({"sample"})})
+        offer({field, Kind::OtherType}, first, value);
+    }
     if (node.isResource && !field.isRoot()) sampleMetadata(field, first);
     if (isOpen) sampleUnknownKeys(node, field, first, keepsUnknown);
     if (!isOpen && node.properties.empty() && !node.mapValues && !node.items)
@@ -93,7 +119,7 @@ class Sampling {
       if (!node.isResource || !isResourceField(key)) descend(*property, field / key, places, key, false);
     }
     if (node.items) {
-      sampleSecondItem(node, field, places);
+      sampleSecondItem(node, field, first);
       descend(*node.items, field / FieldPath::Any::Item, places, FieldPath::Any::Item, keepsUnknown);
     }
     if (!node.mapValues) return;
@@ -125,20 +151,17 @@ class Sampling {
     offer({field, Kind::UnknownKey, "metadata"}, place, std::move(value));
   }
 
-  void sampleSecondItem(const Node& node, const FieldPath& field, const std::vector<Place>& places) const {
+  void sampleSecondItem(const Node& node, const FieldPath& field, const Place& place) const {
     if (node.itemCount.most && *node.itemCount.most < 2) return;
-    const auto longer =
-        std::ranges::find_if(places, [](const Place& place) { return elementsOf(place.value()).size() > 1; });
-    if (longer != places.end()) return offer({field, Kind::OneMore}, *longer, longer->value());
-    const Json::array_t& items = elementsOf(places.front().value());
+    const Json::array_t& items = elementsOf(place.value());
     const Json item = items.empty() ? smallValueFor(*node.items) : items.front();
-    offer({field, Kind::OneMore}, places.front(), Json::array({item, varied(item, *node.items)}));
+    offer({field, Kind::OneMore}, place, Json::array({item, varied(item, *node.items)}));
   }
 
   void sampleNewKey(const Node& node, const FieldPath& field, const Place& place) const {
     Json map = place.value().is_object() ? place.value() : Json::object();
     if (map.empty()) map["sample"] = smallValueFor(*node.mapValues);
-    map[kSampleKey] = Json(map.front());
+    map[kSampleKey] = varied(map.front(), *node.mapValues);
     offer({field, Kind::OneMore}, place, std::move(map));
   }
 
@@ -170,6 +193,7 @@ class Sampling {
     sample(node, field, {{&object, std::move(location)}}, keepsUnknown);
   }
 
+  const Node& root_;
   const Node& other_;
   const std::function<void(Sample)>& visit_;
 };
@@ -181,7 +205,7 @@ void forEachSample(const Node& root, const Node& other, const std::vector<Json>&
   std::vector<Place> places;
   places.reserve(objects.size());
   for (const Json& object : objects) places.push_back({&object, {}});
-  Sampling(other, visit).sample(root, {}, places, false);
+  Sampling(root, other, visit).sample(root, {}, places, false);
 }
 
 }  // namespace crdsync::schema

@@ -15,6 +15,7 @@ struct Attempt {
   enum class Kind {
     AnyValue,    ///< It stands for all values of the field.
     AnyOfType,   ///< It stands for all strings, or all numbers, of a field that takes both.
+    OtherType,   ///< A fraction in a number, or what is no object in a field without a type.
     ThisValue,   ///< A null, a boolean, an entry of an enum, a default or an empty value.
     UnknownKey,  ///< It stands for all that the field keeps undeclared.
     OneMore,     ///< A second item of a list, or a new key of a map.

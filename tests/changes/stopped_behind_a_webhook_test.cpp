@@ -120,6 +120,34 @@ TEST_F(StoppedBehindAWebhook, RefusesTheShapesThatNoObjectHasShownToBeLost) {
   expectToFinish(webhook.converting(onlyV2(properties), "/simplify"));
 }
 
+TEST_F(StoppedBehindAWebhook, RefusesWhatIsLostInPartButNotWhatIsOnlySorted) {
+  const Json properties = json(
+      "{'size': {'type': 'integer'}, 'timeout': {'type': 'integer'}, 'ratio': {'type': 'number', 'minimum': "
+      "1}, "
+      "'extra': {'x-kubernetes-preserve-unknown-fields': true}, "
+      "'tls': {'type': 'object', 'properties': {'secret': {'type': 'string'}}}, "
+      "'nodes': {'type': 'array', 'x-kubernetes-list-type': 'set', 'items': {'type': 'string'}}, "
+      "'ports': {'type': 'array', 'items': {'type': 'object', 'properties': {'protocol': {'type': "
+      "'string'}}}}}");
+  plain["spec"] = json("{'timeout': -1, 'nodes': ['node1', 'node2'], 'ports': [{'protocol': 'tcp'}]}");
+  stopWith("/flatten", widgetCrd(properties), onlyV2(properties));
+  for (const char* spec : {"{'timeout': 5}", "{'ratio': 1.5}", "{'extra': 'text'}", "{'tls': {}}",
+                           "{'ports': [{'protocol': 'tcp'}, {'protocol': 'udp'}]}"})
+    EXPECT_THAT(refusalOf(json(spec)), isFenced()) << spec;
+  EXPECT_EQ(refusalOf(json(
+                "{'nodes': ['node3', 'node1'], 'tls': {'secret': 'a'}, 'ports': [{'protocol': 'udp'}]}")),
+            "no error");
+}
+
+TEST_F(StoppedBehindAWebhook, TakesWritesThoughTheWebhookFailsOnASpecThatIsNoObject) {
+  Json open = widgetCrd();
+  open["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
+      json("{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true}");
+  stopWith("/convert", open, onlyV2());
+  EXPECT_EQ(refusalOf({{"size", 8}}), "no error");
+  expectToFinish(webhook.converting(onlyV2(), "/convert"));
+}
+
 TEST_F(StoppedBehindAWebhook, RefusesADefaultThatWouldComeBackAsAnotherValue) {
   const auto withDefault = [](bool value) {
     Json properties = json("{'size': {'type': 'integer'}, 'note': {'type': 'string'}}");

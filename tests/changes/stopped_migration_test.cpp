@@ -25,6 +25,18 @@ TEST_F(StoppedMigration, RefusesAFractionThatTheServerWouldRoundToTheDefault) {
   expectToFinish(onlyV2());
 }
 
+TEST_F(StoppedMigration, TakesAPartOfADefaultOnlyWithTheRestOfIt) {
+  Json options = json("{'type': 'object', 'properties': {'name': {'type': 'string'}}}");
+  const Json next = onlyV2({{"size", {{"type", "integer"}}}, {"options", options}});
+  options.merge_patch(json("{'default': {'depth': 7}, 'properties': {'depth': {'type': 'integer'}}}"));
+  plain["spec"]["options"] = {{"name", "a"}};
+  start(withProperty("options", options));
+  stopAt(next);
+  awaitSwitch();
+  EXPECT_THAT(refusalOf(json("{'options': {'depth': 7}}")), HasSubstr("this version is being retired"));
+  EXPECT_EQ(refusalOfNew("{'size': 1}"), "no error");
+}
+
 TEST_F(StoppedMigration, TakesTheValueAgainAfterARevert) {
   start(widgetCrd());
   stopAt(onlyV2());

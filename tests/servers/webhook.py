@@ -61,6 +61,22 @@ def simplify(item: Object, upwards: bool) -> None:
     item["spec"] = spec if upwards else {**spec, "note": "none"}
 
 
+def flatten(item: Object, upwards: bool) -> None:
+    """Loses something of each field but nodes, which it only sorts."""
+    spec = item["spec"]
+    if spec.get("tls") == {}:
+        del spec["tls"]
+    if "ratio" in spec:
+        spec["ratio"] = int(spec["ratio"])
+    if not isinstance(spec.get("extra", {}), dict):
+        del spec["extra"]
+    for port in spec.get("ports", [])[1:]:
+        port["protocol"] = spec["ports"][0].get("protocol")
+    if "nodes" in spec:
+        spec["nodes"] = sorted(set(spec["nodes"]))
+    spec["timeout"] = -1
+
+
 def stamp(item: Object, upwards: bool) -> None:
     item["spec"]["part"].setdefault("metadata", {})["creationTimestamp"] = None
 
@@ -68,6 +84,7 @@ def stamp(item: Object, upwards: bool) -> None:
 CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "alias": prefer_alias,
     "convert": rename_color,
+    "flatten": flatten,
     "known": keep_known,
     "same": lambda item, upwards: None,
     "simplify": simplify,

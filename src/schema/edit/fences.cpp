@@ -52,6 +52,21 @@ Json admittingOnly(Json allowed, const Json& field) {
   return branch;
 }
 
+/// The root may have no branches beside a status subresource, and no branch may name a field "metadata".
+bool canBeNamedInABranch(const FieldPath& field) {
+  return !field.lastKey().empty() && field.lastKey() != "metadata" && !field.parent().isRoot();
+}
+
+/// A value that a default above writes into the field must pass, but only as a part of that whole default.
+void confineInheritedDefaults(Json& schema, const FieldPath& path) {
+  const Json alone = {{"properties", {{"field", schemaAt(schema, path)}}}};
+  const std::vector<Json> own = defaultsOf(alone, {"field"});
+  if (!canBeNamedInABranch(path) || defaultsOf(schema, path).size() == own.size()) return;
+  Json allowed = own;
+  allowed.push_back(kValueNotice);
+  fenceAllBut(schema, path.parent(), {{"properties", {{path.lastKey(), {{"enum", std::move(allowed)}}}}}});
+}
+
 void addLacking(const Json& root, const Json& storage, const Json& schema, const FieldPath& here,
                 bool keepsUnknown, std::vector<FieldPath>& lacking) {
   keepsUnknown |= isTrueAt(storage, kPreserves);
@@ -109,6 +124,7 @@ bool fence(Json& schema, const FieldPath& path, Fence kind) {
     (*field)["enum"] = allowed;
   Json branch = admittingOnly(std::move(allowed), *field);
   (*field)["allOf"].push_back(std::move(branch));
+  if (kind == Fence::WhileRetiring) confineInheritedDefaults(schema, path);
   return true;
 }
 
@@ -127,9 +143,7 @@ void fenceVersion(Json& schema, Fence kind) {
 bool fenceNull(Json& schema, const FieldPath& path) {
   const std::string key(path.lastKey());
   Json* parent = partAt(schema, path.parent());
-  // The server lets no branch name a field "metadata".
-  if (key.empty() || key == "metadata" || path.parent().isRoot() || parent == nullptr ||
-      contains(defaultsOf(schema, path), Json()))
+  if (!canBeNamedInABranch(path) || parent == nullptr || contains(defaultsOf(schema, path), Json()))
     return false;
   Json& branches = (*parent)["allOf"];
   auto own = std::find_if(branches.begin(), branches.end(), isNullFence);

@@ -91,11 +91,13 @@ std::set<FieldPath> refuseLostAttempts(Json& schema, std::vector<TriedAttempt> a
     const bool isDefault =
         attempt.kind == Kind::ThisValue && contains(defaultsOf(schema, attempt.field), attempt.value);
     FieldPath field = attempt.field;
-    if (isDefault && fate == Fate::Changed) {
+    const bool isRefilled =
+        isDefault && fate != Fate::Changed && attempt.value == member(schemaAt(schema, field), "default");
+    if (isDefault && !isRefilled && (fate == Fate::Changed || evidence.reaches(field))) {
       field = nearestWithoutDefault(schema, field);
     } else if (evidence.reaches(field)) {
       // The next write fills in a default that was dropped.
-      if (isDefault) continue;
+      if (isRefilled) continue;
       if (fenceNarrowly(schema, attempt)) {
         fenced.insert(field);
         continue;
