@@ -20,6 +20,7 @@ struct ListOptions {
   std::string labelSelector;
   View view = View::Full;
   std::string fieldSelector;
+  bool onlyFirstPage = false;
 
   bool operator==(const ListOptions&) const = default;
 };

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
 #include <span>
 #include <utility>
 
 #include "core/clock.h"
+#include "core/input_limits.h"
 #include "core/log.h"
 #include "core/text.h"
 #include "safety/sample_fate.h"
@@ -18,18 +18,18 @@
 namespace crdsync::safety {
 namespace {
 
-constexpr std::size_t kObjectsToSampleFrom = 50;
 constexpr std::size_t kSamplesPerCall = 50;
+constexpr std::size_t kBytesPerCall = limits::kMiB / 2;
 constexpr std::size_t kBytesOfFieldNames = 300;
-// What has not returned by then is fenced.
 constexpr std::chrono::seconds kTimeForOneVersion(30);
 
 /// The smallest first, since each sample is a copy. None if they can't be read.
 std::vector<Json> someObjects(const Context& context, const schema::Crd& crd, const std::string& version) {
   try {
-    const std::string path = kube::Resource::of(crd, version).path();
-    std::vector<Json> objects = elementsOf(at(
-        context.reader.fetch(fmt::format("{}?limit={}", path, kObjectsToSampleFrom), context.stop), "items"));
+    std::vector<Json> objects;
+    context.reader.list(
+        kube::Resource::of(crd, version).path(), {.onlyFirstPage = true},
+        [&](Json& items) { objects = elementsOf(items); }, context.stop);
     for (Json& object : objects) eraseAt(object["metadata"], "managedFields");
     std::ranges::stable_sort(objects, {}, [](const Json& object) { return toJsonText(object).size(); });
     return objects;
@@ -50,20 +50,20 @@ class Trial {
         storage_(*crd.storage(), patterns_),
         webhook_(context.reader.conversionWebhook(at(crd.json(), "spec", "conversion", "webhook"))) {}
 
-  std::vector<schema::TriedAttempt> run(std::vector<Json> objects) && {
-    if (!objects.empty()) unchanged_ = objects.front();
-    mayCall_ = !objects.empty() && webhookWorks();
-    if (objects.empty()) objects.push_back(Json::object());
-    std::vector<schema::Sample> batch;
-    schema::forEachSample(own_.root(), storage_.root(), objects, [&](schema::Sample sample) {
-      own_.addDefaults(sample.object);
-      batch.push_back(std::move(sample));
-      if (batch.size() < kSamplesPerCall) return;
-      tryOut(batch);
-      batch.clear();
-    });
-    if (!batch.empty()) tryOut(batch);
-    return std::move(tried_);
+  std::vector<schema::TriedAttempt> run(const std::vector<Json>& objects) && {
+    try {
+      if (!objects.empty()) unchanged_ = objects.front();
+      if (objects.empty() || !webhookWorks()) return untried();
+      schema::forEachSample(own_.root(), storage_.root(), objects,
+                            [this](schema::Sample sample) { add(std::move(sample)); });
+      if (!batch_.empty()) tryOut(batch_);
+      return std::move(tried_);
+    } catch (const Cancelled&) {
+      throwIfStopped(context_.stop);
+      log::warn("{}: its conversion webhook has not converted all samples of {} within {}", crd_.name,
+                version_, formatDuration(kTimeForOneVersion));
+      return untried();
+    }
   }
 
  private:
@@ -75,15 +75,29 @@ class Trial {
     [[nodiscard]] bool hasReturned() const { return !returned.empty(); }
   };
 
+  [[nodiscard]] std::vector<schema::TriedAttempt> untried() const {
+    std::vector<schema::TriedAttempt> attempts;
+    schema::forEachSample(own_.root(), storage_.root(), {Json::object()}, [&](schema::Sample sample) {
+      attempts.push_back({std::move(sample.attempt), schema::Fate::Dropped});
+    });
+    return attempts;
+  }
+
+  void add(schema::Sample sample) {
+    own_.addDefaults(sample.object);
+    batchBytes_ += toJsonText(sample.object).size();
+    batch_.push_back(std::move(sample));
+    if (batch_.size() < kSamplesPerCall && batchBytes_ < kBytesPerCall) return;
+    tryOut(std::exchange(batch_, {}));
+    batchBytes_ = 0;
+  }
+
   void tryOut(std::span<const schema::Sample> samples) {
-    Trip trip;
-    if (mayCall_) {
-      std::vector<Json> objects(samples.size());
-      std::ranges::transform(samples, objects.begin(), &schema::Sample::object);
-      trip = roundTrip(objects);
-    }
+    std::vector<Json> objects(samples.size());
+    std::ranges::transform(samples, objects.begin(), &schema::Sample::object);
+    const Trip trip = roundTrip(objects);
     // One sample is enough for a webhook to refuse them all.
-    if (!trip.hasReturned() && mayCall_ && samples.size() > 1) {
+    if (!trip.hasReturned() && samples.size() > 1) {
       tryOut(samples.first(samples.size() / 2));
       return tryOut(samples.subspan(samples.size() / 2));
     }
@@ -112,12 +126,6 @@ class Trial {
       return {std::move(*stored), std::move(*returned)};
     } catch (const RemoteError&) {
       return failed;
-    } catch (const Cancelled&) {
-      throwIfStopped(context_.stop);
-      log::warn("{}: its conversion webhook has not converted all samples of {} within {}", crd_.name,
-                version_, formatDuration(kTimeForOneVersion));
-      mayCall_ = false;
-      return {};
     }
   }
 
@@ -130,7 +138,8 @@ class Trial {
   kube::ConversionWebhook webhook_;
   Deadline deadline_{kTimeForOneVersion, context_.stop};
   Json unchanged_;
-  bool mayCall_ = false;
+  std::vector<schema::Sample> batch_;
+  std::size_t batchBytes_ = 0;
   std::vector<schema::TriedAttempt> tried_;
 };
 

@@ -148,6 +148,16 @@ TEST_F(StoppedBehindAWebhook, TakesWritesThoughTheWebhookFailsOnASpecThatIsNoObj
   expectToFinish(webhook.converting(onlyV2(), "/convert"));
 }
 
+TEST_F(StoppedBehindAWebhook, RefusesEveryFieldIfThereIsNoObjectToMakeSamplesFrom) {
+  install({webhook.converting(widgetCrd(), "/same")});
+  setSource({webhook.converting(onlyV2(), "/same")});
+  proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "500"}}}));
+  ASSERT_THAT(apply({"--kubeconfig", throughProxy, "--timeout", "4s"}), exitsWith(2));
+  EXPECT_THAT(webhook.calls(), testing::IsEmpty());
+  EXPECT_THAT(refusalOfNew("{'color': 'navy'}"), isFenced());
+  expectToFinish(webhook.converting(onlyV2(), "/same"));
+}
+
 TEST_F(StoppedBehindAWebhook, RefusesADefaultThatWouldComeBackAsAnotherValue) {
   const auto withDefault = [](bool value) {
     Json properties = json("{'size': {'type': 'integer'}, 'note': {'type': 'string'}}");
