@@ -150,11 +150,15 @@ TEST_F(StoppedBehindAWebhook, TakesWritesThoughTheWebhookFailsOnASpecThatIsNoObj
 
 TEST_F(StoppedBehindAWebhook, RefusesEveryFieldIfThereIsNoObjectToMakeSamplesFrom) {
   install({webhook.converting(widgetCrd(), "/same")});
-  setSource({webhook.converting(onlyV2(), "/same")});
-  proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "500"}}}));
-  ASSERT_THAT(apply({"--kubeconfig", throughProxy, "--timeout", "4s"}), exitsWith(2));
+  stopAt(webhook.converting(onlyV2(), "/same"));
   EXPECT_THAT(webhook.calls(), testing::IsEmpty());
-  EXPECT_THAT(refusalOfNew("{'color': 'navy'}"), isFenced());
+  // A dry run, since the server may use the old schema a moment longer.
+  const kube::Request creation{.method = "PATCH",
+                               .path = pathOf(blue) + "?fieldManager=someone&dryRun=All",
+                               .body = blue.dump(),
+                               .contentType = "application/apply-patch+yaml"};
+  EXPECT_TRUE(
+      eventually([&] { return testing::Value(errorOf([&] { admin.call(creation, {}); }), isFenced()); }));
   expectToFinish(webhook.converting(onlyV2(), "/same"));
 }
 
