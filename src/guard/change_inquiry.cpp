@@ -54,8 +54,8 @@ class ChangeInquiry : public Inquiry {
                 }},
         given_(acceptsIn(review)),
         // A dry run may come from a pull request, which must not be able to collect the objects.
-        withholdsObjects_(review.dryRun && !safety::webhookAddressOf(review.proposed).is_null() &&
-                          safety::webhookAddressOf(review.proposed) != safety::webhookAddressOf(review.live)),
+        withholdsObjects_(review.dryRun && !schema::webhookAddressOf(review.proposed).is_null() &&
+                          schema::webhookAddressOf(review.proposed) != schema::webhookAddressOf(review.live)),
         digest_(sha256Hex(at(review.proposed, "spec").dump())),
         baseline_(upgrade::baselineOf(std::move(review.live),
                                       schema::Crd::outline(review.proposed).storageVersion())),
@@ -131,7 +131,7 @@ class ChangeInquiry : public Inquiry {
   /// warning. Nothing explains taking the bundle away.
   void noteBundle(const Json& proposed) {
     const std::string before = trim(trustedByConversion(baseline_.crd));
-    if (before.empty() || safety::webhookAddressOf(proposed) != safety::webhookAddressOf(baseline_.crd))
+    if (before.empty() || schema::webhookAddressOf(proposed) != schema::webhookAddressOf(baseline_.crd))
       return;
     baseline_.notes.untriedAddress |= trustedByConversion(proposed).empty();
     replacesBundle_ = trustedByConversion(proposed).find(before) == std::string::npos;

@@ -105,7 +105,7 @@ std::string Reader::listNow(const std::string& path, const ListOptions& options,
     response = {};
     onPage(page["items"]);
     continuation = stringAt(page, "metadata", "continue");
-    if (continuation.empty() || options.onlyFirstPage) return stringAt(page, "metadata", "resourceVersion");
+    if (continuation.empty()) return stringAt(page, "metadata", "resourceVersion");
   }
 }
 

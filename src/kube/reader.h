@@ -20,7 +20,6 @@ struct ListOptions {
   std::string labelSelector;
   View view = View::Full;
   std::string fieldSelector;
-  bool onlyFirstPage = false;
 
   bool operator==(const ListOptions&) const = default;
 };

@@ -24,8 +24,9 @@ Json asProved(Json live, const UpgradeNotes& notes) {
 /// A pull request must not be able to collect the objects.
 bool mayCallWebhook(const Policy& policy, const schema::Crd& live, const schema::Crd& proposed,
                     const Terms& terms) {
-  const Json address = webhookAddressOf(proposed.json());
-  return !terms.onlyPreviews || address == webhookAddressOf(live.json()) || address == policy.wiring.address;
+  const Json address = schema::webhookAddressOf(proposed.json());
+  return !terms.onlyPreviews || address == schema::webhookAddressOf(live.json()) ||
+         address == policy.wiring.address;
 }
 
 /// Fetches each page while `onPage` works on the one before.

@@ -6,7 +6,6 @@
 
 #include "core/text.h"
 #include "safety/authorship.h"
-#include "safety/losses.h"
 #include "safety/new_defaults.h"
 #include "schema/diff/cel_rules.h"
 #include "schema/diff/crd_diff.h"
@@ -18,6 +17,33 @@ constexpr std::size_t kObjectsPerCall = 50;
 // A webhook that has refused so many, and converted none, does not know the version yet.
 constexpr std::size_t kRefusalsBeforeGivingUp = 20;
 constexpr int kAttemptsPerObject = 2;
+
+/// The counterpart of a list item: the one with its keys where the order means nothing, else the one in its
+/// place.
+const Json* counterpart(const Json& list, const Json& item, std::size_t index, const schema::Node* node) {
+  if (node == nullptr || (!node->isSet && node->listKeys.empty())) return &list[index];
+  const auto found = node->indexOfItem(list, item);
+  return found ? &list[*found] : nullptr;
+}
+
+/// Fields that only `after` has are no loss.
+void collectLosses(const Json& before, const Json* after, const schema::Node* node, const FieldPath& here,
+                   std::vector<Loss>& losses) {
+  const auto below = [&](const FieldPath::Step& step) {
+    return node == nullptr ? nullptr : node->child(step);
+  };
+  if (after != nullptr && *after == before) return;
+  if (after != nullptr && before.is_object() && after->is_object()) {
+    for (const auto& [key, value] : membersOf(before))
+      collectLosses(value, valueAt(*after, {key}), below(key), here / key, losses);
+  } else if (after != nullptr && before.is_array() && after->is_array() && after->size() == before.size()) {
+    for (std::size_t index = 0; index < before.size(); ++index)
+      collectLosses(before[index], counterpart(*after, before[index], index, node), below(index),
+                    here / index, losses);
+  } else {
+    losses.push_back({here, after == nullptr ? std::nullopt : std::optional(*after)});
+  }
+}
 
 }  // namespace
 
@@ -32,13 +58,6 @@ bool serverConverts(const Context& context, const schema::Crd& crd, const Object
     }
     return true;
   });
-}
-
-Json webhookAddressOf(const Json& crd) {
-  if (stringAt(crd, "spec", "conversion", "strategy") != "Webhook") return nullptr;
-  Json address = at(crd, "spec", "conversion", "webhook", "clientConfig");
-  eraseAt(address, "caBundle");
-  return address.is_null() ? Json::object() : address;
 }
 
 ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live, const schema::Crd& proposed,
@@ -73,8 +92,8 @@ std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::
                                                                   const std::string& rewriteVia) const {
   const bool staysPut = from.name == via.name && via.storage;
   if (!live_.mayHaveStored(from) || !via.served || staysPut) return std::nullopt;
-  const bool newWebhook =
-      notes.untriedAddress || webhookAddressOf(live_.json()) != webhookAddressOf(proposed_.json());
+  const bool newWebhook = notes.untriedAddress || schema::webhookAddressOf(live_.json()) !=
+                                                      schema::webhookAddressOf(proposed_.json());
   const bool versionGoes = std::ranges::any_of(
       live_.versions, [&](const schema::Version& old) { return old.served && !proposed_.serves(old.name); });
   const bool isNew = newWebhook || !live_.serves(via.name) || contains(notes.untried, via.name);

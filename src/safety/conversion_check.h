@@ -100,7 +100,4 @@ bool serverConverts(const Context& context, const schema::Crd& crd, const Object
                     const std::vector<std::string>& versions);
 constexpr const char* kServerCannotCall = "the API server can't call it";
 
-/// Where a CRD's webhook is, without its CA bundle. Null if it has none.
-Json webhookAddressOf(const Json& crd);
-
 }  // namespace crdsync::safety

@@ -102,7 +102,7 @@ std::vector<Finding> OwnWrites::lossesOf(const Step& step, Kind& kind, Verdict& 
   std::vector<Finding> findings;
   if (!step.live || !live.serves(via)) return findings;
   // If the webhook changes too, the CRD's own assessment tries it.
-  if (webhookAddressOf(kind.live) != webhookAddressOf(kind.upcoming->json())) return findings;
+  if (schema::webhookAddressOf(kind.live) != schema::webhookAddressOf(kind.upcoming->json())) return findings;
   std::unique_ptr<Assessor>& assessor = kind.assessors[via];
   if (!assessor)
     assessor = std::make_unique<Assessor>(context_, kind.upcoming->json(), kind.upcoming->json(),

@@ -106,6 +106,13 @@ ObjectId Crd::idOf(const Json& object) const {
   return {group, kind, stringAt(object, "metadata", "namespace"), stringAt(object, "metadata", "name")};
 }
 
+Json webhookAddressOf(const Json& crd) {
+  if (stringAt(crd, "spec", "conversion", "strategy") != "Webhook") return nullptr;
+  Json address = at(crd, "spec", "conversion", "webhook", "clientConfig");
+  eraseAt(address, "caBundle");
+  return address.is_null() ? Json::object() : address;
+}
+
 std::string versionOfObject(const Json& object) {
   const std::string& apiVersion = stringAt(object, "apiVersion");
   return apiVersion.substr(apiVersion.rfind('/') + 1);

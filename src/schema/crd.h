@@ -74,6 +74,9 @@ struct Crd {
   [[nodiscard]] std::string apiVersion(const std::string& version) const { return group + "/" + version; }
 };
 
+/// Where a CRD's webhook is, without its CA bundle. Null if it has none.
+Json webhookAddressOf(const Json& crd);
+
 /// The part of the object's apiVersion after the group.
 std::string versionOfObject(const Json& object);
 

@@ -20,7 +20,7 @@ Json& versionsOf(Json& crd) { return crd["spec"]["versions"]; }
 bool chooseConversion(Form& form, const Json& destination, bool untried) {
   const schema::Crd live = schema::Crd::outline(form.crd);
   if (!schema::Crd::outline(destination).convertsByWebhook) return !live.convertsByWebhook;
-  const bool isNewWebhook = safety::webhookAddressOf(form.crd) != safety::webhookAddressOf(destination);
+  const bool isNewWebhook = schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(destination);
   // A webhook that can't be called does no harm only while no object has to pass through it.
   const std::vector<std::string> onlyStorage = {live.storageVersion()};
   std::vector<std::string> proved = live.servedVersions();
@@ -135,12 +135,13 @@ Form fenced(Form live, const std::vector<FieldPath>& fields) {
   for (Json& version : versionsOf(live.crd)) {
     if (!isTrueAt(version, "served")) continue;
     Json& own = schema::schemaOf(version);
+    if (schema::isReadOnly(own, schema::Fence::WhileRetiring)) continue;
     std::vector<FieldPath> refused = fields;
     const std::string& name = stringAt(version, "name");
     const bool isRevealed = contains(live.notes.revealedVersions, name);
-    // What a webhook keeps of a write is not known yet, and crdsync writes only through the readable version.
-    if (isRevealed && crd.convertsByWebhook && name != crd.readableVersion()) {
-      schema::fenceVersion(own, schema::Fence::WhileRemoving);
+    // No client counts on such a version, and crdsync writes only through the readable one.
+    if (isRevealed && name != crd.readableVersion()) {
+      schema::makeReadOnly(own, schema::Fence::WhileRemoving);
       live.notes.fenced = true;
     } else if (isRevealed && !crd.convertsByWebhook) {
       const Json& storage = schema::schemaNamed(live.crd, crd.storageVersion());

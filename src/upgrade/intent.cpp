@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "schema/edit/switching.h"
 #include "ssa/local_merge.h"
 #include "upgrade/safekeeping.h"
 #include "upgrade/schema_watch.h"
@@ -95,6 +96,9 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
       .isFenced = notes.fenced,
       .isRevealing = notes.reveals(),
       .servesOnTrust = !baseline.notes.untried.empty() && !(found.hold && found.hold->retry == Retry::Soon)};
+  if (migrates)
+    intent.readOnlyVersions = schema::readOnlyVersions(
+        schema::withRetiringVersions(destination, baseline.crd, acceptedPaths(found)));
   return intent;
 }
 
@@ -123,6 +127,9 @@ std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment) {
 std::vector<std::string> describePhases(const Step& step, const Intent& intent) {
   const std::string retired = join(step.retiredVersions(), ", ");
   const std::string storage = step.target.manifest->crd->storageVersion();
+  const std::string readOnly = intent.readOnlyVersions.empty()
+                                   ? ""
+                                   : ", and refuse writes through " + join(intent.readOnlyVersions, ", ");
   const std::map<Phase, std::string> texts = {
       {Phase::UndoingTrial,
        "go back to the storage version that the CRD had before an unfinished test of its conversion webhook"},
@@ -134,7 +141,7 @@ std::vector<std::string> describePhases(const Step& step, const Intent& intent) 
                                   countOf(intent.assessment.excused.size(), "object"))},
       {Phase::StoringDefaults,
        "rewrite the objects, so that they store the current default before it changes"},
-      {Phase::Switching, fmt::format("apply the CRD with {} still in it", retired)},
+      {Phase::Switching, fmt::format("apply the CRD with {} still in it{}", retired, readOnly)},
       {Phase::Migrating,
        fmt::format(
            "migrate: rewrite the stored objects and their managedFields in {}, and trim storedVersions",

@@ -14,6 +14,7 @@ namespace crdsync::upgrade {
 struct Intent {
   safety::Assessment assessment;
   Facts facts;
+  std::vector<std::string> readOnlyVersions;  ///< While the objects are migrated.
 };
 
 /// Judges the step's change against the live objects. Throws RemoteError.

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/encoding.h"
-#include "safety/webhook_fences.h"
 #include "schema/edit/switching.h"
 #include "schema/edit/versions.h"
 #include "upgrade/migration.h"
@@ -120,9 +119,7 @@ void Upgrade::runPhase() {
         applyInterim(form);
       break;
     case Phase::Switching:
-      narrowTo(safety::withWebhookFences(context_, switching(), step_.retiredVersions(),
-                                         acceptedPaths(intent_.assessment)),
-               Role::Retiring, step_.target.manifest->crd->readableVersion());
+      narrowTo(switching(), Role::Retiring, step_.target.manifest->crd->readableVersion());
       break;
     case Phase::Migrating:
       result_.outcome.message = rewriteAndTrim(context_, writer_, editor_.live(context_), isRetired);
@@ -193,7 +190,9 @@ Form Upgrade::baseline() {
 Json Upgrade::proposed() { return contentAfterApply(step_.target, editor_.live(context_), context_.policy); }
 
 Json Upgrade::switching() {
-  return schema::withRetiringVersions(proposed(), baseline().crd, acceptedPaths(intent_.assessment));
+  const Form live = baseline();
+  return schema::withRetiringVersions(proposed(), live.crd, acceptedPaths(intent_.assessment),
+                                      live.notes.revealedVersions);
 }
 
 void Upgrade::judgeAgain(bool withExcuses, bool mayReveal) {
@@ -237,7 +236,7 @@ void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::I
 void Upgrade::mendWebhook() {
   Form form = baseline();
   const Json destination = destinationOf(form.crd, proposed());
-  form.notes.untriedAddress |= safety::webhookAddressOf(form.crd) != safety::webhookAddressOf(destination);
+  form.notes.untriedAddress |= schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(destination);
   form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
   applyInterim(form);
   judgeAgain(true, true);
@@ -246,7 +245,7 @@ void Upgrade::mendWebhook() {
 /// A client may write through a version as soon as it is served, and lose what its webhook loses.
 void Upgrade::saveBeforeServing(const Form& before, const Form& form) {
   const bool servesMore = form.notes.untried != before.notes.untried ||
-                          safety::webhookAddressOf(form.crd) != safety::webhookAddressOf(before.crd);
+                          schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(before.crd);
   const bool isAccepted = letsGo(intent_.assessment);
   if (!servesMore || (!isAccepted && !intent_.facts.webhookUntried)) return;
   const Json destination = destinationOf(before.crd, proposed());
@@ -289,7 +288,7 @@ void Upgrade::expand() {
   if (waits) return;
 
   const std::optional<ObjectId> sample = intent_.assessment.sample;
-  const bool isNewWebhook = safety::webhookAddressOf(before.crd) != safety::webhookAddressOf(form.crd);
+  const bool isNewWebhook = schema::webhookAddressOf(before.crd) != schema::webhookAddressOf(form.crd);
   const bool wasTried =
       !contains(intent_.assessment.findings, nameOf(Rule::ConversionUntried), &Finding::rule);
   intent_.assessment.whyUntried =

@@ -8,6 +8,9 @@ namespace crdsync::test {
 /// crdsync is killed while it retires v1, and clients go on writing through v1 with nobody watching.
 class StoppedMigration : public ChangeTest {
  protected:
+  static constexpr const char* kReadOnly = "this version is being retired and is read-only";
+  static constexpr const char* kOnlyChecked = "crdsync serves this version only to check its objects";
+
   /// An apply that never gets to rewrite an object.
   Command stallingApply(const Json& crd, std::vector<std::string> flags = {}) {
     setSource({crd});
@@ -35,6 +38,10 @@ class StoppedMigration : public ChangeTest {
       errorOf([&] { patch(plain, {{"metadata", {{"labels", {{"try", std::to_string(++attempt)}}}}}}); });
       return stored()["apiVersion"] == group + "/v2";
     }));
+  }
+  /// Waits until the server refuses a write that changes nothing.
+  void awaitReadOnly(const std::string& notice = kReadOnly) {
+    ASSERT_TRUE(eventually([&] { return refusalOf(Json::object()).find(notice) != std::string::npos; }));
   }
   std::string refusalOf(const Json& spec) {
     return errorOf([&] { patch(plain, {{"spec", spec}}); });

@@ -16,25 +16,14 @@ TEST_F(StoppedMigration, RefusesAValueThatTheNewVersionWouldDrop) {
   EXPECT_EQ(stored()["spec"], Json({{"size", 8}}));
 }
 
-TEST_F(StoppedMigration, RefusesAFractionThatTheServerWouldRoundToTheDefault) {
-  start(withProperty("ratio", {{"type", "number"}, {"default", 0}}));
+TEST_F(StoppedMigration, RefusesADefaultThatAClientChoosesAndTheNewVersionWouldDrop) {
+  start(withProperty("color", {{"type", "string"}, {"default", "grey"}}));
   stopAt(onlyV2());
-  awaitSwitch();
-  for (const double ratio : {0.5, -0.5}) EXPECT_THAT(refusalOf({{"ratio", ratio}}), HasSubstr("spec.ratio"));
-  EXPECT_EQ(refusalOf({{"ratio", 0}}), "no error");
+  awaitReadOnly();
+  EXPECT_THAT(refusalOfNew("{'color': 'grey'}"), HasSubstr(kReadOnly));
+  expectToResumeWithoutChangingTheCrd();
   expectToFinish(onlyV2());
-}
-
-TEST_F(StoppedMigration, TakesAPartOfADefaultOnlyWithTheRestOfIt) {
-  Json options = json("{'type': 'object', 'properties': {'name': {'type': 'string'}}}");
-  const Json next = onlyV2({{"size", {{"type", "integer"}}}, {"options", options}});
-  options.merge_patch(json("{'default': {'depth': 7}, 'properties': {'depth': {'type': 'integer'}}}"));
-  plain["spec"]["options"] = {{"name", "a"}};
-  start(withProperty("options", options));
-  stopAt(next);
-  awaitSwitch();
-  EXPECT_THAT(refusalOf(json("{'options': {'depth': 7}}")), HasSubstr("this version is being retired"));
-  EXPECT_EQ(refusalOfNew("{'size': 1}"), "no error");
+  EXPECT_EQ(stored()["spec"], plain["spec"]);
 }
 
 TEST_F(StoppedMigration, TakesTheValueAgainAfterARevert) {
@@ -127,7 +116,7 @@ TEST_F(StoppedMigration, DropsASelectorOfTheOldVersionWhoseFieldBecomesAnObject)
 }
 
 TEST_F(StoppedMigration, StoresAnUndeclaredValueAndThenHoldsForIt) {
-  start(preservingSpec(withProperty("color", {{"type", "string"}, {"default", "grey"}})));
+  start(preservingSpec(widgetCrd()));
   stopAt(onlyV2());
   awaitSwitch();
   ASSERT_EQ(refusalOf({{"shape", "round"}}), "no error");
@@ -144,8 +133,8 @@ TEST_F(StoppedMigration, RefusesSuchAValueInAVersionThatIsServedOnlyToBeChecked)
       {crdWith({unserved(versionOf("v1", false, defaultProperties())), versionOf("v2", true, sizeOnly())})});
   ASSERT_TRUE(eventually([&] { return refusalOf({{"size", 7}}) != "no error"; }));
   stopAt(onlyV2(), {}, "revealedVersions");
-  awaitSwitch();
-  EXPECT_THAT(refusalOf({{"color", "navy"}}), HasSubstr("crdsync is removing this field"));
+  const auto isRefused = testing::AnyOf(HasSubstr(kOnlyChecked), HasSubstr("is being retired"));
+  EXPECT_TRUE(eventually([&] { return testing::Value(refusalOf({{"color", "navy"}}), isRefused); }));
   expectToFinish(onlyV2());
 }
 

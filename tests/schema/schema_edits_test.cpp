@@ -2,7 +2,6 @@
 
 #include "crds.h"
 #include "generator.h"
-#include "safety/sample_fate.h"
 #include "schema/edit/fences.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/edit/switching.h"
@@ -23,20 +22,6 @@ schema::Admission::Result admittedBy(const Json& root, const Json& object) {
   schema::Patterns patterns;
   return schema::Admission(*schema::Crd::parse(crdWithRoot(root), kServer).find("v1"), patterns)
       .admit(object);
-}
-
-/// Whether `root` fills the same value in, be it as a part of a larger default.
-bool isDefault(const Json& root, const Json& object, const FieldPath& location) {
-  for (FieldPath above = location; !above.isRoot(); above = above.parent()) {
-    Json without = object;
-    *valueAt(without, above) = nullptr;  // Unlike leaving it out, this works in maps and lists too.
-    if (schema::schemaAt(root, above).contains("nullable") && !above.lastKey().empty())
-      valueAt(without, above.parent())->erase(std::string(above.lastKey()));
-    const Json filled = admittedBy(root, without).object;
-    const Json* value = valueAt(filled, location);
-    if (value != nullptr && *value == *valueAt(object, location)) return true;
-  }
-  return false;
 }
 
 void expectAcceptedByTheServer(const std::vector<Json>& crds) {
@@ -79,59 +64,37 @@ TEST(SchemaEdits, AWiderSchemaLeavesOldObjectsAsTheyAreAndKeepsTheValuesOfNewOne
 }
 
 /// v1 with the schema `before` retires in favour of v2.
-Json switchingFrom(const Json& before, const Json& after, const std::set<std::string>& accepted = {},
-                   const Json& conversion = {{"strategy", "None"}}) {
+Json switchingFrom(const Json& before, const Json& after, const std::set<std::string>& accepted = {}) {
   Json proposed = crdWithRoot(after);
-  proposed["spec"]["conversion"] = conversion;
   proposed["spec"]["versions"][0]["name"] = "v2";
   Json crd = schema::withRetiringVersions(proposed, crdWithRoot(before), accepted);
   EXPECT_EQ(schema::withRetiringVersions(proposed, crd, accepted), crd) << "a resumed change would differ";
   return crd;
 }
 
-/// The same behind a webhook that changes no field.
-Json switchingByWebhookFrom(const Json& before, const Json& after) {
-  const Json webhook = {{"clientConfig", {{"url", "https://127.0.0.1:1"}}},
-                        {"conversionReviewVersions", Json::array({"v1"})}};
-  Json crd = switchingFrom(before, after, {}, {{"strategy", "Webhook"}, {"webhook", webhook}});
-  Json& retiring = schema::schemaOf(crd["spec"]["versions"][1]);
-  schema::Patterns patterns;
-  const schema::Crd parsed = schema::Crd::parse(crd, kServer);
-  const schema::Admission own(*parsed.find("v1"), patterns);
-  const schema::Admission storage(*parsed.find("v2"), patterns);
-  std::vector<schema::TriedAttempt> tried;
-  schema::forEachSample(
-      own.root(), storage.root(), {widget("w", Json::object())}, [&](schema::Sample sample) {
-        own.addDefaults(sample.object);
-        Json stored = sample.object;
-        storage.coerce(stored);
-        tried.push_back(
-            {sample.attempt, safety::fateOf(sample, {stored, storage.root()}, {stored, own.root()})});
-      });
-  schema::refuseLostAttempts(retiring, tried, {});
-  EXPECT_THAT(schema::withoutRetiringFences(crd).dump(), testing::Not(testing::HasSubstr("being retired")));
-  return crd;
-}
-
-void expectNoValueDropped(bool byWebhook) {
+TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
   Generator generator(setting("CRDSYNC_SEED", 1));
   std::vector<Json> crds;
   std::size_t refused = 0;
   std::size_t kept = 0;
+  std::size_t readOnly = 0;
   for (int round = 0; round < 300 && !testing::Test::HasFailure(); ++round) {
     const Json before = objectWith({{"spec", generator.objectSchema()}});
     const Json after =
         objectWith({{"spec", round % 2 == 0 ? generator.objectSchema()
                                             : generator.edited(before["properties"]["spec"])}});
-    const Json& crd =
-        crds.emplace_back(byWebhook ? switchingByWebhookFrom(before, after) : switchingFrom(before, after));
+    const Json& crd = crds.emplace_back(switchingFrom(before, after));
+    EXPECT_THAT(schema::withoutRetiringFences(crd).dump(), testing::Not(testing::HasSubstr("being retired")));
+    if (!schema::readOnlyVersions(crd).empty()) {
+      ++readOnly;
+      continue;
+    }
     const Json& retiring = schema::schemaNamed(crd, "v1");
     const Json& storage = schema::schemaNamed(crd, "v2");
     SCOPED_TRACE(before.dump() + "\n" + after.dump() + "\n" + retiring.dump() + "\n" + storage.dump());
     for (int count = 0; count < 10; ++count) {
       const auto next = admittedBy(after, widget("w", generator.valueFor(after["properties"]["spec"])));
-      EXPECT_TRUE(byWebhook || !next.failures.empty() || admittedBy(retiring, next.object).losses.empty())
-          << next.object;
+      EXPECT_TRUE(!next.failures.empty() || admittedBy(retiring, next.object).losses.empty()) << next.object;
 
       const Json sent = widget("w", generator.valueFor(before["properties"]["spec"]));
       const auto old = admittedBy(before, sent);
@@ -142,22 +105,61 @@ void expectNoValueDropped(bool byWebhook) {
         continue;
       }
       const auto stored = admittedBy(storage, written.object);
-      for (const schema::Harm& loss : stored.losses) {
-        const Json* value = valueAt(old.object, loss.location);
-        EXPECT_TRUE(value == nullptr || isDefault(before, old.object, loss.location))
+      for (const schema::Harm& loss : stored.losses)
+        EXPECT_EQ(valueAt(old.object, loss.location), nullptr)
             << loss.location.text() << " of " << old.object;
-      }
       if (admittedBy(after, written.object).losses.size() > stored.losses.size()) ++kept;
     }
   }
   EXPECT_GT(refused, 50);
   EXPECT_GT(kept, 10);
+  EXPECT_GT(readOnly, 0);
   expectAcceptedByTheServer(crds);
 }
 
-TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) { expectNoValueDropped(false); }
+TEST(SchemaEdits, ARetiringVersionIsReadOnlyIfItsDefaultWouldBeDropped) {
+  const Json after = objectWith({{"spec", objectWith(json("{'a': {'type': 'string'}}"))}});
+  Json own = after;
+  own["properties"]["spec"]["properties"]["b"] = {{"type", "string"}};
+  EXPECT_THAT(schema::readOnlyVersions(switchingFrom(own, after)), testing::IsEmpty());
+  Json inherited = own;
+  own["properties"]["spec"]["properties"]["b"]["default"] = "x";
+  inherited["properties"]["spec"]["default"] = {{"b", "x"}};
+  for (const Json& before : {own, inherited}) {
+    EXPECT_THAT(schema::readOnlyVersions(switchingFrom(before, after)), testing::ElementsAre("v1"));
+    EXPECT_EQ(schema::schemaNamed(schema::withoutRetiringFences(switchingFrom(before, after)), "v1"), before);
+    EXPECT_THAT(schema::readOnlyVersions(switchingFrom(before, after, {".spec.b"})), testing::IsEmpty());
+  }
+}
 
-TEST(SchemaEdits, NorDoesItBehindAWebhook) { expectNoValueDropped(true); }
+TEST(SchemaEdits, BehindAWebhookARetiringVersionIsReadOnlyUnlessItsWritesConvertAsBefore) {
+  const auto crdOf = [](const char* fields, const char* url = "https://127.0.0.1:1") {
+    Json crd = crdWithRoot(objectWith({{"spec", objectWith(json(fields))}}));
+    crd["spec"]["versions"][0]["name"] = "v2";
+    crd["spec"]["conversion"] = {{"strategy", "Webhook"}, {"webhook", {{"clientConfig", {{"url", url}}}}}};
+    return crd;
+  };
+  const char* same = "{'a': {'type': 'string'}}";
+  Json live = crdOf(same);
+  live["spec"]["versions"].push_back(live["spec"]["versions"][0]);
+  live["spec"]["versions"][1].update({{"name", "v1"}, {"storage", false}});
+  const auto isReadOnly = [&](const Json& proposed, const std::vector<std::string>& revealed = {}) {
+    const Json crd = schema::withRetiringVersions(proposed, live, {}, revealed);
+    EXPECT_EQ(schema::withRetiringVersions(proposed, crd, {}), crd) << "a resumed change would differ";
+    EXPECT_EQ(crd["spec"]["versions"][0], proposed["spec"]["versions"][0]);
+    return !schema::readOnlyVersions(crd).empty();
+  };
+  EXPECT_FALSE(isReadOnly(crdOf(same)));
+  EXPECT_FALSE(isReadOnly(crdOf("{'a': {'type': 'string', 'description': 'A.'}, 'b': {'type': 'string'}}")));
+  EXPECT_TRUE(isReadOnly(crdOf(same), {"v1"}));
+  EXPECT_TRUE(isReadOnly(crdOf(same, "https://127.0.0.1:2")));
+  for (const char* fields : {"{'b': {'type': 'string'}}", "{'a': {'type': 'integer'}}",
+                             "{'a': {'type': 'string', 'default': 'x'}}"})
+    EXPECT_TRUE(isReadOnly(crdOf(fields))) << fields;
+  live["spec"]["versions"][0]["storage"] = false;
+  live["spec"]["versions"][1]["storage"] = true;
+  EXPECT_TRUE(isReadOnly(crdOf(same)));
+}
 
 TEST(SchemaEdits, ARetiringVersionLeavesTheRulesOfTheNewOneAndAcceptedLossesAlone) {
   const Json typed = objectWith({{"spec", objectWith(json("{'a': {'type': 'string', 'default': 'x'}}"))}});

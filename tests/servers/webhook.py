@@ -40,55 +40,10 @@ def prefer_alias(item: Object, upwards: bool) -> None:
         item["spec"]["color"] = item["spec"].pop("alias")
 
 
-def keep_known(item: Object, upwards: bool) -> None:
-    """As a program does that decodes into its own types. It knows no mode "legacy", and fails on a port."""
-    for key in item.keys() - {"apiVersion", "kind", "metadata", "spec"}:
-        del item[key]
-    spec = item["spec"]
-    if "port" in spec:
-        raise ValueError("no port")
-    known = {key: spec[key] for key in ("size", "color", "mode") if spec.get(key) not in (None, "legacy")}
-    item["spec"] = known
-
-
-def simplify(item: Object, upwards: bool) -> None:
-    """Keeps one host, numeric ports and no note. It leaves out what is empty, but always writes a note."""
-    spec = {key: value for key, value in item["spec"].items() if value and key != "note"}
-    if "hosts" in spec:
-        spec["hosts"] = spec["hosts"][:1]
-    if isinstance(spec.get("port"), str):
-        del spec["port"]
-    item["spec"] = spec if upwards else {**spec, "note": "none"}
-
-
-def flatten(item: Object, upwards: bool) -> None:
-    """Loses something of each field but nodes, which it only sorts."""
-    spec = item["spec"]
-    if spec.get("tls") == {}:
-        del spec["tls"]
-    if "ratio" in spec:
-        spec["ratio"] = int(spec["ratio"])
-    if not isinstance(spec.get("extra", {}), dict):
-        del spec["extra"]
-    for port in spec.get("ports", [])[1:]:
-        port["protocol"] = spec["ports"][0].get("protocol")
-    if "nodes" in spec:
-        spec["nodes"] = sorted(set(spec["nodes"]))
-    spec["timeout"] = -1
-
-
-def stamp(item: Object, upwards: bool) -> None:
-    item["spec"]["part"].setdefault("metadata", {})["creationTimestamp"] = None
-
-
 CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "alias": prefer_alias,
     "convert": rename_color,
-    "flatten": flatten,
-    "known": keep_known,
     "same": lambda item, upwards: None,
-    "simplify": simplify,
-    "stamp": stamp,
     "stash": stash_size,
     "merge": merge_fields,
     "scale": lambda item, upwards: item["spec"].update(size=int(item["spec"].get("size", 0) * (10 if upwards else 0.1))),

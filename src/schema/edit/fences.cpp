@@ -18,21 +18,27 @@ const char* noticeOf(Fence kind) {
              ? "(none: crdsync is removing this field)"
              : "(none: this version is being retired, and the new one may not keep this value)";
 }
-constexpr const char* kValueNotice = "(others: this version is being retired)";
 constexpr const char* kNullNotice =
     "(none: this version is being retired, and the new one drops a null here)";
+
+/// The message of the CEL rules that make a version read-only.
+const char* readOnlyNotice(Fence kind) {
+  return kind == Fence::WhileRemoving
+             ? "crdsync serves this version only to check its objects; write through another version"
+             : "this version is being retired and is read-only; write through another version";
+}
+
+bool makesReadOnly(const Json& rule, Fence kind) { return stringAt(rule, "message") == readOnlyNotice(kind); }
 
 bool isFence(const Json& branch, Fence kind) {
   return contains(elementsOf(member(branch, "enum")), noticeOf(kind));
 }
 
-/// Whether the notice is one of the ways to pass the branch, as in the fences that refuse only some values.
-bool offers(const Json& branch, const char* notice) {
-  return std::ranges::any_of(elementsOf(member(branch, "anyOf")), [&](const Json& way) {
-    return contains(elementsOf(member(way, "enum")), notice);
+bool isNullFence(const Json& branch) {
+  return std::ranges::any_of(elementsOf(member(branch, "anyOf")), [](const Json& way) {
+    return contains(elementsOf(member(way, "enum")), kNullNotice);
   });
 }
-bool isNullFence(const Json& branch) { return offers(branch, kNullNotice); }
 
 /// A list that this empties goes too.
 void eraseFrom(Json& schema, const char* keyword, const std::function<bool(const Json&)>& goes) {
@@ -55,16 +61,6 @@ Json admittingOnly(Json allowed, const Json& field) {
 /// The root may have no branches beside a status subresource, and no branch may name a field "metadata".
 bool canBeNamedInABranch(const FieldPath& field) {
   return !field.lastKey().empty() && field.lastKey() != "metadata" && !field.parent().isRoot();
-}
-
-/// A value that a default above writes into the field must pass, but only as a part of that whole default.
-void confineInheritedDefaults(Json& schema, const FieldPath& path) {
-  const Json alone = {{"properties", {{"field", schemaAt(schema, path)}}}};
-  const std::vector<Json> own = defaultsOf(alone, {"field"});
-  if (!canBeNamedInABranch(path) || defaultsOf(schema, path).size() == own.size()) return;
-  Json allowed = own;
-  allowed.push_back(kValueNotice);
-  fenceAllBut(schema, path.parent(), {{"properties", {{path.lastKey(), {{"enum", std::move(allowed)}}}}}});
 }
 
 void addLacking(const Json& root, const Json& storage, const Json& schema, const FieldPath& here,
@@ -124,20 +120,20 @@ bool fence(Json& schema, const FieldPath& path, Fence kind) {
     (*field)["enum"] = allowed;
   Json branch = admittingOnly(std::move(allowed), *field);
   (*field)["allOf"].push_back(std::move(branch));
-  if (kind == Fence::WhileRetiring) confineInheritedDefaults(schema, path);
   return true;
 }
 
-void fenceVersion(Json& schema, Fence kind) {
-  // Beside a status subresource, the root may have neither an enum nor branches.
-  if (!contains(elementsOf(member(schema, "required")), noticeOf(kind)))
-    schema["required"].push_back(noticeOf(kind));
-  // A write of that subresource is checked against the schema of the status alone.
-  const FieldPath status{"status"};
-  if (isTrueAt(schema, kPreserves) && schemaAt(schema, status).is_null() &&
-      !schema.contains("additionalProperties"))
-    schema["properties"]["status"] = anyValue();
-  fence(schema, status, kind);
+void makeReadOnly(Json& schema, Fence kind) {
+  if (isReadOnly(schema, kind)) return;
+  // The first rule meets a new object. Only a rule with oldSelf is never ratcheted, and so also stops a write
+  // that changes nothing, or only the status. Those convert and store the whole object too.
+  for (const char* rule : {"false", "oldSelf.kind == ''"})
+    schema[kCelRules].push_back({{"rule", rule}, {"message", readOnlyNotice(kind)}});
+}
+
+bool isReadOnly(const Json& schema, Fence kind) {
+  return std::ranges::any_of(elementsOf(member(schema, kCelRules)),
+                             [&](const Json& rule) { return makesReadOnly(rule, kind); });
 }
 
 bool fenceNull(Json& schema, const FieldPath& path) {
@@ -162,28 +158,12 @@ bool fenceNull(Json& schema, const FieldPath& path) {
   return true;
 }
 
-bool fenceValue(Json& schema, const FieldPath& path, const Json& value) {
-  return fenceAllBut(schema, path, {{"not", admittingOnly(Json::array({value}), schemaAt(schema, path))}});
-}
-
-bool fenceAllBut(Json& schema, const FieldPath& path, Json passing) {
-  Json* field = partAt(schema, path);
-  if (path.isRoot() || field == nullptr) return false;
-  Json allowed = Json::array({kValueNotice});
-  for (Json& value : defaultsOf(schema, path)) allowed.push_back(std::move(value));
-  const Json branch = {
-      {"anyOf", Json::array({admittingOnly(std::move(allowed), *field), std::move(passing)})}};
-  if (!contains(elementsOf(member(*field, "allOf")), branch)) (*field)["allOf"].push_back(branch);
-  return true;
-}
-
 void removeFences(Json& schema, Fence kind) {
   if (!schema.is_object()) return;
   eraseFrom(schema, "allOf", [&](const Json& branch) {
-    return isFence(branch, kind) ||
-           (kind == Fence::WhileRetiring && (isNullFence(branch) || offers(branch, kValueNotice)));
+    return isFence(branch, kind) || (kind == Fence::WhileRetiring && isNullFence(branch));
   });
-  eraseFrom(schema, "required", [&](const Json& key) { return key == noticeOf(kind); });
+  eraseFrom(schema, kCelRules, [&](const Json& rule) { return makesReadOnly(rule, kind); });
   if (isFence(schema, kind)) schema.erase("enum");
   for (const char* keyword : {"items", "additionalProperties"}) {
     if (schema.contains(keyword)) removeFences(schema[keyword], kind);

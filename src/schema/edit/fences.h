@@ -15,17 +15,13 @@ enum class Fence {
 
 /// False if there is no such field, or if it has a fence that stands for longer.
 bool fence(Json& schema, const FieldPath& path, Fence kind = Fence::WhileRemoving);
-/// Refuses every write that changes an object.
-void fenceVersion(Json& schema, Fence kind);
-void removeFences(Json& schema, Fence kind = Fence::WhileRemoving);
-
-// These refuse only some values of a field, while its version retires. Each returns false if no schema can.
-
-/// None can in a map, in a list, and at the top level.
+/// Refuses only a null, while the version retires. False in a map, in a list and at the top level, where no
+/// schema can.
 bool fenceNull(Json& schema, const FieldPath& path);
-bool fenceValue(Json& schema, const FieldPath& path, const Json& value);
-/// Refuses what does not meet the keywords of `passing`.
-bool fenceAllBut(Json& schema, const FieldPath& path, Json passing);
+/// Fences a whole version, which then refuses to create or update any object.
+void makeReadOnly(Json& schema, Fence kind);
+bool isReadOnly(const Json& schema, Fence kind);
+void removeFences(Json& schema, Fence kind = Fence::WhileRemoving);
 
 /// The values that defaults, its own or those above it, write into the field.
 std::vector<Json> defaultsOf(const Json& schema, const FieldPath& path);

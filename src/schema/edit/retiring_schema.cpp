@@ -119,6 +119,12 @@ void refuseOrStoreNulls(Json& schema, Json& storage, const AcceptedPaths& accept
   guardNulls(schema, storage, {}, accepted);
 }
 
+bool losesADefault(const Json& schema, const Json& storage, const AcceptedPaths& accepted) {
+  return std::ranges::any_of(fieldsLackingIn(storage, schema), [&](const FieldPath& field) {
+    return !accepted.contains(field.text()) && !defaultsOf(schema, field).empty();
+  });
+}
+
 void refuseWhatIsNotStored(Json& schema, const Json& storage, const AcceptedPaths& accepted) {
   takeTypes(schema, storage, {}, accepted);
   for (const FieldPath& field : fieldsLackingIn(storage, schema)) {

@@ -4,6 +4,10 @@
 
 namespace crdsync::schema {
 
+/// Whether a default writes into a field that `storage` lacks. A fence must let that value pass, also when a
+/// client chose it.
+bool losesADefault(const Json& schema, const Json& storage, const AcceptedPaths& accepted);
+
 /// Makes the schema of a retiring version refuse the fields that `storage` lacks, and the types that it has
 /// no room for. The schema must keep the values of `storage` already.
 void refuseWhatIsNotStored(Json& schema, const Json& storage, const AcceptedPaths& accepted);

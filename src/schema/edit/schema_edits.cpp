@@ -10,8 +10,6 @@
 namespace crdsync::schema {
 namespace {
 
-constexpr const char* kCelRules = "x-kubernetes-validations";
-
 /// Null if the schema has no such part.
 template <class Schema>
 Schema* childOf(Schema& schema, const FieldPath::Step& step) {

@@ -11,6 +11,7 @@ namespace crdsync::schema {
 
 constexpr const char* kPreserves = "x-kubernetes-preserve-unknown-fields";
 constexpr const char* kEmbedded = "x-kubernetes-embedded-resource";
+constexpr const char* kCelRules = "x-kubernetes-validations";
 
 /// The paths, as text, whose values may be lost.
 using AcceptedPaths = std::set<std::string>;

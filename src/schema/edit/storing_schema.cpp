@@ -1,7 +1,6 @@
 #include "schema/edit/storing_schema.h"
 
 #include <algorithm>
-#include <functional>
 #include <string>
 #include <variant>
 
@@ -12,7 +11,7 @@ namespace crdsync::schema {
 namespace {
 
 void dropCelRules(Json& schema) {
-  schema.erase("x-kubernetes-validations");
+  schema.erase(kCelRules);
   for (const FieldPath::Any any : {FieldPath::Any::Key, FieldPath::Any::Item}) {
     if (Json* part = partAt(schema, {any})) dropCelRules(*part);
   }
@@ -80,27 +79,20 @@ void unembed(Json& schema, const Json& before, const FieldPath& here, const Acce
   }
 }
 
-/// How a field of the earlier schema is declared again.
-enum class Copy { Whole, WithoutDefault, AsAnyValue };
-
 struct Storing {
+  const std::vector<Json*>& retiring;
   const AcceptedPaths& accepted;
-  /// Whether a field that only the earlier schema declares is declared again. `isUnknown` says that it would
-  /// be kept as an unknown field anyway. As such, it would be judged under another path than its own.
-  std::function<bool(const FieldPath& field, bool isUnknown)> declares;
-  Copy copy = Copy::Whole;
 
-  void keep(Json& schema, const Json& before, const FieldPath& here, bool inheritsUnknown = false) const {
-    if (before.is_null() || schema == before) return;
-    const bool keptUnknown =
-        (inheritsUnknown || isTrueAt(before, kPreserves)) && !accepted.contains(here.text());
-    if (!isScalar(schema)) keepParts(schema, before, here, keptUnknown);
-    // A value of another type than `schema` declares is then stored whole, where it would be emptied.
-    const bool mayPreserve = !isTrueAt(schema, "x-kubernetes-int-or-string");
-    if (keptUnknown && mayPreserve && copy == Copy::AsAnyValue) schema[kPreserves] = true;
+  [[nodiscard]] bool passesUnfenced(const FieldPath& field) const {
+    return !accepted.contains(field.text()) && std::ranges::any_of(retiring, [&](const Json* version) {
+      return keepsUndeclared(*version, field);
+    });
   }
 
-  void keepParts(Json& schema, const Json& before, const FieldPath& here, bool keptUnknown) const {
+  void keep(Json& schema, const Json& before, const FieldPath& here, bool inheritsUnknown = false) const {
+    if (before.is_null() || isScalar(schema) || schema == before) return;
+    const bool keptUnknown =
+        (inheritsUnknown || isTrueAt(before, kPreserves)) && !accepted.contains(here.text());
     static const Json nothing;
     const Json& undeclared = keptUnknown ? anyValue() : nothing;
     if (Json* items = partAt(schema, {FieldPath::Any::Item})) {
@@ -139,11 +131,11 @@ struct Storing {
     }
     if (isTrueAt(schema, kPreserves) || schema.contains("additionalProperties")) return;
     for (const auto& [key, old] : membersOf(member(before, "properties"))) {
-      if (!isPruned(key) || !schemaAt(schema, {key}).is_null() || !declares(here / key, takesUnknown))
-        continue;
-      Json& kept = schema["properties"][key] = copy == Copy::AsAnyValue ? anyValue() : old;
+      if (!isPruned(key) || !schemaAt(schema, {key}).is_null()) continue;
+      // As an unknown field it would be kept too, but judged under another path than its own.
+      if (!takesUnknown && !passesUnfenced(here / key)) continue;
+      Json& kept = schema["properties"][key] = old;
       dropCelRules(kept);  // Their cost was estimated from the limits of the old schema above them.
-      if (copy == Copy::WithoutDefault) kept.erase("default");
     }
     if (takesUnknown) schema[kPreserves] = true;
   }
@@ -155,26 +147,9 @@ void keepForeignMetadata(Json& schema, const Json& oldStorage, const AcceptedPat
   unembed(schema, oldStorage, {}, accepted);
 }
 
-void keepUnknownFields(Json& schema, const Json& oldStorage, const AcceptedPaths& accepted) {
-  const auto declares = [](const FieldPath&, bool isUnknown) { return isUnknown; };
-  // The webhook may give a field another type, or rename it, and then the old default must not come back.
-  Storing{accepted, declares, Copy::AsAnyValue}.keep(schema, oldStorage, {});
-}
-
 void keepWhatPassesUnfenced(Json& schema, const Json& oldStorage, const std::vector<Json*>& retiring,
                             const AcceptedPaths& accepted) {
-  const auto declares = [&](const FieldPath& field, bool isUnknown) {
-    const auto passes = [&](const Json* version) { return keepsUndeclared(*version, field); };
-    return isUnknown || (!accepted.contains(field.text()) && std::ranges::any_of(retiring, passes));
-  };
-  Storing{accepted, declares}.keep(schema, oldStorage, {});
-}
-
-void keepOwnFields(Json& schema, const Json& before, bool wasStored, const AcceptedPaths& accepted) {
-  const auto declares = [&](const FieldPath& field, bool isUnknown) {
-    return isUnknown || !accepted.contains(field.text());
-  };
-  Storing{accepted, declares, wasStored ? Copy::Whole : Copy::WithoutDefault}.keep(schema, before, {});
+  Storing{retiring, accepted}.keep(schema, oldStorage, {});
 }
 
 }  // namespace crdsync::schema
