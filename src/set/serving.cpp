@@ -125,12 +125,13 @@ void waitForCrds(const Context& context, const std::vector<std::string>& names,
 }
 
 void awaitStorageSwitch(const Context& context, const schema::Crd& crd) {
-  if (crd.readableVersion().empty())
-    throw RemoteError("its objects can't be rewritten, since the CRD serves no version", Retry::Never);
+  if (!crd.serves(crd.storageVersion()))
+    throw RemoteError("its objects can't be migrated while the CRD does not serve its storage version",
+                      Retry::Never);
   const std::string hash = kube::storageVersionHash({crd.group, crd.storageVersion()}, crd.kind);
   const TimePoint giveUp = context.clock.now() + kLongestSwitch;
   for (Backoff polling = Backoff::forPolling();; context.clock.sleepFor(polling.next(), context.stop)) {
-    const auto served = context.discovery.load({crd.group, crd.readableVersion()}, context.stop);
+    const auto served = context.discovery.load({crd.group, crd.storageVersion()}, context.stop);
     if (std::ranges::find(served, hash, &kube::ServedKind::storageVersionHash) != served.end()) break;
     if (context.clock.now() > giveUp)
       throw RemoteError("the API server's discovery does not yet show the new storage version", Retry::Soon);

@@ -135,13 +135,12 @@ Form fenced(Form live, const std::vector<FieldPath>& fields) {
   for (Json& version : versionsOf(live.crd)) {
     if (!isTrueAt(version, "served")) continue;
     Json& own = schema::schemaOf(version);
-    if (schema::isReadOnly(own, schema::Fence::WhileRetiring)) continue;
     std::vector<FieldPath> refused = fields;
     const std::string& name = stringAt(version, "name");
     const bool isRevealed = contains(live.notes.revealedVersions, name);
     // No client counts on such a version, and crdsync writes only through the readable one.
     if (isRevealed && name != crd.readableVersion()) {
-      schema::makeReadOnly(own, schema::Fence::WhileRemoving);
+      schema::makeReadOnly(own);
       live.notes.fenced = true;
     } else if (isRevealed && !crd.convertsByWebhook) {
       const Json& storage = schema::schemaNamed(live.crd, crd.storageVersion());

@@ -27,6 +27,15 @@ bool storageNeedsPreparing(const Json& live, const Json& destination) {
            !now.serves(next.readableVersion())));
 }
 
+/// The rewrites are rehearsed under the live CRD, whose webhook must work for that.
+bool replacesABrokenWebhook(const Context& context, const Json& live, const Json& destination,
+                            const std::optional<ObjectId>& sample) {
+  const schema::Crd now = schema::Crd::outline(live);
+  const Json address = schema::webhookAddressOf(destination);
+  return sample && now.convertsByWebhook && !address.is_null() && address != schema::webhookAddressOf(live) &&
+         !safety::serverConverts(context, now, *sample, now.servedVersions());
+}
+
 safety::Assessment assessWatchably(const Context& context, const Json& live, const Json& destination,
                                    safety::Terms terms) {
   const bool needsWatch = !terms.onlyPreviews;
@@ -87,7 +96,9 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
       .held = found.hold.has_value(),
       .webhookUntried = !found.whyUntried.empty(),
       .hidesValues = !found.mayHideValues.empty() || !found.mustBeServed.empty(),
-      .preparesStorage = found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination),
+      .preparesStorage =
+          (found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination)) ||
+          (!retired.empty() && replacesABrokenWebhook(context, baseline.crd, destination, found.sample)),
       .hasExcuses = !found.excused.empty(),
       .readsChangingDefault = found.readsChangingDefault,
       .removesFields = !fieldsToFence(found).empty(),
@@ -96,9 +107,13 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
       .isFenced = notes.fenced,
       .isRevealing = notes.reveals(),
       .servesOnTrust = !baseline.notes.untried.empty() && !(found.hold && found.hold->retry == Retry::Soon)};
-  if (migrates)
-    intent.readOnlyVersions = schema::readOnlyVersions(
-        schema::withRetiringVersions(destination, baseline.crd, acceptedPaths(found)));
+  if (migrates) {
+    const schema::Crd switching =
+        schema::Crd::outline(schema::withRetiringVersions(destination, baseline.crd, acceptedPaths(found)));
+    std::ranges::copy_if(retired, std::back_inserter(intent.unservedEarly), [&](const std::string& version) {
+      return now.serves(version) && !switching.serves(version);
+    });
+  }
   return intent;
 }
 
@@ -127,9 +142,8 @@ std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment) {
 std::vector<std::string> describePhases(const Step& step, const Intent& intent) {
   const std::string retired = join(step.retiredVersions(), ", ");
   const std::string storage = step.target.manifest->crd->storageVersion();
-  const std::string readOnly = intent.readOnlyVersions.empty()
-                                   ? ""
-                                   : ", and refuse writes through " + join(intent.readOnlyVersions, ", ");
+  const std::string early =
+      intent.unservedEarly.empty() ? "" : ", but no longer serve " + join(intent.unservedEarly, ", ");
   const std::map<Phase, std::string> texts = {
       {Phase::UndoingTrial,
        "go back to the storage version that the CRD had before an unfinished test of its conversion webhook"},
@@ -141,7 +155,7 @@ std::vector<std::string> describePhases(const Step& step, const Intent& intent) 
                                   countOf(intent.assessment.excused.size(), "object"))},
       {Phase::StoringDefaults,
        "rewrite the objects, so that they store the current default before it changes"},
-      {Phase::Switching, fmt::format("apply the CRD with {} still in it{}", retired, readOnly)},
+      {Phase::Switching, fmt::format("apply the CRD with {} still in it{}", retired, early)},
       {Phase::Migrating,
        fmt::format(
            "migrate: rewrite the stored objects and their managedFields in {}, and trim storedVersions",

@@ -14,7 +14,8 @@ namespace crdsync::upgrade {
 struct Intent {
   safety::Assessment assessment;
   Facts facts;
-  std::vector<std::string> readOnlyVersions;  ///< While the objects are migrated.
+  std::vector<std::string>
+      unservedEarly;  ///< Retiring versions that are not served while the objects are migrated.
 };
 
 /// Judges the step's change against the live objects. Throws RemoteError.

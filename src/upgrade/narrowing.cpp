@@ -10,7 +10,6 @@
 #include "core/backoff.h"
 #include "core/log.h"
 #include "safety/restore.h"
-#include "schema/edit/switching.h"
 #include "upgrade/safekeeping.h"
 #include "upgrade/watched_assessor.h"
 
@@ -39,10 +38,8 @@ void goBack(const Context& context, kube::Writer& writer, CrdEditor& editor, con
   const Deadline deadline(std::chrono::minutes(1));
   retryTransient(context.clock, deadline.token(),
                  [&] { editor.applyAndSettle(context, live, CrdEditor::Role::Interim); });
-  // A write that such a version shows was made through another version, and is restored through that one.
-  const std::vector<std::string> readOnly = schema::readOnlyVersions(live.crd);
   for (const backup::Entry& write : late) {
-    if (write.stakes.losses.empty() || contains(readOnly, schema::versionOfObject(write.object))) continue;
+    if (write.stakes.losses.empty()) continue;
     retryTransient(context.clock, deadline.token(),
                    [&] { safety::restoreLive(context, writer, crd, write.object, write.stakes.losses); });
     log::warn(

@@ -119,7 +119,7 @@ void Upgrade::runPhase() {
         applyInterim(form);
       break;
     case Phase::Switching:
-      narrowTo(switching(), Role::Retiring, step_.target.manifest->crd->readableVersion());
+      narrowTo(switching(), Role::Retiring, step_.target.manifest->crd->storageVersion());
       break;
     case Phase::Migrating:
       result_.outcome.message = rewriteAndTrim(context_, writer_, editor_.live(context_), isRetired);
@@ -190,9 +190,7 @@ Form Upgrade::baseline() {
 Json Upgrade::proposed() { return contentAfterApply(step_.target, editor_.live(context_), context_.policy); }
 
 Json Upgrade::switching() {
-  const Form live = baseline();
-  return schema::withRetiringVersions(proposed(), live.crd, acceptedPaths(intent_.assessment),
-                                      live.notes.revealedVersions);
+  return schema::withRetiringVersions(proposed(), baseline().crd, acceptedPaths(intent_.assessment));
 }
 
 void Upgrade::judgeAgain(bool withExcuses, bool mayReveal) {

@@ -8,20 +8,21 @@ namespace crdsync::test {
 /// crdsync is killed while it retires v1, and clients go on writing through v1 with nobody watching.
 class StoppedMigration : public ChangeTest {
  protected:
-  static constexpr const char* kReadOnly = "this version is being retired and is read-only";
+  static constexpr const char* kRewrite = "fieldManager=crdsync-migration$";
   static constexpr const char* kOnlyChecked = "crdsync serves this version only to check its objects";
 
-  /// An apply that never gets to rewrite an object.
-  Command stallingApply(const Json& crd, std::vector<std::string> flags = {}) {
+  /// An apply that never gets past the request that matches `stalled`.
+  Command stallingApply(const Json& crd, std::vector<std::string> flags = {},
+                        const char* stalled = kRewrite) {
     setSource({crd});
-    proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "stall"}}}));
+    proxy.setFaults(Json::array({{{"match", stalled}, {"fault", "stall"}}}));
     flags.insert(flags.begin(), {"apply", "-f", source, "--kubeconfig", throughProxy});
     return program(flags);
   }
   void stopAt(const Json& crd, const std::vector<std::string>& flags = {},
-              const std::string& note = "retiring") {
+              const std::string& note = "retiring", const char* stalled = kRewrite) {
     {
-      const Process killed(stallingApply(crd, flags));
+      const Process killed(stallingApply(crd, flags, stalled));
       ASSERT_TRUE(
           eventually([&] { return annotation(crd, "crdsync.io/upgrade").find(note) != std::string::npos; }));
     }
@@ -39,9 +40,14 @@ class StoppedMigration : public ChangeTest {
       return stored()["apiVersion"] == group + "/v2";
     }));
   }
-  /// Waits until the server refuses a write that changes nothing.
-  void awaitReadOnly(const std::string& notice = kReadOnly) {
-    ASSERT_TRUE(eventually([&] { return refusalOf(Json::object()).find(notice) != std::string::npos; }));
+  void awaitUnserved() {
+    ASSERT_TRUE(
+        eventually([&] { return errorOf([&] { admin.get(pathOf(plain), {}); }).ends_with("HTTP 404"); }));
+  }
+  [[nodiscard]] Json plainAsV2() const {
+    Json object = plain;
+    object["apiVersion"] = group + "/v2";
+    return object;
   }
   std::string refusalOf(const Json& spec) {
     return errorOf([&] { patch(plain, {{"spec", spec}}); });
@@ -60,7 +66,7 @@ class StoppedMigration : public ChangeTest {
   }
   void expectToResumeWithoutChangingTheCrd() {
     const Json generation = live(widgetCrd())["metadata"]["generation"];
-    proxy.setFaults(Json::array({{{"match", "fieldManager=crdsync-migration$"}, {"fault", "500"}}}));
+    proxy.setFaults(Json::array({{{"match", kRewrite}, {"fault", "500"}}}));
     EXPECT_THAT(apply({"--kubeconfig", throughProxy, "--timeout", "5s"}), exitsWith(2));
     EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], generation);
   }

@@ -16,14 +16,19 @@ TEST_F(StoppedMigration, RefusesAValueThatTheNewVersionWouldDrop) {
   EXPECT_EQ(stored()["spec"], Json({{"size", 8}}));
 }
 
-TEST_F(StoppedMigration, RefusesADefaultThatAClientChoosesAndTheNewVersionWouldDrop) {
+TEST_F(StoppedMigration, DoesNotServeAVersionWhoseDefaultTheNewVersionWouldDrop) {
   start(withProperty("color", {{"type", "string"}, {"default", "grey"}}));
   stopAt(onlyV2());
-  awaitReadOnly();
-  EXPECT_THAT(refusalOfNew("{'color': 'grey'}"), HasSubstr(kReadOnly));
-  expectToResumeWithoutChangingTheCrd();
+  awaitUnserved();
   expectToFinish(onlyV2());
   EXPECT_EQ(stored()["spec"], plain["spec"]);
+}
+
+TEST_F(StoppedMigration, MigratesToAStorageVersionThatIsNotServed) {
+  start(widgetCrd());
+  expectToFinish(crdWith(
+      {unserved(versionOf("v2", true, defaultProperties())), versionOf("v3", false, defaultProperties())}));
+  EXPECT_EQ(stored()["apiVersion"], group + "/v2");
 }
 
 TEST_F(StoppedMigration, TakesTheValueAgainAfterARevert) {

@@ -72,12 +72,14 @@ Json switchingFrom(const Json& before, const Json& after, const std::set<std::st
   return crd;
 }
 
+bool servesV1(const Json& crd) { return schema::Crd::outline(crd).serves("v1"); }
+
 TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
   Generator generator(setting("CRDSYNC_SEED", 1));
   std::vector<Json> crds;
   std::size_t refused = 0;
   std::size_t kept = 0;
-  std::size_t readOnly = 0;
+  std::size_t unserved = 0;
   for (int round = 0; round < 300 && !testing::Test::HasFailure(); ++round) {
     const Json before = objectWith({{"spec", generator.objectSchema()}});
     const Json after =
@@ -85,8 +87,8 @@ TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
                                             : generator.edited(before["properties"]["spec"])}});
     const Json& crd = crds.emplace_back(switchingFrom(before, after));
     EXPECT_THAT(schema::withoutRetiringFences(crd).dump(), testing::Not(testing::HasSubstr("being retired")));
-    if (!schema::readOnlyVersions(crd).empty()) {
-      ++readOnly;
+    if (!servesV1(crd)) {
+      ++unserved;
       continue;
     }
     const Json& retiring = schema::schemaNamed(crd, "v1");
@@ -113,52 +115,35 @@ TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
   }
   EXPECT_GT(refused, 50);
   EXPECT_GT(kept, 10);
-  EXPECT_GT(readOnly, 0);
+  EXPECT_GT(unserved, 0);
   expectAcceptedByTheServer(crds);
 }
 
-TEST(SchemaEdits, ARetiringVersionIsReadOnlyIfItsDefaultWouldBeDropped) {
+TEST(SchemaEdits, ARetiringVersionIsNotServedIfItsDefaultWouldBeDropped) {
   const Json after = objectWith({{"spec", objectWith(json("{'a': {'type': 'string'}}"))}});
   Json own = after;
   own["properties"]["spec"]["properties"]["b"] = {{"type", "string"}};
-  EXPECT_THAT(schema::readOnlyVersions(switchingFrom(own, after)), testing::IsEmpty());
+  EXPECT_TRUE(servesV1(switchingFrom(own, after)));
   Json inherited = own;
   own["properties"]["spec"]["properties"]["b"]["default"] = "x";
   inherited["properties"]["spec"]["default"] = {{"b", "x"}};
   for (const Json& before : {own, inherited}) {
-    EXPECT_THAT(schema::readOnlyVersions(switchingFrom(before, after)), testing::ElementsAre("v1"));
-    EXPECT_EQ(schema::schemaNamed(schema::withoutRetiringFences(switchingFrom(before, after)), "v1"), before);
-    EXPECT_THAT(schema::readOnlyVersions(switchingFrom(before, after, {".spec.b"})), testing::IsEmpty());
+    EXPECT_FALSE(servesV1(switchingFrom(before, after)));
+    EXPECT_EQ(schema::schemaNamed(switchingFrom(before, after), "v1"), before);
+    EXPECT_TRUE(servesV1(switchingFrom(before, after, {".spec.b"})));
   }
 }
 
-TEST(SchemaEdits, BehindAWebhookARetiringVersionIsReadOnlyUnlessItsWritesConvertAsBefore) {
-  const auto crdOf = [](const char* fields, const char* url = "https://127.0.0.1:1") {
-    Json crd = crdWithRoot(objectWith({{"spec", objectWith(json(fields))}}));
-    crd["spec"]["versions"][0]["name"] = "v2";
-    crd["spec"]["conversion"] = {{"strategy", "Webhook"}, {"webhook", {{"clientConfig", {{"url", url}}}}}};
-    return crd;
-  };
-  const char* same = "{'a': {'type': 'string'}}";
-  Json live = crdOf(same);
-  live["spec"]["versions"].push_back(live["spec"]["versions"][0]);
-  live["spec"]["versions"][1].update({{"name", "v1"}, {"storage", false}});
-  const auto isReadOnly = [&](const Json& proposed, const std::vector<std::string>& revealed = {}) {
-    const Json crd = schema::withRetiringVersions(proposed, live, {}, revealed);
-    EXPECT_EQ(schema::withRetiringVersions(proposed, crd, {}), crd) << "a resumed change would differ";
-    EXPECT_EQ(crd["spec"]["versions"][0], proposed["spec"]["versions"][0]);
-    return !schema::readOnlyVersions(crd).empty();
-  };
-  EXPECT_FALSE(isReadOnly(crdOf(same)));
-  EXPECT_FALSE(isReadOnly(crdOf("{'a': {'type': 'string', 'description': 'A.'}, 'b': {'type': 'string'}}")));
-  EXPECT_TRUE(isReadOnly(crdOf(same), {"v1"}));
-  EXPECT_TRUE(isReadOnly(crdOf(same, "https://127.0.0.1:2")));
-  for (const char* fields : {"{'b': {'type': 'string'}}", "{'a': {'type': 'integer'}}",
-                             "{'a': {'type': 'string', 'default': 'x'}}"})
-    EXPECT_TRUE(isReadOnly(crdOf(fields))) << fields;
-  live["spec"]["versions"][0]["storage"] = false;
-  live["spec"]["versions"][1]["storage"] = true;
-  EXPECT_TRUE(isReadOnly(crdOf(same)));
+TEST(SchemaEdits, ARootWithoutATypeCanBeWidenedToAndMadeReadOnly) {
+  Json untyped = {{schema::kPreserves, true}};
+  Json wide = objectWith({{"spec", objectWith(json("{'a': {'type': 'string'}}"))}});
+  schema::keepValuesOf(wide, untyped);
+  EXPECT_EQ(admittedBy(wide, widget("w", {{"b", 1}})).losses.size(), 0);
+  EXPECT_FALSE(wide.contains("nullable"));
+  schema::makeReadOnly(untyped);
+  expectAcceptedByTheServer({crdWithRoot(wide), crdWithRoot(untyped)});
+  schema::removeFences(untyped);
+  EXPECT_FALSE(untyped.contains(schema::kCelRules));
 }
 
 TEST(SchemaEdits, ARetiringVersionLeavesTheRulesOfTheNewOneAndAcceptedLossesAlone) {

@@ -18,17 +18,12 @@ const char* noticeOf(Fence kind) {
              ? "(none: crdsync is removing this field)"
              : "(none: this version is being retired, and the new one may not keep this value)";
 }
+constexpr const char* kReadOnlyNotice =
+    "crdsync serves this version only to check its objects; write through another version";
 constexpr const char* kNullNotice =
     "(none: this version is being retired, and the new one drops a null here)";
 
-/// The message of the CEL rules that make a version read-only.
-const char* readOnlyNotice(Fence kind) {
-  return kind == Fence::WhileRemoving
-             ? "crdsync serves this version only to check its objects; write through another version"
-             : "this version is being retired and is read-only; write through another version";
-}
-
-bool makesReadOnly(const Json& rule, Fence kind) { return stringAt(rule, "message") == readOnlyNotice(kind); }
+bool makesReadOnly(const Json& rule) { return stringAt(rule, "message") == kReadOnlyNotice; }
 
 bool isFence(const Json& branch, Fence kind) {
   return contains(elementsOf(member(branch, "enum")), noticeOf(kind));
@@ -123,17 +118,13 @@ bool fence(Json& schema, const FieldPath& path, Fence kind) {
   return true;
 }
 
-void makeReadOnly(Json& schema, Fence kind) {
-  if (isReadOnly(schema, kind)) return;
+void makeReadOnly(Json& schema) {
+  if (std::ranges::any_of(elementsOf(member(schema, kCelRules)), makesReadOnly)) return;
+  schema["type"] = "object";  // A root need not say so, unless it has rules.
   // The first rule meets a new object. Only a rule with oldSelf is never ratcheted, and so also stops a write
   // that changes nothing, or only the status. Those convert and store the whole object too.
   for (const char* rule : {"false", "oldSelf.kind == ''"})
-    schema[kCelRules].push_back({{"rule", rule}, {"message", readOnlyNotice(kind)}});
-}
-
-bool isReadOnly(const Json& schema, Fence kind) {
-  return std::ranges::any_of(elementsOf(member(schema, kCelRules)),
-                             [&](const Json& rule) { return makesReadOnly(rule, kind); });
+    schema[kCelRules].push_back({{"rule", rule}, {"message", kReadOnlyNotice}});
 }
 
 bool fenceNull(Json& schema, const FieldPath& path) {
@@ -163,7 +154,7 @@ void removeFences(Json& schema, Fence kind) {
   eraseFrom(schema, "allOf", [&](const Json& branch) {
     return isFence(branch, kind) || (kind == Fence::WhileRetiring && isNullFence(branch));
   });
-  eraseFrom(schema, kCelRules, [&](const Json& rule) { return makesReadOnly(rule, kind); });
+  if (kind == Fence::WhileRemoving) eraseFrom(schema, kCelRules, makesReadOnly);
   if (isFence(schema, kind)) schema.erase("enum");
   for (const char* keyword : {"items", "additionalProperties"}) {
     if (schema.contains(keyword)) removeFences(schema[keyword], kind);

@@ -71,8 +71,9 @@ class Widening {
              const std::vector<std::string>& listKeys = {}) const {
     if (schema == other || admitsAnything(schema)) return false;
     const bool tookType = takeWiderType(schema, other);
-    if (!Types::admittedBy(schema).includes(Types::admittedBy(other)) ||
-        (!isResource && prunesOtherwise(schema, other))) {
+    // A resource is an object, whether or not its schema says so.
+    if (!isResource &&
+        (!Types::admittedBy(schema).includes(Types::admittedBy(other)) || prunesOtherwise(schema, other))) {
       makeAnything(schema);
       return true;
     }
