@@ -389,10 +389,9 @@ void ConversionCheck::addFindings(std::vector<Finding>& findings, const std::str
                         route.refused.summary()});
   }
   const std::string subject = "the conversion webhook could not be tried";
-  const std::string unlistable = !unseenVersions_.empty()
-                                     ? fmt::format("version {} is not served", *unseenVersions_.begin())
-                                 : routes_.empty() ? ""
-                                                   : whyUnlistable;
+  std::string unlistable = routes_.empty() && unseenVersions_.empty() ? "" : whyUnlistable;
+  if (unlistable.empty() && !unseenVersions_.empty())
+    unlistable = fmt::format("version {} is not served", *unseenVersions_.begin());
   if (!unlistable.empty()) {
     findings.push_back({untried, Severity::Breaking, "", "",
                         subject + "; could not list the objects: " + unlistable, Impact::Unlistable});

@@ -66,9 +66,25 @@ Form revealing(Form live, const safety::Assessment& assessment) {
   return fenced(std::move(live), {});
 }
 
+bool isReadOnly(const Form& form, const std::string& version) {
+  // crdsync itself writes through the readable version.
+  return contains(form.notes.revealedVersions, version) &&
+         version != schema::Crd::outline(form.crd).readableVersion();
+}
+
+Form concealingVersions(Form live) {
+  for (Json& version : versionsOf(live.crd)) {
+    if (!contains(live.notes.revealedVersions, stringAt(version, "name"))) continue;
+    version["served"] = false;
+    schema::removeFences(schema::schemaOf(version), schema::Fence::WhileRetiring);
+  }
+  live.notes.revealedVersions.clear();
+  return live;
+}
+
 Form concealing(Form live) {
   if (!live.notes.reveals()) return live;
-  live.crd = withoutServing(std::move(live.crd), std::exchange(live.notes.revealedVersions, {}));
+  live = concealingVersions(std::move(live));
   for (Json& version : versionsOf(live.crd))
     schema::removeOpenFields(schema::schemaOf(version), live.notes.revealedFields[stringAt(version, "name")]);
   live.notes.revealedFields.clear();
@@ -90,7 +106,10 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
   const bool byWebhook = schema::Crd::outline(live.crd).convertsByWebhook;
   if (!assessment.whyUntried.empty() || !assessment.excused.empty()) {
     // Objects will be written under this form, so what it shows may no longer be hidden again unjudged.
-    live.notes.revealedVersions.clear();
+    for (const std::string& version : schema::Crd::outline(destination).servedVersions()) {
+      const bool wasRevealed = std::erase(live.notes.revealedVersions, version) > 0;
+      if (wasRevealed && byWebhook && !assessment.whyUntried.empty()) live.notes.untried.push_back(version);
+    }
     live.notes.revealedFields.clear();
   }
   Json& versions = versionsOf(live.crd);
@@ -118,7 +137,7 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
     }
     schema::dropUntypedSelectors(version);
   }
-  return live;
+  return fenced(std::move(live), {});
 }
 
 Json withSchemasOf(const Json& other, Json crd) {
@@ -137,12 +156,9 @@ Form fenced(Form live, const std::vector<FieldPath>& fields) {
     Json& own = schema::schemaOf(version);
     std::vector<FieldPath> refused = fields;
     const std::string& name = stringAt(version, "name");
-    const bool isRevealed = contains(live.notes.revealedVersions, name);
-    // No client counts on such a version, and crdsync writes only through the readable one.
-    if (isRevealed && name != crd.readableVersion()) {
+    if (isReadOnly(live, name)) {
       schema::makeReadOnly(own);
-      live.notes.fenced = true;
-    } else if (isRevealed && !crd.convertsByWebhook) {
+    } else if (contains(live.notes.revealedVersions, name) && !crd.convertsByWebhook) {
       const Json& storage = schema::schemaNamed(live.crd, crd.storageVersion());
       std::ranges::move(schema::fieldsLackingIn(storage, own), std::back_inserter(refused));
     }

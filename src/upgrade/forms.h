@@ -21,8 +21,12 @@ Form baselineOf(Json live, const std::string& proposedStorage);
 
 /// The live CRD, showing the versions and fields that the assessment could not see.
 Form revealing(Form live, const safety::Assessment& assessment);
+/// Whether the version is revealed and refuses writes, as it does in every form until it is concealed.
+bool isReadOnly(const Form& form, const std::string& version);
 /// The live CRD without what it shows only for that purpose.
 Form concealing(Form live);
+/// The same, but the revealed fields stay.
+Form concealingVersions(Form live);
 
 /// The proposed CRD as its objects meet it: while a stored version is retired, the live webhook still
 /// converts.
@@ -34,7 +38,7 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
 /// `crd` with only the schemas of its versions taken from `other`.
 Json withSchemasOf(const Json& other, Json crd);
 
-/// The live CRD, refusing every value of these fields, and of those that only a revealed version has.
+/// The live CRD, refusing every value of these fields, and writes through a revealed version.
 Form fenced(Form live, const std::vector<FieldPath>& fields);
 
 /// The CRD with these versions not served.

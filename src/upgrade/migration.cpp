@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "core/keys.h"
@@ -126,6 +127,14 @@ Migration planMigration(const Context& context, const std::string& crdName) {
   migration.letsGo = letsGo(assessment);
   std::optional<Outcome> hold = assessment.hold;
   if (!hold && hasOldObjects) hold = rehearseRewrite(context, crd, Rewrite::EveryObject, namesOneOf({}));
+  const auto unserved = std::ranges::find_if(
+      crd.storedVersions, [&](const std::string& version) { return !crd.serves(version); });
+  if (hold && unserved != crd.storedVersions.end() &&
+      contains(hold->findings, Impact::Unlistable, &Finding::impact))
+    hold->message = fmt::format(
+        "objects may be stored in {0}, which is not served, so migrate can't check them. Serve {0}, or run "
+        "`crdsync apply` with a manifest that lacks {0}, which checks and migrates them",
+        *unserved);
   if (hold) {
     outcome = std::move(*hold);
     return migration;

@@ -39,7 +39,8 @@ void goBack(const Context& context, kube::Writer& writer, CrdEditor& editor, con
   retryTransient(context.clock, deadline.token(),
                  [&] { editor.applyAndSettle(context, live, CrdEditor::Role::Interim); });
   for (const backup::Entry& write : late) {
-    if (write.stakes.losses.empty()) continue;
+    // A write that a read-only version shows came through another version, and is restored through that one.
+    if (write.stakes.losses.empty() || isReadOnly(live, schema::versionOfObject(write.object))) continue;
     retryTransient(context.clock, deadline.token(),
                    [&] { safety::restoreLive(context, writer, crd, write.object, write.stakes.losses); });
     log::warn(

@@ -40,7 +40,7 @@ Phase firstFrom(Phase phase, const Facts& facts) {
     if (facts.held && phase >= Phase::Revealing)
       return facts.isFenced || facts.isRevealing || facts.servesOnTrust ? Phase::Withdrawing : Phase::Held;
     if (facts.webhookUntried && phase > Phase::Expanding)
-      return facts.isFenced ? Phase::Withdrawing : Phase::AwaitingWebhook;
+      return facts.isFenced || facts.isRevealing ? Phase::Withdrawing : Phase::AwaitingWebhook;
     if (isNeeded(phase, facts)) return phase;
   }
 }

@@ -95,6 +95,7 @@ void Upgrade::runPhase() {
       break;
     case Phase::MendingWebhook:
       mendWebhook();
+      judgeAgain(true, true);
       break;
     case Phase::Revealing:
       reveal();
@@ -122,8 +123,7 @@ void Upgrade::runPhase() {
       narrowTo(switching(), Role::Retiring, step_.target.manifest->crd->storageVersion());
       break;
     case Phase::Migrating:
-      result_.outcome.message = rewriteAndTrim(context_, writer_, editor_.live(context_), isRetired);
-      editor_.forget();
+      migrate(isRetired);
       break;
     case Phase::Unserving:
       narrowTo(schema::withRetiredVersions(proposed(), baseline().crd), Role::Retiring,
@@ -227,6 +227,10 @@ void Upgrade::reveal() {
   applyInterim(revealing(baseline(), intent_.assessment));
   hasRevealed_ = true;
   judgeAgain(true);
+  // That the webhook is down may show only in the revealed version.
+  if (!intent_.facts.webhookCanBeMended) return;
+  mendWebhook();
+  judgeAgain(true);
 }
 
 void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::Interim); }
@@ -237,7 +241,6 @@ void Upgrade::mendWebhook() {
   form.notes.untriedAddress |= schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(destination);
   form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
   applyInterim(form);
-  judgeAgain(true, true);
 }
 
 /// A client may write through a version as soon as it is served, and lose what its webhook loses.
@@ -334,11 +337,23 @@ void Upgrade::narrowTo(const Json& crd, Role role, const std::string& rewriteVia
   wentBack_ |= intent_.facts.webhookUntried;
 }
 
+void Upgrade::migrate(const IsStale& isRetired) {
+  try {
+    result_.outcome.message = rewriteAndTrim(context_, writer_, editor_.live(context_), isRetired);
+  } catch (const RemoteError& error) {
+    // The next attempt would reveal again.
+    if (!hasRevealed_ || error.retry() == Retry::Soon) throw;
+    throw RemoteError(error.what(), error.retry(), kPauseAfterGoingBack);
+  }
+  editor_.forget();
+}
+
 void Upgrade::withdraw() {
   wentBack_ |= hasRevealed_;
   hasRevealed_ = hasRevealed_ && !intent_.facts.held;
   const bool withdrawsVersions = intent_.facts.held && intent_.facts.servesOnTrust;
-  editor_.applyAndSettle(context_, withdrawsVersions ? withdrawn(baseline()) : baseline(), Role::Interim);
+  editor_.applyAndSettle(context_, withdrawsVersions ? withdrawn(baseline()) : concealingVersions(baseline()),
+                         intent_.facts.held ? Role::Interim : Role::Waiting);
 }
 
 /// Gives the result the outcome that goes with the phase.

@@ -6,6 +6,7 @@
 #include "backup/keeper.h"
 #include "upgrade/crd_editor.h"
 #include "upgrade/intent.h"
+#include "upgrade/rewriter.h"
 
 namespace crdsync::upgrade {
 
@@ -50,6 +51,7 @@ class Upgrade {
   void expand();
   void rehearse();
   void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
+  void migrate(const IsStale& isRetired);
   void withdraw();
   void conclude();
 

@@ -100,8 +100,7 @@ std::optional<WindingUp> planWindingUp(const Context& context, const std::string
                                        const Targets& source) {
   std::optional<Json> live = context.reader.get(kube::Resource::crds().path("", crdName), context.stop);
   if (!live || !needsWindingUp(*live, context.policy.set)) return std::nullopt;
-  Form form = baselineOf(*live, "");
-  form.crd = withoutServing(std::move(form.crd), std::exchange(form.notes.revealedVersions, {}));
+  Form form = concealingVersions(baselineOf(*live, ""));
   // These fields stay, since clients may have written to them. So no later change may hide them unjudged.
   form.notes.revealedFields.clear();
 

@@ -35,6 +35,44 @@ TEST_F(StoppedBehindAWebhook, TriesTheWebhookAgainBeforeItResumes) {
   EXPECT_EQ(stored()["spec"], plain["spec"]);
 }
 
+TEST_F(StoppedBehindAWebhook, DoesNotServeTheOldVersionWhileASecondCommitWaits) {
+  start(webhook.converting(widgetCrd(), "/drop"));
+  stopAt(webhook.converting(onlyV2(defaultProperties()), "/drop"));
+  awaitUnserved();
+  EXPECT_THAT(applying({webhook.converting(onlyV2(defaultProperties()), "/broken")}), exitsWith(0));
+  EXPECT_EQ(annotation(widgetCrd(), "crdsync.io/state"), "Pending");
+  awaitUnserved();
+  expectToFinish(webhook.converting(onlyV2(defaultProperties()), "/same"));
+}
+
+TEST_F(StoppedBehindAWebhook, TakesNoWriteThroughTheOldVersionWhileAThirdOneIsAdded) {
+  start(webhook.converting(widgetCrd(), "/drop"));
+  stopAt(webhook.converting(onlyV2(defaultProperties()), "/drop"));
+  const Json third = webhook.converting(crdWith({versionOf("v3", true, defaultProperties())}), "/drop");
+  stopAt(third, {}, "untried", "/widgets/plain.*dryRun");
+  EXPECT_TRUE(eventually([&] { return testing::Value(refusalOf(Json::object()), HasSubstr(kOnlyChecked)); }));
+  expectToFinish(third);
+}
+
+TEST_F(StoppedBehindAWebhook, ReplacesAWebhookThatBreaksAfterTheLastObjectHasMoved) {
+  const Json next = webhook.converting(onlyV2(defaultProperties()), "/same");
+  start(webhook.converting(widgetCrd(), "/same"));
+  stopAt(next);
+  awaitUnserved();
+  patch(plainAsV2(), {{"spec", {{"size", 8}}}});
+  patch(next, {{"spec", {{"conversion", webhook.converting(next, "/broken")["spec"]["conversion"]}}}});
+  expectToFinish(next);
+  EXPECT_EQ(stored()["spec"], Json({{"size", 8}}));
+}
+
+TEST_F(StoppedBehindAWebhook, IsLeftToApplyByMigrate) {
+  start(webhook.converting(widgetCrd(), "/same"));
+  stopAt(webhook.converting(onlyV2(), "/same"));
+  const auto migration = crdsync({"migrate", crdName});
+  EXPECT_THAT(migration, exitsWith(3));
+  EXPECT_THAT(migration.out, HasSubstr("run `crdsync apply` with a manifest that lacks v1"));
+}
+
 TEST_F(StoppedBehindAWebhook, TakesWritesAgainAfterARevert) {
   start(webhook.converting(widgetCrd(), "/same"));
   stopAt(webhook.converting(onlyV2(), "/same"));

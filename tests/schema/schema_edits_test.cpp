@@ -142,7 +142,7 @@ TEST(SchemaEdits, ARootWithoutATypeCanBeWidenedToAndMadeReadOnly) {
   EXPECT_FALSE(wide.contains("nullable"));
   schema::makeReadOnly(untyped);
   expectAcceptedByTheServer({crdWithRoot(wide), crdWithRoot(untyped)});
-  schema::removeFences(untyped);
+  schema::removeFences(untyped, schema::Fence::WhileRetiring);
   EXPECT_FALSE(untyped.contains(schema::kCelRules));
 }
 

@@ -17,6 +17,7 @@ TEST(UpgradePhases, LeadFromTheFactsToAnEnd) {
       {{.webhookUntried = true, .hasExcuses = true, .retiresVersion = true}, {Expanding, AwaitingWebhook}},
       {{.hidesValues = true, .preparesStorage = true}, {Revealing, Expanding, Finalizing, Done}},
       {{.held = true, .hidesValues = true, .isRevealing = true}, {Withdrawing, Held}},
+      {{.webhookUntried = true, .isRevealing = true}, {Expanding, Withdrawing, AwaitingWebhook}},
       {{.hasExcuses = true, .removesFields = true}, {Expanding, Moving, Fencing, Finalizing, Done}},
       {{.readsChangingDefault = true}, {Rehearsing, StoringDefaults, Finalizing, Done}},
       {{.retiresVersion = true}, {Rehearsing, Unserving, RenamingManagers, Finalizing, Done}},

@@ -154,7 +154,7 @@ void removeFences(Json& schema, Fence kind) {
   eraseFrom(schema, "allOf", [&](const Json& branch) {
     return isFence(branch, kind) || (kind == Fence::WhileRetiring && isNullFence(branch));
   });
-  if (kind == Fence::WhileRemoving) eraseFrom(schema, kCelRules, makesReadOnly);
+  if (kind == Fence::WhileRetiring) eraseFrom(schema, kCelRules, makesReadOnly);
   if (isFence(schema, kind)) schema.erase("enum");
   for (const char* keyword : {"items", "additionalProperties"}) {
     if (schema.contains(keyword)) removeFences(schema[keyword], kind);

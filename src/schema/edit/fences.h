@@ -18,7 +18,7 @@ bool fence(Json& schema, const FieldPath& path, Fence kind = Fence::WhileRemovin
 /// Refuses only a null, while the version retires. False in a map, in a list and at the top level, where no
 /// schema can.
 bool fenceNull(Json& schema, const FieldPath& path);
-/// A fence of the kind WhileRemoving on a whole version, which then refuses to create or update any object.
+/// A fence of the kind WhileRetiring on a whole version, which then refuses to create or update any object.
 void makeReadOnly(Json& schema);
 void removeFences(Json& schema, Fence kind = Fence::WhileRemoving);
 

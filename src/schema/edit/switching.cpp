@@ -39,7 +39,6 @@ Json withRetiringVersions(Json proposed, const Json& live, const AcceptedPaths& 
     const std::string name = stringAt(version, "name");
     if (next.find(name) != nullptr || !now.serves(name)) continue;
     Json& schema = schemaOf(version);
-    removeFences(schema, Fence::WhileRetiring);
     if (prunes && losesADefault(schema, storage, accepted)) continue;
     version["served"] = true;
     // Until its clients have moved on, their writes must not erase what only the new version has.

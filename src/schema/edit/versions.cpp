@@ -1,6 +1,7 @@
 #include "schema/edit/versions.h"
 
 #include "schema/crd.h"
+#include "schema/edit/fences.h"
 #include "schema/edit/schema_edits.h"
 
 namespace crdsync::schema {
@@ -28,6 +29,8 @@ Json withRetiredVersions(Json proposed, const Json& live) {
   for (Json version : at(live, "spec", "versions")) {
     if (kept.find(stringAt(version, "name")) != nullptr) continue;
     version.update({{"storage", false}, {"served", false}});
+    if (!at(version, "schema", "openAPIV3Schema").is_null())
+      removeFences(schemaOf(version), Fence::WhileRetiring);
     proposed["spec"]["versions"].push_back(std::move(version));
   }
   return proposed;
