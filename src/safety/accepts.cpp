@@ -72,21 +72,21 @@ std::string explainHolds(const std::vector<Finding>& findings) {
   return join(reasons, "; ");
 }
 
-std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName) {
+std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName, bool webhookFails) {
   std::vector<std::string> accepts = keysToAccept(findings);
   if (accepts.empty()) return "";
   for (std::string& accept : accepts)
     accept = "--accept " + shellQuote(fmt::format("{}:{}", crdName, accept));
   return fmt::format("{}. {}, or let it through with {}", explainHolds(findings),
-                     std::ranges::any_of(findings, harms)
-                         ? "Fix the objects"
-                         : "Let crdsync list the objects, so that it can check them",
+                     std::ranges::any_of(findings, harms) ? "Fix the objects"
+                     : webhookFails ? "Repair the conversion webhook"
+                                    : "Let crdsync list the objects, so that it can check them",
                      join(accepts, " "));
 }
 
 std::optional<Outcome> holdFor(const std::vector<Finding>& findings, const std::string& crdName,
                                const kube::ApiError* refusal) {
-  const std::string why = holdMessage(findings, crdName);
+  const std::string why = holdMessage(findings, crdName, refusal != nullptr && refusal->conversionFailed());
   if (why.empty()) return std::nullopt;
   Outcome held = Outcome::held(why);
   held.findings = findings;

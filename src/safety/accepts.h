@@ -27,7 +27,8 @@ std::vector<std::string> keysToAccept(const std::vector<Finding>& findings);
 std::string explainHolds(const std::vector<Finding>& findings);
 
 /// Why the findings hold the CRD and how to let it through, or "" if they don't.
-std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName);
+std::string holdMessage(const std::vector<Finding>& findings, const std::string& crdName,
+                        bool webhookFails = false);
 
 /// That hold as an outcome, with the findings. `refusal` is why a list of the objects failed, or null.
 std::optional<Outcome> holdFor(const std::vector<Finding>& findings, const std::string& crdName,

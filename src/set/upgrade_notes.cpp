@@ -24,6 +24,7 @@ UpgradeNotes UpgradeNotes::of(const Json& crd) {
                      .trialFrom = stringAt(annotation(keys::kTrial), "from"),
                      .carried = stringsOf(at(stored, "carried")),
                      .backup = stringAt(stored, "backup")};
+  notes.brokenConversion = at(stored, "brokenConversion");
   for (const auto& [accept, changes] : membersOf(at(stored, "spent")))
     notes.spent[accept] = stringsOf(changes);
   for (const auto& [path, types] : membersOf(at(stored, "dropped"))) notes.dropped[path] = asString(types);
@@ -36,6 +37,7 @@ std::string UpgradeNotes::text() const {
   Json stored;
   if (!untried.empty()) stored["untried"] = untried;
   if (untriedAddress) stored["untriedAddress"] = true;
+  if (!brokenConversion.is_null()) stored["brokenConversion"] = brokenConversion;
   if (fenced) stored["fenced"] = true;
   if (!revealedVersions.empty()) stored["revealedVersions"] = revealedVersions;
   if (!revealedFields.empty()) stored["revealedFields"] = revealedFields;

@@ -13,7 +13,9 @@ struct UpgradeNotes {
   /// Versions that are served, though their webhook has not been shown to keep every value.
   std::vector<std::string> untried;
   bool untriedAddress = false;  ///< The same for every version: the webhook itself is new.
-  bool fenced = false;          ///< The schemas have fences.
+  /// The spec.conversion that an untried webhook has replaced, because no object could be listed with it.
+  Json brokenConversion;
+  bool fenced = false;  ///< The schemas have fences.
   /// Versions that are served, and fields of each version that are declared, only to see what objects store
   /// there.
   std::vector<std::string> revealedVersions;
@@ -31,6 +33,7 @@ struct UpgradeNotes {
   std::string backup;  ///< The one that the unfinished change adds to.
 
   [[nodiscard]] bool reveals() const { return !revealedVersions.empty() || !revealedFields.empty(); }
+  [[nodiscard]] bool servesOnTrust() const { return !untried.empty() || !brokenConversion.is_null(); }
   /// The CRD has fences, or versions or fields that it serves only in order to check something.
   [[nodiscard]] bool isBeingChecked() const {
     return fenced || reveals() || !untried.empty() || !trialFrom.empty();

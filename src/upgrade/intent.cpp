@@ -106,7 +106,7 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
       .retiresStoredVersion = migrates,
       .isFenced = notes.fenced,
       .isRevealing = notes.reveals(),
-      .servesOnTrust = !baseline.notes.untried.empty() && !(found.hold && found.hold->retry == Retry::Soon)};
+      .servesOnTrust = baseline.notes.servesOnTrust() && !(found.hold && found.hold->retry == Retry::Soon)};
   if (migrates) {
     const schema::Crd switching =
         schema::Crd::outline(schema::withRetiringVersions(destination, baseline.crd, acceptedPaths(found)));

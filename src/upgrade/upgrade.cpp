@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -190,7 +191,8 @@ Form Upgrade::baseline() {
 Json Upgrade::proposed() { return contentAfterApply(step_.target, editor_.live(context_), context_.policy); }
 
 Json Upgrade::switching() {
-  return schema::withRetiringVersions(proposed(), baseline().crd, acceptedPaths(intent_.assessment));
+  return schema::withRetiringVersions(proposed(), concealingVersions(baseline()).crd,
+                                      acceptedPaths(intent_.assessment));
 }
 
 void Upgrade::judgeAgain(bool withExcuses, bool mayReveal) {
@@ -220,7 +222,7 @@ void Upgrade::applyInterim(Form form, Role role) {
 void Upgrade::noteScaffolding(const UpgradeNotes& notes) {
   intent_.facts.isFenced = notes.fenced;
   intent_.facts.isRevealing = notes.reveals();
-  intent_.facts.servesOnTrust = !notes.untried.empty();
+  intent_.facts.servesOnTrust = notes.servesOnTrust();
 }
 
 void Upgrade::reveal() {
@@ -238,7 +240,10 @@ void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::I
 void Upgrade::mendWebhook() {
   Form form = baseline();
   const Json destination = destinationOf(form.crd, proposed());
-  form.notes.untriedAddress |= schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(destination);
+  if (schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(destination)) {
+    form.notes.untriedAddress = true;
+    form.notes.brokenConversion = at(form.crd, "spec", "conversion");
+  }
   form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
   applyInterim(form);
 }
@@ -348,12 +353,30 @@ void Upgrade::migrate(const IsStale& isRetired) {
   editor_.forget();
 }
 
+/// A webhook that is down loses nothing, so it comes back if its replacement turns out to lose values.
+Form Upgrade::withoutLossyWebhook(Form form) {
+  Outcome& held = *intent_.assessment.hold;
+  const auto showsLoss = [](const Finding& finding) {
+    return finding.holds() && hasRule(finding, Rule::LostInConversion);
+  };
+  if (form.notes.brokenConversion.is_null() || std::ranges::none_of(held.findings, showsLoss) ||
+      schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(proposed()))
+    return form;
+  form.crd["spec"]["conversion"] = std::exchange(form.notes.brokenConversion, nullptr);
+  held.message += ". The CRD has its previous webhook again, until the next commit or apply";
+  // Each attempt would put that webhook in the way of clients' writes.
+  held.retry = Retry::Never;
+  return form;
+}
+
 void Upgrade::withdraw() {
   wentBack_ |= hasRevealed_;
   hasRevealed_ = hasRevealed_ && !intent_.facts.held;
   const bool withdrawsVersions = intent_.facts.held && intent_.facts.servesOnTrust;
-  editor_.applyAndSettle(context_, withdrawsVersions ? withdrawn(baseline()) : concealingVersions(baseline()),
-                         intent_.facts.held ? Role::Interim : Role::Waiting);
+  editor_.applyAndSettle(
+      context_,
+      withdrawsVersions ? withoutLossyWebhook(withdrawn(baseline())) : concealingVersions(baseline()),
+      intent_.facts.held ? Role::Interim : Role::Waiting);
 }
 
 /// Gives the result the outcome that goes with the phase.

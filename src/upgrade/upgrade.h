@@ -53,6 +53,7 @@ class Upgrade {
   void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
   void migrate(const IsStale& isRetired);
   void withdraw();
+  Form withoutLossyWebhook(Form form);
   void conclude();
 
   void judgeAgain(bool withExcuses, bool mayReveal = false);

@@ -49,7 +49,7 @@ TEST_F(StoppedBehindAWebhook, TakesNoWriteThroughTheOldVersionWhileAThirdOneIsAd
   start(webhook.converting(widgetCrd(), "/drop"));
   stopAt(webhook.converting(onlyV2(defaultProperties()), "/drop"));
   const Json third = webhook.converting(crdWith({versionOf("v3", true, defaultProperties())}), "/drop");
-  stopAt(third, {}, "untried", "/widgets/plain.*dryRun");
+  stopAt(third, {}, "untried", kRehearsal);
   EXPECT_TRUE(eventually([&] { return testing::Value(refusalOf(Json::object()), HasSubstr(kOnlyChecked)); }));
   expectToFinish(third);
 }
@@ -63,6 +63,23 @@ TEST_F(StoppedBehindAWebhook, ReplacesAWebhookThatBreaksAfterTheLastObjectHasMov
   patch(next, {{"spec", {{"conversion", webhook.converting(next, "/broken")["spec"]["conversion"]}}}});
   expectToFinish(next);
   EXPECT_EQ(stored()["spec"], Json({{"size", 8}}));
+}
+
+TEST_F(StoppedBehindAWebhook, PutsABrokenWebhookBackIfItsReplacementLosesAValue) {
+  const auto nextWith = [&](const char* converter) {
+    return webhook.converting(onlyV2(defaultProperties()), converter);
+  };
+  plain["spec"]["color"] = "navy";
+  start(webhook.converting(widgetCrd(), "/same"));
+  stopAt(nextWith("/same"));
+  const Json broken = nextWith("/broken")["spec"]["conversion"];
+  patch(widgetCrd(), {{"spec", {{"conversion", broken}}}});
+  ASSERT_TRUE(eventually([&] { return errorOf([&] { admin.get(pathOf(plainAsV2()), {}); }) != "no error"; }));
+  EXPECT_THAT(applying({nextWith("/broken")}).out, HasSubstr("Repair the conversion webhook"));
+  EXPECT_THAT(holding(applying({nextWith("/drop")})), testing::Contains("lost-in-conversion .spec.color"));
+  EXPECT_EQ(live(widgetCrd())["spec"]["conversion"], broken);
+  expectToFinish(nextWith("/same"));
+  EXPECT_EQ(stored()["spec"], plain["spec"]);
 }
 
 TEST_F(StoppedBehindAWebhook, IsLeftToApplyByMigrate) {
@@ -125,8 +142,7 @@ TEST_F(StoppedBehindAWebhook, RefusesWritesThroughAVersionThatIsServedOnlyToBeCh
   install({withV1(versionOf("v1", false, defaultProperties()))});
   install({withV1(unserved(versionOf("v1", false, defaultProperties())))});
   ASSERT_TRUE(eventually([&] { return refusalOf({{"size", 7}}) != "no error"; }));
-  // The rehearsal comes while the version is revealed.
-  stopAt(webhook.converting(onlyV2(), "/same"), {}, "revealedVersions", "/widgets/plain.*dryRun");
+  stopAt(webhook.converting(onlyV2(), "/same"), {}, "revealedVersions", kRehearsal);
   EXPECT_TRUE(eventually([&] { return testing::Value(refusalOf(Json::object()), HasSubstr(kOnlyChecked)); }));
   EXPECT_THAT(refusalOfNew("{'color': 'navy'}"), HasSubstr(kOnlyChecked));
   expectToFinish(webhook.converting(onlyV2(), "/same"));

@@ -9,6 +9,8 @@ namespace crdsync::test {
 class StoppedMigration : public ChangeTest {
  protected:
   static constexpr const char* kRewrite = "fieldManager=crdsync-migration$";
+  /// It comes while a version is revealed.
+  static constexpr const char* kRehearsal = "/widgets/plain.*dryRun";
   static constexpr const char* kOnlyChecked = "crdsync serves this version only to check its objects";
 
   /// An apply that never gets past the request that matches `stalled`.

@@ -137,9 +137,11 @@ TEST_F(StoppedMigration, RefusesSuchAValueInAVersionThatIsServedOnlyToBeChecked)
   install(
       {crdWith({unserved(versionOf("v1", false, defaultProperties())), versionOf("v2", true, sizeOnly())})});
   ASSERT_TRUE(eventually([&] { return refusalOf({{"size", 7}}) != "no error"; }));
-  stopAt(onlyV2(), {}, "revealedVersions");
-  const auto isRefused = testing::AnyOf(HasSubstr(kOnlyChecked), HasSubstr("is being retired"));
-  EXPECT_TRUE(eventually([&] { return testing::Value(refusalOf({{"color", "navy"}}), isRefused); }));
+  stopAt(onlyV2(), {}, "revealedVersions", kRehearsal);
+  EXPECT_TRUE(
+      eventually([&] { return testing::Value(refusalOf({{"color", "navy"}}), HasSubstr(kOnlyChecked)); }));
+  stopAt(onlyV2());
+  awaitUnserved();
   expectToFinish(onlyV2());
 }
 
