@@ -71,7 +71,7 @@ Forecast forecast(const Context& context, safety::DryRunner& server, const Step&
   ObjectReport report = reportOn(step.id(), manifest.version, manifest.file, outcome);
   if (step.writes && !answer.refusal) {
     if (plan.upgrades.contains(step.id()))
-      report.steps = upgrade::describePhases(step, plan.upgrades.at(step.id()));
+      report.steps = upgrade::describePhases(context.policy, step, plan.upgrades.at(step.id()));
     if (!step.takesOverFrom.empty())
       report.steps.insert(report.steps.begin(), "take over the fields of " + join(step.takesOverFrom, ", "));
   }

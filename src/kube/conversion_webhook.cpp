@@ -35,22 +35,29 @@ bool restoreMetadata(Json& converted, const Json& original, const std::string& a
 
 }  // namespace
 
-std::optional<std::vector<Json>> ConversionWebhook::convert(const std::vector<Json>& objects,
-                                                            const std::string& apiVersion,
-                                                            const std::stop_token& stop) {
+Json ConversionWebhook::reviewOf(const std::vector<Json>& objects, const std::string& apiVersion) const {
   const std::vector<std::string> offered = stringsOf(at(settings_, "conversionReviewVersions"));
   const auto known =
       std::ranges::find_if(offered, [](const std::string& one) { return one == "v1" || one == "v1beta1"; });
   const std::string version = known == offered.end() ? "v1" : *known;
-  const std::string uid = randomHex(16);
-  Json review =
-      post(toJsonText({{"apiVersion", "apiextensions.k8s.io/" + version},
-                       {"kind", "ConversionReview"},
-                       {"request", {{"uid", uid}, {"desiredAPIVersion", apiVersion}, {"objects", objects}}}}),
-           stop);
+  return {{"apiVersion", "apiextensions.k8s.io/" + version},
+          {"kind", "ConversionReview"},
+          {"request", {{"uid", randomHex(16)}, {"desiredAPIVersion", apiVersion}, {"objects", objects}}}};
+}
+
+void ConversionWebhook::greet(const std::string& apiVersion, const std::stop_token& stop) {
+  post(toJsonText(reviewOf({}, apiVersion)), stop);
+}
+
+std::optional<std::vector<Json>> ConversionWebhook::convert(const std::vector<Json>& objects,
+                                                            const std::string& apiVersion,
+                                                            const std::stop_token& stop) {
+  const Json asked = reviewOf(objects, apiVersion);
+  Json review = post(toJsonText(asked), stop);
   const Json& response = at(review, "response");
   if (stringAt(response, "result", "status") != "Success" ||
-      (version == "v1" && stringAt(response, "uid") != uid) ||
+      (stringAt(asked, "apiVersion").ends_with("/v1") &&
+       at(response, "uid") != at(asked, "request", "uid")) ||
       elementsOf(at(response, "convertedObjects")).size() != objects.size())
     return std::nullopt;
   std::vector<Json> converted = std::move(review["response"]["convertedObjects"].get_ref<Json::array_t&>());

@@ -23,7 +23,11 @@ class ConversionWebhook {
   std::optional<std::vector<Json>> convert(const std::vector<Json>& objects, const std::string& apiVersion,
                                            const std::stop_token& stop);
 
+  /// Sends it a review without objects. Throws RemoteError if it can't be called.
+  void greet(const std::string& apiVersion, const std::stop_token& stop);
+
  private:
+  [[nodiscard]] Json reviewOf(const std::vector<Json>& objects, const std::string& apiVersion) const;
   Json post(const std::string& review, const std::stop_token& stop);
   Response send(const std::string& review, const std::stop_token& stop);
 

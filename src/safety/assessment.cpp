@@ -6,7 +6,7 @@
 
 #include "core/log.h"
 #include "safety/accepts.h"
-#include "schema/edit/switching.h"
+#include "schema/edit/versions.h"
 
 namespace crdsync::safety {
 namespace {
@@ -46,9 +46,9 @@ void listOverlapping(const Context& context, const std::string& path,
 Assessor::Assessor(const Context& context, Json live, Json proposed, Terms terms)
     : context_(context),
       terms_(std::move(terms)),
-      live_(schema::Crd::parse(asProved(schema::withoutRetiringFences(std::move(live)), terms_.notes),
+      live_(schema::Crd::parse(asProved(schema::withoutWriteGuards(std::move(live)), terms_.notes),
                                context.reader.serverVersion(context.stop))),
-      proposed_(schema::Crd::parse(schema::withoutRetiringFences(std::move(proposed)),
+      proposed_(schema::Crd::parse(schema::withoutWriteGuards(std::move(proposed)),
                                    context.reader.serverVersion(context.stop))),
       impact_(live_, proposed_, terms_.rewriteVia),
       conversion_(context, live_, proposed_, terms_.notes, terms_.rewriteVia,

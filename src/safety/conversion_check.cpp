@@ -60,6 +60,16 @@ bool serverConverts(const Context& context, const schema::Crd& crd, const Object
   });
 }
 
+std::string whyUnreachable(const Context& context, const schema::Crd& crd) {
+  try {
+    context.reader.conversionWebhook(at(crd.json(), "spec", "conversion", "webhook"))
+        .greet(crd.apiVersion(crd.storageVersion()), context.stop);
+    return "";
+  } catch (const RemoteError& error) {
+    return error.what();
+  }
+}
+
 ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live, const schema::Crd& proposed,
                                  const UpgradeNotes& notes, const std::string& rewriteVia, bool mayCall)
     : context_(context),
@@ -92,8 +102,9 @@ std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::
                                                                   const std::string& rewriteVia) const {
   const bool staysPut = from.name == via.name && via.storage;
   if (!live_.mayHaveStored(from) || !via.served || staysPut) return std::nullopt;
-  const bool newWebhook = notes.untriedAddress || schema::webhookAddressOf(live_.json()) !=
-                                                      schema::webhookAddressOf(proposed_.json());
+  const bool newWebhook =
+      notes.untriedAddress || notes.triesAReplacement() ||
+      schema::webhookAddressOf(live_.json()) != schema::webhookAddressOf(proposed_.json());
   const bool versionGoes = std::ranges::any_of(
       live_.versions, [&](const schema::Version& old) { return old.served && !proposed_.serves(old.name); });
   const bool isNew = newWebhook || !live_.serves(via.name) || contains(notes.untried, via.name);

@@ -37,7 +37,7 @@ std::string UpgradeNotes::text() const {
   Json stored;
   if (!untried.empty()) stored["untried"] = untried;
   if (untriedAddress) stored["untriedAddress"] = true;
-  if (!brokenConversion.is_null()) stored["brokenConversion"] = brokenConversion;
+  if (triesAReplacement()) stored["brokenConversion"] = brokenConversion;
   if (fenced) stored["fenced"] = true;
   if (!revealedVersions.empty()) stored["revealedVersions"] = revealedVersions;
   if (!revealedFields.empty()) stored["revealedFields"] = revealedFields;

@@ -14,6 +14,7 @@ struct UpgradeNotes {
   std::vector<std::string> untried;
   bool untriedAddress = false;  ///< The same for every version: the webhook itself is new.
   /// The spec.conversion that an untried webhook has replaced, because no object could be listed with it.
+  /// The CRD is read-only meanwhile.
   Json brokenConversion;
   bool fenced = false;  ///< The schemas have fences.
   /// Versions that are served, and fields of each version that are declared, only to see what objects store
@@ -33,10 +34,10 @@ struct UpgradeNotes {
   std::string backup;  ///< The one that the unfinished change adds to.
 
   [[nodiscard]] bool reveals() const { return !revealedVersions.empty() || !revealedFields.empty(); }
-  [[nodiscard]] bool servesOnTrust() const { return !untried.empty() || !brokenConversion.is_null(); }
-  /// The CRD has fences, or versions or fields that it serves only in order to check something.
+  [[nodiscard]] bool triesAReplacement() const { return !brokenConversion.is_null(); }
+  /// The CRD has fences, or a version, field or webhook that it has only in order to check something.
   [[nodiscard]] bool isBeingChecked() const {
-    return fenced || reveals() || !untried.empty() || !trialFrom.empty();
+    return fenced || reveals() || !untried.empty() || triesAReplacement() || !trialFrom.empty();
   }
   /// It has something that is to be served only for a while.
   [[nodiscard]] bool hasScaffolding() const { return isBeingChecked() || !retiring.empty(); }

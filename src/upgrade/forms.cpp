@@ -29,6 +29,7 @@ bool chooseConversion(Form& form, const Json& destination, bool untried) {
   if (untried && isNewWebhook && !isIdle) return live.convertsByWebhook;
   form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
   form.notes.untriedAddress = untried && (isNewWebhook || form.notes.untriedAddress);
+  if (!untried) form.notes.brokenConversion = nullptr;
   return true;
 }
 
@@ -67,18 +68,14 @@ Form revealing(Form live, const safety::Assessment& assessment) {
 }
 
 bool isReadOnly(const Form& form, const std::string& version) {
+  if (form.notes.triesAReplacement()) return true;
   // crdsync itself writes through the readable version.
   return contains(form.notes.revealedVersions, version) &&
          version != schema::Crd::outline(form.crd).readableVersion();
 }
 
 Form concealingVersions(Form live) {
-  for (Json& version : versionsOf(live.crd)) {
-    if (!contains(live.notes.revealedVersions, stringAt(version, "name"))) continue;
-    version["served"] = false;
-    schema::removeFences(schema::schemaOf(version), schema::Fence::WhileRetiring);
-  }
-  live.notes.revealedVersions.clear();
+  live.crd = schema::withoutServing(std::move(live.crd), std::exchange(live.notes.revealedVersions, {}));
   return live;
 }
 
@@ -89,6 +86,21 @@ Form concealing(Form live) {
     schema::removeOpenFields(schema::schemaOf(version), live.notes.revealedFields[stringAt(version, "name")]);
   live.notes.revealedFields.clear();
   return live;
+}
+
+Form mended(Form live, const Json& destination) {
+  // An earlier replacement that is still untried must not come back either.
+  if (!live.notes.triesAReplacement() &&
+      schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(destination))
+    live.notes.brokenConversion = at(live.crd, "spec", "conversion");
+  live.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
+  return fenced(std::move(live), {});
+}
+
+Form withoutReplacement(Form live) {
+  if (!live.notes.triesAReplacement()) return live;
+  live.crd["spec"]["conversion"] = std::exchange(live.notes.brokenConversion, nullptr);
+  return fenced(std::move(live), {});
 }
 
 Json destinationOf(const Json& live, Json proposed) {
@@ -156,8 +168,10 @@ Form fenced(Form live, const std::vector<FieldPath>& fields) {
     Json& own = schema::schemaOf(version);
     std::vector<FieldPath> refused = fields;
     const std::string& name = stringAt(version, "name");
+    schema::makeWritable(own);
     if (isReadOnly(live, name)) {
-      schema::makeReadOnly(own);
+      schema::makeReadOnly(own, live.notes.triesAReplacement() ? schema::ReadOnly::WhileTryingTheWebhook
+                                                               : schema::ReadOnly::WhileRevealed);
     } else if (contains(live.notes.revealedVersions, name) && !crd.convertsByWebhook) {
       const Json& storage = schema::schemaNamed(live.crd, crd.storageVersion());
       std::ranges::move(schema::fieldsLackingIn(storage, own), std::back_inserter(refused));
@@ -167,15 +181,8 @@ Form fenced(Form live, const std::vector<FieldPath>& fields) {
   return live;
 }
 
-Json withoutServing(Json crd, const std::vector<std::string>& versions) {
-  for (Json& version : versionsOf(crd)) {
-    if (contains(versions, stringAt(version, "name"))) version["served"] = false;
-  }
-  return crd;
-}
-
 Form withdrawn(Form live) {
-  live.crd = withoutServing(std::move(live.crd), std::exchange(live.notes.untried, {}));
+  live.crd = schema::withoutServing(std::move(live.crd), std::exchange(live.notes.untried, {}));
   return live;
 }
 

@@ -21,12 +21,20 @@ Form baselineOf(Json live, const std::string& proposedStorage);
 
 /// The live CRD, showing the versions and fields that the assessment could not see.
 Form revealing(Form live, const safety::Assessment& assessment);
-/// Whether the version is revealed and refuses writes, as it does in every form until it is concealed.
+/// Whether the version refuses writes, as it does in every form while it is revealed or a replacement is
+/// tried.
 bool isReadOnly(const Form& form, const std::string& version);
 /// The live CRD without what it shows only for that purpose.
 Form concealing(Form live);
 /// The same, but the revealed fields stay.
 Form concealingVersions(Form live);
+
+/// The live CRD, whose webhook is broken, with the destination's. At a new address that is only a replacement
+/// to be tried, so no client can write through it yet.
+Form mended(Form live, const Json& destination);
+/// The live CRD with its broken webhook again, if it has an untried replacement. A broken webhook erases
+/// nothing.
+Form withoutReplacement(Form live);
 
 /// The proposed CRD as its objects meet it: while a stored version is retired, the live webhook still
 /// converts.
@@ -38,11 +46,9 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
 /// `crd` with only the schemas of its versions taken from `other`.
 Json withSchemasOf(const Json& other, Json crd);
 
-/// The live CRD, refusing every value of these fields, and writes through a revealed version.
+/// The live CRD, refusing every value of these fields, and writes through a read-only version.
 Form fenced(Form live, const std::vector<FieldPath>& fields);
 
-/// The CRD with these versions not served.
-Json withoutServing(Json crd, const std::vector<std::string>& versions);
 /// The live CRD without serving the versions that it serves on trust.
 Form withdrawn(Form live);
 

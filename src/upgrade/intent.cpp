@@ -27,12 +27,15 @@ bool storageNeedsPreparing(const Json& live, const Json& destination) {
            !now.serves(next.readableVersion())));
 }
 
-/// The rewrites are rehearsed under the live CRD, whose webhook must work for that.
-bool replacesABrokenWebhook(const Context& context, const Json& live, const Json& destination,
-                            const std::optional<ObjectId>& sample) {
-  const schema::Crd now = schema::Crd::outline(live);
+/// Rewrites are rehearsed under the live CRD. For that it must be writable, and its webhook must work even if
+/// the objects could be listed without it.
+bool rewritesAwaitTheNewWebhook(const Context& context, const Form& live, const Json& destination,
+                                const std::optional<ObjectId>& sample) {
+  if (live.notes.triesAReplacement()) return true;
+  const schema::Crd now = schema::Crd::outline(live.crd);
   const Json address = schema::webhookAddressOf(destination);
-  return sample && now.convertsByWebhook && !address.is_null() && address != schema::webhookAddressOf(live) &&
+  return sample && now.convertsByWebhook && !address.is_null() &&
+         address != schema::webhookAddressOf(live.crd) &&
          !safety::serverConverts(context, now, *sample, now.servedVersions());
 }
 
@@ -57,6 +60,20 @@ safety::Assessment assessWatchably(const Context& context, const Json& live, con
     if (error.lacksPermission()) assessor.couldNotRead(version, error);
     return assessor.conclude();
   }
+}
+
+/// The retiring versions that are not served while the objects are migrated.
+std::vector<std::string> unservedEarly(const Policy& policy, const Step& step, const Intent& intent) {
+  if (!intent.facts.retiresStoredVersion) return {};
+  const Json live = step.liveObject();
+  const Json before = concealing(baselineOf(live, step.target.manifest->crd->storageVersion())).crd;
+  const schema::Crd switching = schema::Crd::outline(schema::withRetiringVersions(
+      contentAfterApply(step.target, live, policy), before, acceptedPaths(intent.assessment)));
+  std::vector<std::string> versions = schema::Crd::outline(before).servedVersions();
+  std::erase_if(versions, [&](const std::string& version) {
+    return switching.serves(version) || !contains(step.retiredVersions(), version);
+  });
+  return versions;
 }
 
 }  // namespace
@@ -96,9 +113,9 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
       .held = found.hold.has_value(),
       .webhookUntried = !found.whyUntried.empty(),
       .hidesValues = !found.mayHideValues.empty() || !found.mustBeServed.empty(),
-      .preparesStorage =
-          (found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination)) ||
-          (!retired.empty() && replacesABrokenWebhook(context, baseline.crd, destination, found.sample)),
+      .preparesStorage = (found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination)) ||
+                         ((!retired.empty() || found.readsChangingDefault) &&
+                          rewritesAwaitTheNewWebhook(context, baseline, destination, found.sample)),
       .hasExcuses = !found.excused.empty(),
       .readsChangingDefault = found.readsChangingDefault,
       .removesFields = !fieldsToFence(found).empty(),
@@ -106,14 +123,8 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
       .retiresStoredVersion = migrates,
       .isFenced = notes.fenced,
       .isRevealing = notes.reveals(),
-      .servesOnTrust = baseline.notes.servesOnTrust() && !(found.hold && found.hold->retry == Retry::Soon)};
-  if (migrates) {
-    const schema::Crd switching =
-        schema::Crd::outline(schema::withRetiringVersions(destination, baseline.crd, acceptedPaths(found)));
-    std::ranges::copy_if(retired, std::back_inserter(intent.unservedEarly), [&](const std::string& version) {
-      return now.serves(version) && !switching.serves(version);
-    });
-  }
+      .servesOnTrust = !baseline.notes.untried.empty() && !(found.hold && found.hold->retry == Retry::Soon),
+      .triesAReplacement = notes.triesAReplacement()};
   return intent;
 }
 
@@ -139,11 +150,11 @@ std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment) {
   return fields;
 }
 
-std::vector<std::string> describePhases(const Step& step, const Intent& intent) {
+std::vector<std::string> describePhases(const Policy& policy, const Step& step, const Intent& intent) {
   const std::string retired = join(step.retiredVersions(), ", ");
   const std::string storage = step.target.manifest->crd->storageVersion();
-  const std::string early =
-      intent.unservedEarly.empty() ? "" : ", but no longer serve " + join(intent.unservedEarly, ", ");
+  const std::string unserved = join(unservedEarly(policy, step, intent), ", ");
+  const std::string early = unserved.empty() ? "" : ", but no longer serve " + unserved;
   const std::map<Phase, std::string> texts = {
       {Phase::UndoingTrial,
        "go back to the storage version that the CRD had before an unfinished test of its conversion webhook"},

@@ -14,8 +14,6 @@ namespace crdsync::upgrade {
 struct Intent {
   safety::Assessment assessment;
   Facts facts;
-  std::vector<std::string>
-      unservedEarly;  ///< Retiring versions that are not served while the objects are migrated.
 };
 
 /// Judges the step's change against the live objects. Throws RemoteError.
@@ -35,6 +33,6 @@ std::set<std::string> acceptedPaths(const safety::Assessment& assessment);
 std::vector<FieldPath> fieldsToFence(const safety::Assessment& assessment);
 
 /// What carrying it out involves besides the write itself, for a diff.
-std::vector<std::string> describePhases(const Step& step, const Intent& intent);
+std::vector<std::string> describePhases(const Policy& policy, const Step& step, const Intent& intent);
 
 }  // namespace crdsync::upgrade

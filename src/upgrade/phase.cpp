@@ -36,11 +36,13 @@ Phase following(Phase phase) { return static_cast<Phase>(static_cast<int>(phase)
 
 /// The first phase that is needed, from `phase` on.
 Phase firstFrom(Phase phase, const Facts& facts) {
+  const bool mustWithdraw = facts.isFenced || facts.isRevealing || facts.triesAReplacement;
   for (;; phase = following(phase)) {
     if (facts.held && phase >= Phase::Revealing)
-      return facts.isFenced || facts.isRevealing || facts.servesOnTrust ? Phase::Withdrawing : Phase::Held;
-    if (facts.webhookUntried && phase > Phase::Expanding)
-      return facts.isFenced || facts.isRevealing ? Phase::Withdrawing : Phase::AwaitingWebhook;
+      return mustWithdraw || facts.servesOnTrust ? Phase::Withdrawing : Phase::Held;
+    // Nothing is served on the trust of a replacement, which is about to go again.
+    if (facts.webhookUntried && phase > (facts.triesAReplacement ? Phase::Revealing : Phase::Expanding))
+      return mustWithdraw ? Phase::Withdrawing : Phase::AwaitingWebhook;
     if (isNeeded(phase, facts)) return phase;
   }
 }

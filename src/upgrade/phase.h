@@ -26,7 +26,8 @@ enum class Phase {
   Finalizing,        ///< Narrows to the manifest.
   Done,
 
-  Withdrawing,  ///< Takes back fences. On a hold, also what is revealed, and the versions served on trust.
+  Withdrawing,  ///< Takes back fences, and a webhook that has replaced a broken one. On a hold, also what is
+                ///< revealed, and the versions served on trust.
   AwaitingWebhook,  ///< An end: the rest follows once the webhook can be called.
   Held,             ///< An end.
 };
@@ -47,6 +48,7 @@ struct Facts {
   bool isFenced = false;
   bool isRevealing = false;
   bool servesOnTrust = false;
+  bool triesAReplacement = false;
 };
 
 Phase first(const Facts& facts);

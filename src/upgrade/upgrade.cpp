@@ -95,8 +95,7 @@ void Upgrade::runPhase() {
       undoTrial();
       break;
     case Phase::MendingWebhook:
-      mendWebhook();
-      judgeAgain(true, true);
+      if (mendWebhook()) judgeAgain(true, true);
       break;
     case Phase::Revealing:
       reveal();
@@ -222,7 +221,8 @@ void Upgrade::applyInterim(Form form, Role role) {
 void Upgrade::noteScaffolding(const UpgradeNotes& notes) {
   intent_.facts.isFenced = notes.fenced;
   intent_.facts.isRevealing = notes.reveals();
-  intent_.facts.servesOnTrust = notes.servesOnTrust();
+  intent_.facts.servesOnTrust = !notes.untried.empty();
+  intent_.facts.triesAReplacement = notes.triesAReplacement();
 }
 
 void Upgrade::reveal() {
@@ -230,27 +230,32 @@ void Upgrade::reveal() {
   hasRevealed_ = true;
   judgeAgain(true);
   // That the webhook is down may show only in the revealed version.
-  if (!intent_.facts.webhookCanBeMended) return;
-  mendWebhook();
-  judgeAgain(true);
+  if (intent_.facts.webhookCanBeMended && mendWebhook()) judgeAgain(true);
 }
 
 void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::Interim); }
 
-void Upgrade::mendWebhook() {
-  Form form = baseline();
-  const Json destination = destinationOf(form.crd, proposed());
-  if (schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(destination)) {
-    form.notes.untriedAddress = true;
-    form.notes.brokenConversion = at(form.crd, "spec", "conversion");
+bool Upgrade::mendWebhook() {
+  const Form live = baseline();
+  const Form form = mended(live, destinationOf(live.crd, proposed()));
+  const bool mayGoUntried = std::ranges::any_of(intent_.assessment.findings, [](const Finding& finding) {
+    return finding.accepted && hasRule(finding, Rule::ConversionUntried);
+  });
+  // A replacement that can't be tried would be taken back, and the next attempt would have to wait.
+  if (form.notes.triesAReplacement() && !mayGoUntried) {
+    if (const std::string why = safety::whyUnreachable(context_, schema::Crd::parse(form.crd));
+        !why.empty()) {
+      intent_.assessment.hold->message += ". The manifest's webhook can't be called either: " + why;
+      return false;
+    }
   }
-  form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
   applyInterim(form);
+  return true;
 }
 
 /// A client may write through a version as soon as it is served, and lose what its webhook loses.
 void Upgrade::saveBeforeServing(const Form& before, const Form& form) {
-  const bool servesMore = form.notes.untried != before.notes.untried ||
+  const bool servesMore = form.notes.untried != before.notes.untried || before.notes.triesAReplacement() ||
                           schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(before.crd);
   const bool isAccepted = letsGo(intent_.assessment);
   if (!servesMore || (!isAccepted && !intent_.facts.webhookUntried)) return;
@@ -353,30 +358,23 @@ void Upgrade::migrate(const IsStale& isRetired) {
   editor_.forget();
 }
 
-/// A webhook that is down loses nothing, so it comes back if its replacement turns out to lose values.
-Form Upgrade::withoutLossyWebhook(Form form) {
-  Outcome& held = *intent_.assessment.hold;
+void Upgrade::withdraw() {
+  const Facts& facts = intent_.facts;
+  const bool faultPasses = facts.held && intent_.assessment.hold->retry == Retry::Soon;
+  restoredWebhook_ = facts.triesAReplacement;
   const auto showsLoss = [](const Finding& finding) {
     return finding.holds() && hasRule(finding, Rule::LostInConversion);
   };
-  if (form.notes.brokenConversion.is_null() || std::ranges::none_of(held.findings, showsLoss) ||
-      schema::webhookAddressOf(form.crd) != schema::webhookAddressOf(proposed()))
-    return form;
-  form.crd["spec"]["conversion"] = std::exchange(form.notes.brokenConversion, nullptr);
-  held.message += ". The CRD has its previous webhook again, until the next commit or apply";
-  // Each attempt would put that webhook in the way of clients' writes.
-  held.retry = Retry::Never;
-  return form;
-}
-
-void Upgrade::withdraw() {
-  wentBack_ |= hasRevealed_;
-  hasRevealed_ = hasRevealed_ && !intent_.facts.held;
-  const bool withdrawsVersions = intent_.facts.held && intent_.facts.servesOnTrust;
-  editor_.applyAndSettle(
-      context_,
-      withdrawsVersions ? withoutLossyWebhook(withdrawn(baseline())) : concealingVersions(baseline()),
-      intent_.facts.held ? Role::Interim : Role::Waiting);
+  // Even a read-only CRD lets a deletion through, so a webhook that is known to lose values does not come
+  // back.
+  if (restoredWebhook_ && facts.held && std::ranges::any_of(intent_.assessment.findings, showsLoss))
+    intent_.assessment.hold->retry = Retry::Never;
+  wentBack_ |= hasRevealed_ || (restoredWebhook_ && !faultPasses);
+  hasRevealed_ = hasRevealed_ && !facts.held;
+  Form form = concealingVersions(baseline());
+  if (facts.held && facts.servesOnTrust) form = withdrawn(std::move(form));
+  editor_.applyAndSettle(context_, withoutReplacement(std::move(form)),
+                         facts.held ? Role::Interim : Role::Waiting);
 }
 
 /// Gives the result the outcome that goes with the phase.
@@ -401,6 +399,7 @@ void Upgrade::conclude() {
   } else if (outcome.state == State::Held && !intent_.facts.held) {
     outcome = {.action = Action::Configured, .findings = intent_.assessment.findings};
   }
+  if (restoredWebhook_) outcome.message += ". The CRD has its previous webhook again";
   if (wentBack_ && isEnd(phase_)) outcome.retryAfter = kPauseAfterGoingBack;
 }
 

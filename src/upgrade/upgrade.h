@@ -46,14 +46,14 @@ class Upgrade {
   void probeBackups();
   void runPhase();
   void undoTrial();
-  void mendWebhook();
+  /// False if it leaves the broken webhook in place.
+  bool mendWebhook();
   void reveal();
   void expand();
   void rehearse();
   void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
   void migrate(const IsStale& isRetired);
   void withdraw();
-  Form withoutLossyWebhook(Form form);
   void conclude();
 
   void judgeAgain(bool withExcuses, bool mayReveal = false);
@@ -83,6 +83,7 @@ class Upgrade {
   bool triedManifest_ = false;
   bool hasRevealed_ = false;
   bool wentBack_ = false;  ///< It applied a form in order to learn something, and then had to take that back.
+  bool restoredWebhook_ = false;
   bool rewriteLetsGo_ = false;
   schema::Crd usable_;
   std::string backupName_;

@@ -10,6 +10,7 @@
 #include "core/rule.h"
 #include "core/text.h"
 #include "safety/accepts.h"
+#include "schema/edit/versions.h"
 #include "set/apply.h"
 #include "ssa/ownership.h"
 
@@ -55,7 +56,7 @@ Outcome tryWebhook(const Context& context, Form& form, const safety::Terms& term
 
 /// A retiring version accepts values that the storage version drops. Ready unless it must stay served.
 Outcome unserveRetiring(const Context& context, Form& form, const safety::Terms& terms) {
-  Json unserving = withoutServing(form.crd, form.notes.retiring);
+  Json unserving = schema::withoutServing(form.crd, form.notes.retiring);
   safety::Assessment assessment;
   if (!hasSameShape(form.crd, unserving)) {
     assessment = safety::assess(context, form.crd, unserving, terms);
@@ -81,6 +82,7 @@ std::string messageOf(const WindingUp& plan) {
   std::string message = "it left the source in the middle of a change, which ";
   message += isWoundUp ? "crdsync winds up" : "can't be wound up yet";
   if (!unserved.empty()) message += ", and it no longer serves " + join(unserved, ", ");
+  if (UpgradeNotes::of(plan.live).triesAReplacement()) message += ", and it has its previous webhook again";
   if (!plan.outcome.message.empty()) message += ": " + plan.outcome.message;
   if (isWoundUp) message += ". To finish the change, apply the CRD's manifest again";
   return abridge(message, kMessageBytes);
@@ -100,7 +102,7 @@ std::optional<WindingUp> planWindingUp(const Context& context, const std::string
                                        const Targets& source) {
   std::optional<Json> live = context.reader.get(kube::Resource::crds().path("", crdName), context.stop);
   if (!live || !needsWindingUp(*live, context.policy.set)) return std::nullopt;
-  Form form = concealingVersions(baselineOf(*live, ""));
+  Form form = withoutReplacement(concealingVersions(baselineOf(*live, "")));
   // These fields stay, since clients may have written to them. So no later change may hide them unjudged.
   form.notes.revealedFields.clear();
 
@@ -127,6 +129,8 @@ void windUp(const Context& context, kube::Writer& writer, const WindingUp& plan)
   body["metadata"].update(
       {{"name", at(metadata, "name")}, {"resourceVersion", at(metadata, "resourceVersion")}});
   body["spec"]["versions"] = at(form.crd, "spec", "versions");
+  if (at(form.crd, "spec", "conversion") != at(live, "spec", "conversion"))
+    body["spec"]["conversion"] = at(form.crd, "spec", "conversion");
   Json& annotations = body["metadata"]["annotations"];
   const bool staysHeld = outcome.state == State::Held && form.notes.hasScaffolding();
   annotations[keys::kState] = toString(staysHeld ? State::Held : State::Pending);

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "stopped_migration.h"
 #include "support/webhook_server.h"
 
@@ -82,6 +84,20 @@ TEST_F(StoppedBehindAWebhook, PutsABrokenWebhookBackIfItsReplacementLosesAValue)
   EXPECT_EQ(stored()["spec"], plain["spec"]);
 }
 
+TEST_F(StoppedBehindAWebhook, IsNotSoonResumedByAnAgentThatHasFailedAtIt) {
+  start(webhook.converting(widgetCrd(), "/same"));
+  stopAt(webhook.converting(onlyV2(), "/same"));
+  proxy.setFaults(Json::array({{{"match", kRewrite}, {"fault", "403"}}}));
+  const Agent agent(program({"run", "-f", source, "--interval", "100ms", "--kubeconfig", throughProxy}));
+  ASSERT_TRUE(eventually([&] { return agent.metric("crdsync_pass_duration_seconds_count") >= 1; }));
+  ASSERT_TRUE(contains(proxy.seen("crdsync-migration"), std::string("403"), &ApiProxy::Seen::fault));
+  const Json generation = live(widgetCrd())["metadata"]["generation"];
+  // Any other failure is retried within a second or two.
+  std::this_thread::sleep_for(std::chrono::seconds(6));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], generation);
+  EXPECT_THAT(servedVersions(), testing::ElementsAre("v2"));
+}
+
 TEST_F(StoppedBehindAWebhook, IsLeftToApplyByMigrate) {
   start(webhook.converting(widgetCrd(), "/same"));
   stopAt(webhook.converting(onlyV2(), "/same"));
@@ -97,17 +113,6 @@ TEST_F(StoppedBehindAWebhook, TakesWritesAgainAfterARevert) {
   expectToFinish(webhook.converting(widgetCrd(), "/same"));
   EXPECT_TRUE(eventually([&] { return refusalOf({{"color", "navy"}}) == "no error"; }));
   EXPECT_EQ(stored()["spec"]["color"], "navy");
-}
-
-TEST_F(StoppedBehindAWebhook, ReplacesABrokenWebhookAndRetiresAVersionInOneCommit) {
-  start(webhook.converting(widgetCrd(), "/same"));
-  const Json both =
-      crdWith({versionOf("v1", false, defaultProperties()), versionOf("v2", true, defaultProperties())});
-  install({webhook.converting(both, "/same")});
-  patch(both, {{"spec", {{"conversion", webhook.converting(both, "/broken")["spec"]["conversion"]}}}});
-  ASSERT_TRUE(eventually([&] { return errorOf([&] { admin.get(pathOf(plainAsV2()), {}); }) != "no error"; }));
-  expectToFinish(webhook.converting(onlyV2(defaultProperties()), "/same"));
-  EXPECT_EQ(stored()["spec"], plain["spec"]);
 }
 
 TEST_F(StoppedBehindAWebhook, MigratesThoughTheNewCrdServesNoVersion) {

@@ -86,7 +86,7 @@ TEST(SchemaEdits, ARetiringVersionTakesNoValueThatTheStorageVersionDrops) {
         objectWith({{"spec", round % 2 == 0 ? generator.objectSchema()
                                             : generator.edited(before["properties"]["spec"])}});
     const Json& crd = crds.emplace_back(switchingFrom(before, after));
-    EXPECT_THAT(schema::withoutRetiringFences(crd).dump(), testing::Not(testing::HasSubstr("being retired")));
+    EXPECT_THAT(schema::withoutWriteGuards(crd).dump(), testing::Not(testing::HasSubstr("being retired")));
     if (!servesV1(crd)) {
       ++unserved;
       continue;
@@ -140,9 +140,9 @@ TEST(SchemaEdits, ARootWithoutATypeCanBeWidenedToAndMadeReadOnly) {
   schema::keepValuesOf(wide, untyped);
   EXPECT_EQ(admittedBy(wide, widget("w", {{"b", 1}})).losses.size(), 0);
   EXPECT_FALSE(wide.contains("nullable"));
-  schema::makeReadOnly(untyped);
+  schema::makeReadOnly(untyped, schema::ReadOnly::WhileRevealed);
   expectAcceptedByTheServer({crdWithRoot(wide), crdWithRoot(untyped)});
-  schema::removeFences(untyped, schema::Fence::WhileRetiring);
+  schema::makeWritable(untyped);
   EXPECT_FALSE(untyped.contains(schema::kCelRules));
 }
 

@@ -3,6 +3,7 @@
 
 /convert   converts between v1, which has spec.color, and v2, which has spec.colour. It refuses "plaid".
 /NAME      converts as CONVERTERS says. Any other name refuses every object.
+/NAME/mute does the same for the API server, but fails when crdsync sends it an object.
 /gardener  refuses to delete what lacks Gardener's confirmation.
 
 Each request's path and User-Agent are printed.
@@ -56,7 +57,7 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
 
 
 def respond(path: str, request: Object) -> Object:
-    name = path.removeprefix("/").split("?")[0]
+    name = path.removeprefix("/").split("?")[0].removesuffix("/mute")
     if name != "gardener":
         objects = request["objects"]
         if name not in CONVERTERS or any(item.get("spec", {}).get("color") == "plaid" for item in objects):
@@ -79,6 +80,8 @@ class Handler(BaseHTTPRequestHandler):
         request = review.pop("request")
         sys.stdout.write(f"{self.path} {self.headers['User-Agent']}\n")
         sys.stdout.flush()
+        if self.path.endswith("/mute") and request["objects"] and "crdsync/" in self.headers["User-Agent"]:
+            return self.send_error(500)
         review["response"] = {"uid": request["uid"], **respond(self.path, request)}
         body = json.dumps(review).encode()
         self.send_response(200)

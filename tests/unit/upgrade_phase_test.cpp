@@ -18,6 +18,8 @@ TEST(UpgradePhases, LeadFromTheFactsToAnEnd) {
       {{.hidesValues = true, .preparesStorage = true}, {Revealing, Expanding, Finalizing, Done}},
       {{.held = true, .hidesValues = true, .isRevealing = true}, {Withdrawing, Held}},
       {{.webhookUntried = true, .isRevealing = true}, {Expanding, Withdrawing, AwaitingWebhook}},
+      {{.held = true, .triesAReplacement = true}, {Withdrawing, Held}},
+      {{.webhookUntried = true, .triesAReplacement = true}, {Withdrawing, AwaitingWebhook}},
       {{.hasExcuses = true, .removesFields = true}, {Expanding, Moving, Fencing, Finalizing, Done}},
       {{.readsChangingDefault = true}, {Rehearsing, StoringDefaults, Finalizing, Done}},
       {{.retiresVersion = true}, {Rehearsing, Unserving, RenamingManagers, Finalizing, Done}},

@@ -18,12 +18,18 @@ const char* noticeOf(Fence kind) {
              ? "(none: crdsync is removing this field)"
              : "(none: this version is being retired, and the new one may not keep this value)";
 }
-constexpr const char* kReadOnlyNotice =
-    "crdsync serves this version only to check its objects; write through another version";
+const char* noticeOf(ReadOnly why) {
+  return why == ReadOnly::WhileRevealed
+             ? "crdsync serves this version only to check its objects; write through another version"
+             : "this CRD is read-only until crdsync has tried its new conversion webhook";
+}
 constexpr const char* kNullNotice =
     "(none: this version is being retired, and the new one drops a null here)";
 
-bool makesReadOnly(const Json& rule) { return stringAt(rule, "message") == kReadOnlyNotice; }
+bool makesReadOnly(const Json& rule) {
+  const std::string& message = stringAt(rule, "message");
+  return message == noticeOf(ReadOnly::WhileRevealed) || message == noticeOf(ReadOnly::WhileTryingTheWebhook);
+}
 
 bool isFence(const Json& branch, Fence kind) {
   return contains(elementsOf(member(branch, "enum")), noticeOf(kind));
@@ -118,13 +124,15 @@ bool fence(Json& schema, const FieldPath& path, Fence kind) {
   return true;
 }
 
-void makeReadOnly(Json& schema) {
-  if (std::ranges::any_of(elementsOf(member(schema, kCelRules)), makesReadOnly)) return;
+void makeWritable(Json& schema) { eraseFrom(schema, kCelRules, makesReadOnly); }
+
+void makeReadOnly(Json& schema, ReadOnly why) {
+  makeWritable(schema);
   schema["type"] = "object";  // A root need not say so, unless it has rules.
   // The first rule meets a new object. Only a rule with oldSelf is never ratcheted, and so also stops a write
   // that changes nothing, or only the status. Those convert and store the whole object too.
   for (const char* rule : {"false", "oldSelf.kind == ''"})
-    schema[kCelRules].push_back({{"rule", rule}, {"message", kReadOnlyNotice}});
+    schema[kCelRules].push_back({{"rule", rule}, {"message", noticeOf(why)}});
 }
 
 bool fenceNull(Json& schema, const FieldPath& path) {
@@ -154,7 +162,6 @@ void removeFences(Json& schema, Fence kind) {
   eraseFrom(schema, "allOf", [&](const Json& branch) {
     return isFence(branch, kind) || (kind == Fence::WhileRetiring && isNullFence(branch));
   });
-  if (kind == Fence::WhileRetiring) eraseFrom(schema, kCelRules, makesReadOnly);
   if (isFence(schema, kind)) schema.erase("enum");
   for (const char* keyword : {"items", "additionalProperties"}) {
     if (schema.contains(keyword)) removeFences(schema[keyword], kind);

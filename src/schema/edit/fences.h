@@ -18,9 +18,13 @@ bool fence(Json& schema, const FieldPath& path, Fence kind = Fence::WhileRemovin
 /// Refuses only a null, while the version retires. False in a map, in a list and at the top level, where no
 /// schema can.
 bool fenceNull(Json& schema, const FieldPath& path);
-/// A fence of the kind WhileRetiring on a whole version, which then refuses to create or update any object.
-void makeReadOnly(Json& schema);
 void removeFences(Json& schema, Fence kind = Fence::WhileRemoving);
+
+enum class ReadOnly { WhileRevealed, WhileTryingTheWebhook };
+
+/// Makes a version refuse to create or update any object, and tell the client why.
+void makeReadOnly(Json& schema, ReadOnly why);
+void makeWritable(Json& schema);
 
 /// The values that defaults, its own or those above it, write into the field.
 std::vector<Json> defaultsOf(const Json& schema, const FieldPath& path);

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "schema/crd.h"
-#include "schema/edit/fences.h"
 #include "schema/edit/retiring_schema.h"
 #include "schema/edit/schema_edits.h"
 #include "schema/edit/storing_schema.h"
@@ -52,14 +51,6 @@ Json withRetiringVersions(Json proposed, const Json& live, const AcceptedPaths& 
   for (Json* schema : retiring) refuseOrStoreNulls(*schema, storage, accepted);
   keepWhatPassesUnfenced(storage, oldStorage, retiring, accepted);
   schemaOf(storageVersion) = std::move(storage);
-  return crd;
-}
-
-Json withoutRetiringFences(Json crd) {
-  for (Json& version : crd["spec"]["versions"]) {
-    if (!at(version, "schema", "openAPIV3Schema").is_null())
-      removeFences(schemaOf(version), Fence::WhileRetiring);
-  }
   return crd;
 }
 

@@ -9,7 +9,4 @@ namespace crdsync::schema {
 /// through it is either refused or stored.
 Json withRetiringVersions(Json proposed, const Json& live, const AcceptedPaths& accepted);
 
-/// A CRD as it is judged. Those fences refuse writes on purpose, through a version that is about to go.
-Json withoutRetiringFences(Json crd);
-
 }  // namespace crdsync::schema

@@ -5,6 +5,32 @@
 #include "schema/edit/schema_edits.h"
 
 namespace crdsync::schema {
+namespace {
+
+void removeWriteGuards(Json& version) {
+  if (at(version, "schema", "openAPIV3Schema").is_null()) return;
+  removeFences(schemaOf(version), Fence::WhileRetiring);
+  makeWritable(schemaOf(version));
+}
+
+void stopServing(Json& version) {
+  version["served"] = false;
+  removeWriteGuards(version);
+}
+
+}  // namespace
+
+Json withoutServing(Json crd, const std::vector<std::string>& versions) {
+  for (Json& version : crd["spec"]["versions"]) {
+    if (contains(versions, stringAt(version, "name"))) stopServing(version);
+  }
+  return crd;
+}
+
+Json withoutWriteGuards(Json crd) {
+  for (Json& version : crd["spec"]["versions"]) removeWriteGuards(version);
+  return crd;
+}
 
 const Json& schemaNamed(const Json& crd, const std::string& name) {
   static const Json none;
@@ -28,9 +54,8 @@ Json withRetiredVersions(Json proposed, const Json& live) {
   const Crd kept = Crd::outline(proposed);
   for (Json version : at(live, "spec", "versions")) {
     if (kept.find(stringAt(version, "name")) != nullptr) continue;
-    version.update({{"storage", false}, {"served", false}});
-    if (!at(version, "schema", "openAPIV3Schema").is_null())
-      removeFences(schemaOf(version), Fence::WhileRetiring);
+    version["storage"] = false;
+    stopServing(version);
     proposed["spec"]["versions"].push_back(std::move(version));
   }
   return proposed;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/json.h"
 
@@ -8,6 +9,11 @@ namespace crdsync::schema {
 
 /// `proposed` with the versions of `live` that it drops, which are not served.
 Json withRetiredVersions(Json proposed, const Json& live);
+
+/// The CRD with these versions not served.
+Json withoutServing(Json crd, const std::vector<std::string>& versions);
+/// A CRD as it is judged. A retiring or read-only version refuses writes on purpose, and only for a while.
+Json withoutWriteGuards(Json crd);
 
 /// Takes from a version's selectableFields those that an edit has left without a type that the server can
 /// select by.
