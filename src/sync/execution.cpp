@@ -15,6 +15,7 @@
 #include "sync/departed_crds.h"
 #include "sync/dependencies.h"
 #include "sync/planner.h"
+#include "upgrade/winding_up.h"
 
 namespace crdsync::sync {
 namespace {
@@ -22,6 +23,7 @@ namespace {
 using upgrade::Phase;
 
 constexpr std::chrono::seconds kDiscoveryPatience(10);
+constexpr std::chrono::milliseconds kGraceAfterACancel(1500);  // The agent promises to exit within 2 s.
 constexpr const char* kNotYetServed = "waiting for discovery to serve it";
 
 void setState(Outcome& outcome, State state) {
@@ -77,6 +79,26 @@ void Execution::ifStillOurs(std::size_t index, const std::function<void()>& work
 
 void Execution::annotateKeptCrds() {
   for (const std::size_t index : select(std::bind_front(&Execution::isKept, this))) states_.write(index);
+}
+
+void Execution::takeBackReplacements() {
+  for (std::size_t index = 0; index < plan_.steps.size(); ++index) {
+    const Step& step = plan_.steps[index];
+    // An earlier pass may have left it so, and this one was stopped before it could begin the change.
+    const bool wasLeft = step.liveCrd && results_.steps[index].outcome.state != State::Ready;
+    try {
+      if (upgrades_.contains(index) ? !upgrades_.at(index).triesAReplacement()
+                                    : !wasLeft || !UpgradeNotes::of(step.liveObject()).triesAReplacement())
+        continue;
+      const Deadline grace(kGraceAfterACancel);
+      const Context context = context_.stop.stop_requested() ? context_.until(grace.token()) : context_;
+      ifStillOurs(index, [&] { upgrade::takeBackReplacement(context, writer_, step); });
+    } catch (const RemoteError& error) {
+      log::warn("{} may be read-only until the next pass: {}", step.id().text(), error.what());
+    } catch (const Cancelled&) {
+      log::warn("{} may be read-only until the next pass", step.id().text());
+    }
+  }
 }
 
 Execution::Indexes Execution::select(const std::function<bool(std::size_t)>& wanted) const {

@@ -33,6 +33,8 @@ class Execution {
   void runMigrations();
   /// After a handover, this takes the place of the stages above that were left out.
   void annotateKeptCrds();
+  /// However the pass has ended, it leaves no CRD read-only for an untried webhook if it can help it.
+  void takeBackReplacements();
   void reportBackups() { backups_.annotate(results_); }
 
  private:

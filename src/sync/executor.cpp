@@ -43,6 +43,7 @@ Pass Executor::runPass(const Context& context, const PlanRequest& request, const
   } catch (const Cancelled&) {
     pass.results.interrupted = true;
   }
+  execution.takeBackReplacements();
   handover.offer({});
   execution.reportBackups();
   return pass;

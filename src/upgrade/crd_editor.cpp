@@ -8,6 +8,7 @@
 #include "schema/edit/unknown_fields.h"
 #include "set/apply.h"
 #include "set/workarounds.h"
+#include "ssa/ca_bundles.h"
 #include "upgrade/schema_watch.h"
 
 namespace crdsync::upgrade {
@@ -56,8 +57,11 @@ Json CrdEditor::bodyOf(const Context& context, const Form& form, Role role) {
   }
   // The manifest's own conversion leaves an injected CA bundle to its injector.
   const Json& conversion = at(form.crd, "spec", "conversion");
-  if (conversion != at(contentAfterApply(step_.target, live(context), context.policy), "spec", "conversion"))
+  if (conversion !=
+      at(contentAfterApply(step_.target, live(context), context.policy), "spec", "conversion")) {
     body["spec"]["conversion"] = conversion;
+    ssa::yieldCaBundles(step_.id(), body, live(context));
+  }
   return body;
 }
 

@@ -33,6 +33,31 @@ bool chooseConversion(Form& form, const Json& destination, bool untried) {
   return true;
 }
 
+void addFences(Json& schema, const std::vector<FieldPath>& fields, UpgradeNotes& notes) {
+  for (const FieldPath& field : fields) notes.fenced |= schema::fence(schema, field);
+}
+
+/// Makes each served version refuse the writes that would pass through something unchecked.
+Form guarded(Form live) {
+  const schema::Crd crd = schema::Crd::outline(live.crd);
+  const auto why = live.notes.triesAReplacement() ? schema::ReadOnly::WhileTryingTheWebhook
+                                                  : schema::ReadOnly::WhileRevealed;
+  for (Json& version : versionsOf(live.crd)) {
+    if (!isTrueAt(version, "served")) continue;
+    Json& own = schema::schemaOf(version);
+    const std::string& name = stringAt(version, "name");
+    if (isReadOnly(live, name)) {
+      schema::makeReadOnly(own, why);
+      continue;
+    }
+    schema::makeWritable(own);
+    if (contains(live.notes.revealedVersions, name) && !crd.convertsByWebhook)
+      addFences(own, schema::fieldsLackingIn(schema::schemaNamed(live.crd, crd.storageVersion()), own),
+                live.notes);
+  }
+  return live;
+}
+
 }  // namespace
 
 Form baselineOf(Json live, const std::string& proposedStorage) {
@@ -64,7 +89,7 @@ Form revealing(Form live, const safety::Assessment& assessment) {
         live.notes.revealedFields[name].push_back(field.text());
     }
   }
-  return fenced(std::move(live), {});
+  return guarded(std::move(live));
 }
 
 bool isReadOnly(const Form& form, const std::string& version) {
@@ -94,13 +119,13 @@ Form mended(Form live, const Json& destination) {
       schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(destination))
     live.notes.brokenConversion = at(live.crd, "spec", "conversion");
   live.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
-  return fenced(std::move(live), {});
+  return guarded(std::move(live));
 }
 
 Form withoutReplacement(Form live) {
   if (!live.notes.triesAReplacement()) return live;
   live.crd["spec"]["conversion"] = std::exchange(live.notes.brokenConversion, nullptr);
-  return fenced(std::move(live), {});
+  return guarded(std::move(live));
 }
 
 Json destinationOf(const Json& live, Json proposed) {
@@ -149,7 +174,21 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
     }
     schema::dropUntypedSelectors(version);
   }
-  return fenced(std::move(live), {});
+  return guarded(std::move(live));
+}
+
+std::vector<std::string> leavingThroughANewWebhook(const Form& live, const Form& wider,
+                                                   const Json& destination) {
+  const schema::Crd crd = schema::Crd::outline(wider.crd);
+  const bool isNew = live.notes.triesAReplacement() ||
+                     schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(wider.crd);
+  if (!isNew || !crd.convertsByWebhook) return {};
+  const schema::Crd next = schema::Crd::outline(destination);
+  std::vector<std::string> leaving = crd.servedVersions();
+  std::erase_if(leaving, [&](const std::string& version) {
+    return next.serves(version) || isReadOnly(wider, version);
+  });
+  return leaving;
 }
 
 Json withSchemasOf(const Json& other, Json crd) {
@@ -162,21 +201,9 @@ Json withSchemasOf(const Json& other, Json crd) {
 }
 
 Form fenced(Form live, const std::vector<FieldPath>& fields) {
-  const schema::Crd crd = schema::Crd::outline(live.crd);
+  live = guarded(std::move(live));
   for (Json& version : versionsOf(live.crd)) {
-    if (!isTrueAt(version, "served")) continue;
-    Json& own = schema::schemaOf(version);
-    std::vector<FieldPath> refused = fields;
-    const std::string& name = stringAt(version, "name");
-    schema::makeWritable(own);
-    if (isReadOnly(live, name)) {
-      schema::makeReadOnly(own, live.notes.triesAReplacement() ? schema::ReadOnly::WhileTryingTheWebhook
-                                                               : schema::ReadOnly::WhileRevealed);
-    } else if (contains(live.notes.revealedVersions, name) && !crd.convertsByWebhook) {
-      const Json& storage = schema::schemaNamed(live.crd, crd.storageVersion());
-      std::ranges::move(schema::fieldsLackingIn(storage, own), std::back_inserter(refused));
-    }
-    for (const FieldPath& field : refused) live.notes.fenced |= schema::fence(own, field);
+    if (isTrueAt(version, "served")) addFences(schema::schemaOf(version), fields, live.notes);
   }
   return live;
 }

@@ -43,6 +43,11 @@ Json destinationOf(const Json& live, Json proposed);
 /// The live CRD, widened to admit the objects of both.
 Form expanded(Form live, const Json& destination, const safety::Assessment& assessment);
 
+/// The versions that take writes in `wider` through a webhook that `live` has not proved, and that the
+/// destination does not serve. Judging the destination has not tried that webhook with them.
+std::vector<std::string> leavingThroughANewWebhook(const Form& live, const Form& wider,
+                                                   const Json& destination);
+
 /// `crd` with only the schemas of its versions taken from `other`.
 Json withSchemasOf(const Json& other, Json crd);
 

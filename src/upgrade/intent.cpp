@@ -27,15 +27,12 @@ bool storageNeedsPreparing(const Json& live, const Json& destination) {
            !now.serves(next.readableVersion())));
 }
 
-/// Rewrites are rehearsed under the live CRD. For that it must be writable, and its webhook must work even if
-/// the objects could be listed without it.
-bool rewritesAwaitTheNewWebhook(const Context& context, const Form& live, const Json& destination,
-                                const std::optional<ObjectId>& sample) {
-  if (live.notes.triesAReplacement()) return true;
-  const schema::Crd now = schema::Crd::outline(live.crd);
+/// The objects may have been listed in a version that needs no webhook.
+bool replacesABrokenWebhook(const Context& context, const Json& live, const Json& destination,
+                            const std::optional<ObjectId>& sample) {
+  const schema::Crd now = schema::Crd::outline(live);
   const Json address = schema::webhookAddressOf(destination);
-  return sample && now.convertsByWebhook && !address.is_null() &&
-         address != schema::webhookAddressOf(live.crd) &&
+  return sample && now.convertsByWebhook && !address.is_null() && address != schema::webhookAddressOf(live) &&
          !safety::serverConverts(context, now, *sample, now.servedVersions());
 }
 
@@ -106,16 +103,24 @@ Intent judge(const Context& context, const Step& step, const Json& live, safety:
 
   Intent intent{assessWatchably(context, baseline.crd, destination, std::move(terms))};
   const safety::Assessment& found = intent.assessment;
+  const bool rewrites = !retired.empty() || found.readsChangingDefault;
+  // The rewrites are rehearsed under the live CRD, which must be writable for that.
+  const bool preparesStorage = (found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination)) ||
+                               (rewrites && notes.triesAReplacement());
+  const bool takesSteps =
+      !found.hold && found.whyUntried.empty() && (rewrites || preparesStorage || !found.excused.empty());
+  const bool offersAnotherWebhook =
+      schema::Crd::outline(destination).convertsByWebhook &&
+      at(destination, "spec", "conversion") != at(baseline.crd, "spec", "conversion");
   intent.facts = {
       .trialLeft = !notes.trialFrom.empty(),
-      .webhookCanBeMended = found.liveWebhookIsDown && schema::Crd::outline(destination).convertsByWebhook &&
-                            at(destination, "spec", "conversion") != at(baseline.crd, "spec", "conversion"),
+      .webhookCanBeMended =
+          (found.liveWebhookIsDown && offersAnotherWebhook) ||
+          (takesSteps && replacesABrokenWebhook(context, baseline.crd, destination, found.sample)),
       .held = found.hold.has_value(),
       .webhookUntried = !found.whyUntried.empty(),
       .hidesValues = !found.mayHideValues.empty() || !found.mustBeServed.empty(),
-      .preparesStorage = (found.dependsOnObjects && storageNeedsPreparing(baseline.crd, destination)) ||
-                         ((!retired.empty() || found.readsChangingDefault) &&
-                          rewritesAwaitTheNewWebhook(context, baseline, destination, found.sample)),
+      .preparesStorage = preparesStorage,
       .hasExcuses = !found.excused.empty(),
       .readsChangingDefault = found.readsChangingDefault,
       .removesFields = !fieldsToFence(found).empty(),
@@ -158,7 +163,9 @@ std::vector<std::string> describePhases(const Policy& policy, const Step& step, 
   const std::map<Phase, std::string> texts = {
       {Phase::UndoingTrial,
        "go back to the storage version that the CRD had before an unfinished test of its conversion webhook"},
-      {Phase::MendingWebhook, "change only the conversion webhook's settings, and then check the objects"},
+      {Phase::MendingWebhook,
+       "change only the conversion webhook's settings, and then check the objects; at a new address, the CRD "
+       "is read-only until that is done"},
       {Phase::Revealing, "look for stored values that the current CRD hides, and check those too"},
       {Phase::Expanding,
        "first apply a CRD that admits both the old and the new shape, and check the objects against it"},

@@ -12,7 +12,7 @@ namespace crdsync::upgrade {
 enum class Phase {
   UndoingTrial,      ///< Goes back to the storage version from before a trial that release 0.1.0 left.
   MendingWebhook,    ///< Changes only the webhook's settings, since the live ones keep the objects from being
-                     ///< read.
+                     ///< read or rewritten.
   Revealing,         ///< Shows the versions and fields in which objects may store values that no read shows.
   Expanding,         ///< Applies a CRD that admits both the old and the new shape.
   Moving,            ///< The executor rewrites and deletes the objects that excuse the change.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/encoding.h"
+#include "core/text.h"
 #include "schema/edit/switching.h"
 #include "schema/edit/versions.h"
 #include "upgrade/migration.h"
@@ -245,10 +246,17 @@ bool Upgrade::mendWebhook() {
   if (form.notes.triesAReplacement() && !mayGoUntried) {
     if (const std::string why = safety::whyUnreachable(context_, schema::Crd::parse(form.crd));
         !why.empty()) {
-      intent_.assessment.hold->message += ". The manifest's webhook can't be called either: " + why;
+      if (intent_.facts.held) {
+        intent_.assessment.hold->message += ". The manifest's webhook can't be called either: " + why;
+      } else {
+        hold(holdAsUntried(why));
+      }
+      // The manifest's annotations may be what makes an injector bring the new CA bundle.
+      applyInterim(live);
       return false;
     }
   }
+  intent_.facts.triesAReplacement = form.notes.triesAReplacement();  // Even if no reply comes.
   applyInterim(form);
   return true;
 }
@@ -273,19 +281,43 @@ void Upgrade::saveBeforeServing(const Form& before, const Form& form) {
               .excuses = &surroundings_.excuses});
 }
 
-void Upgrade::expand() {
-  const Form before = baseline();
-  const Form form = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
+bool Upgrade::mayExpandTo(const Form& before, const Form& form) {
   // Where no schema can describe both shapes of a list, it has one owner meanwhile.
-  const Json wider = withSchemasOf(form.crd, before.crd);
-  const safety::Assessment widening = safety::assess(context_, before.crd, wider, {.accepts = accepts()});
-  if (widening.hold) return hold(Outcome::held(kNoWiderCrd + widening.hold->message));
+  Json wider = withSchemasOf(form.crd, before.crd);
+  safety::Terms terms{.accepts = accepts()};
+  const std::vector<std::string> leaving = intent_.facts.webhookUntried
+                                               ? std::vector<std::string>()
+                                               : leavingThroughANewWebhook(before, form, proposed());
+  if (!leaving.empty()) {
+    for (Json& version : wider["spec"]["versions"]) {
+      if (isReadOnly(form, stringAt(version, "name"))) version["served"] = false;
+    }
+    wider["spec"]["conversion"] = at(form.crd, "spec", "conversion");
+    terms.notes.untriedAddress = true;
+  }
+  safety::Assessment widening = safety::assess(context_, before.crd, wider, terms);
+  if (!widening.hold && !widening.whyUntried.empty()) widening.hold = holdAsUntried(widening.whyUntried);
+  if (widening.hold) {
+    widening.hold->message.insert(
+        0, leaving.empty() ? kNoWiderCrd
+                           : fmt::format("clients could write through {} and the new webhook for a while: ",
+                                         join(leaving, ", ")));
+    hold(std::move(*widening.hold));
+    return false;
+  }
   if (letsGo(widening)) {
     acceptsUsed_.merge(safety::acceptedKeys(widening.findings));
     saveAtRisk(context_,
                {context_, surroundings_.keeper, backupName(), before.crd, Safekeeping::Before::Rewrite},
-               before.crd, wider, {.accepts = accepts()});
+               before.crd, wider, terms);
   }
+  return true;
+}
+
+void Upgrade::expand() {
+  const Form before = baseline();
+  const Form form = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
+  if (!mayExpandTo(before, form)) return;
   const bool waits = intent_.facts.webhookUntried;
   try {
     saveBeforeServing(before, form);
@@ -358,23 +390,38 @@ void Upgrade::migrate(const IsStale& isRetired) {
   editor_.forget();
 }
 
-void Upgrade::withdraw() {
-  const Facts& facts = intent_.facts;
-  const bool faultPasses = facts.held && intent_.assessment.hold->retry == Retry::Soon;
-  restoredWebhook_ = facts.triesAReplacement;
+/// The CRD is about to be as broken as it was, so the change is held even if it only waits for the
+/// replacement.
+void Upgrade::giveUpReplacement() {
+  if (!intent_.facts.held) hold(holdAsUntried(intent_.assessment.whyUntried));
+  Outcome& held = *intent_.assessment.hold;
+  held.message += ". The CRD has its previous webhook again";
   const auto showsLoss = [](const Finding& finding) {
     return finding.holds() && hasRule(finding, Rule::LostInConversion);
   };
-  // Even a read-only CRD lets a deletion through, so a webhook that is known to lose values does not come
-  // back.
-  if (restoredWebhook_ && facts.held && std::ranges::any_of(intent_.assessment.findings, showsLoss))
-    intent_.assessment.hold->retry = Retry::Never;
-  wentBack_ |= hasRevealed_ || (restoredWebhook_ && !faultPasses);
+  // Even a read-only CRD lets a deletion through, so a webhook that is known to lose values stays away.
+  if (std::ranges::any_of(held.findings, showsLoss)) held.retry = Retry::Never;
+  wentBack_ = true;
+}
+
+void Upgrade::withdraw() {
+  const Facts& facts = intent_.facts;
+  if (facts.triesAReplacement) giveUpReplacement();
+  wentBack_ |= hasRevealed_;
   hasRevealed_ = hasRevealed_ && !facts.held;
-  Form form = concealingVersions(baseline());
+  Form form = withoutReplacement(concealingVersions(baseline()));
   if (facts.held && facts.servesOnTrust) form = withdrawn(std::move(form));
-  editor_.applyAndSettle(context_, withoutReplacement(std::move(form)),
-                         facts.held ? Role::Interim : Role::Waiting);
+  editor_.applyAndSettle(context_, form, facts.held ? Role::Interim : Role::Waiting);
+  noteScaffolding(form.notes);
+}
+
+Outcome Upgrade::holdAsUntried(const std::string& why) const {
+  Outcome held =
+      Outcome::held(fmt::format("its conversion webhook could not be tried: {}. Repair the webhook, or let "
+                                "it through with --accept {}:{}",
+                                why, step_.id().name, nameOf(Rule::ConversionUntried)));
+  held.blockedByWebhook = true;
+  return held;
 }
 
 /// Gives the result the outcome that goes with the phase.
@@ -399,7 +446,6 @@ void Upgrade::conclude() {
   } else if (outcome.state == State::Held && !intent_.facts.held) {
     outcome = {.action = Action::Configured, .findings = intent_.assessment.findings};
   }
-  if (restoredWebhook_) outcome.message += ". The CRD has its previous webhook again";
   if (wentBack_ && isEnd(phase_)) outcome.retryAfter = kPauseAfterGoingBack;
 }
 

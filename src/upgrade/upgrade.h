@@ -38,6 +38,8 @@ class Upgrade {
 
   [[nodiscard]] Phase phase() const { return phase_; }
   [[nodiscard]] const std::set<ObjectId>& excused() const { return intent_.assessment.excused; }
+  /// The CRD may be read-only. That must not outlast the pass.
+  [[nodiscard]] bool triesAReplacement() const { return intent_.facts.triesAReplacement; }
   /// While it awaits its webhook or the excusing objects: the CRD with the versions that can be used.
   [[nodiscard]] const schema::Crd& usable() const { return usable_; }
 
@@ -50,15 +52,19 @@ class Upgrade {
   bool mendWebhook();
   void reveal();
   void expand();
+  /// Judges the wider CRD itself, and backs up what it lets go. False if that holds the change.
+  bool mayExpandTo(const Form& before, const Form& form);
   void rehearse();
   void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
   void migrate(const IsStale& isRetired);
   void withdraw();
+  void giveUpReplacement();
   void conclude();
 
   void judgeAgain(bool withExcuses, bool mayReveal = false);
   void noteScaffolding(const UpgradeNotes& notes);
   void hold(Outcome why);
+  [[nodiscard]] Outcome holdAsUntried(const std::string& why) const;
   void saveBeforeServing(const Form& before, const Form& form);
   /// The form to narrow to, with the accepts that it spends.
   [[nodiscard]] Form spending(const Form& live, const Json& crd, CrdEditor::Role role,
@@ -83,7 +89,6 @@ class Upgrade {
   bool triedManifest_ = false;
   bool hasRevealed_ = false;
   bool wentBack_ = false;  ///< It applied a form in order to learn something, and then had to take that back.
-  bool restoredWebhook_ = false;
   bool rewriteLetsGo_ = false;
   schema::Crd usable_;
   std::string backupName_;

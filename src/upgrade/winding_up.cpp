@@ -12,6 +12,7 @@
 #include "safety/accepts.h"
 #include "schema/edit/versions.h"
 #include "set/apply.h"
+#include "ssa/ca_bundles.h"
 #include "ssa/ownership.h"
 
 namespace crdsync::upgrade {
@@ -88,6 +89,30 @@ std::string messageOf(const WindingUp& plan) {
   return abridge(message, kMessageBytes);
 }
 
+/// Applies what the set applied last, with the form's versions, conversion and notes.
+void reapply(const Context& context, kube::Writer& writer, const Json& live, const Form& form,
+             const Json& news) {
+  const Json& metadata = at(live, "metadata");
+  const std::string& name = stringAt(metadata, "name");
+  Json body = ssa::valuesOf(ssa::Ownership::of(at(metadata, "managedFields")).ours, live);
+  body.update({{"apiVersion", at(live, "apiVersion")}, {"kind", at(live, "kind")}});
+  body["metadata"].update({{"name", name}, {"resourceVersion", at(metadata, "resourceVersion")}});
+  body["spec"]["versions"] = at(form.crd, "spec", "versions");
+  if (at(form.crd, "spec", "conversion") != at(live, "spec", "conversion")) {
+    body["spec"]["conversion"] = at(form.crd, "spec", "conversion");
+    ssa::yieldCaBundles(ObjectId::ofCrd(name), body, live);
+  }
+  Json& annotations = body["metadata"]["annotations"];
+  annotations[keys::kDigest] = changeOf(live) + kInterimSuffix;
+  annotations[keys::kUpgrade] = form.notes.text();
+  annotations[keys::kJudged] = at(metadata, "generation").dump();
+  annotations.update(news);
+  if (form.notes.text().empty()) annotations.erase(keys::kUpgrade);
+  annotations.erase(keys::kTrial);
+  writer.apply(kube::Resource::crds().path("", name), body, kube::View::Metadata, context.stop);
+  context.discovery.forget();
+}
+
 }  // namespace
 
 bool needsWindingUp(const Json& crd, const SetId& set) {
@@ -119,34 +144,27 @@ std::optional<WindingUp> planWindingUp(const Context& context, const std::string
   return plan;
 }
 
-// It applies what the set applied last, with the form's versions and notes.
 void windUp(const Context& context, kube::Writer& writer, const WindingUp& plan) {
   const auto& [live, form, outcome] = plan;
   if (outcome.retry == Retry::Soon) return;
-  const Json& metadata = at(live, "metadata");
-  Json body = ssa::valuesOf(ssa::Ownership::of(at(metadata, "managedFields")).ours, live);
-  body.update({{"apiVersion", at(live, "apiVersion")}, {"kind", at(live, "kind")}});
-  body["metadata"].update(
-      {{"name", at(metadata, "name")}, {"resourceVersion", at(metadata, "resourceVersion")}});
-  body["spec"]["versions"] = at(form.crd, "spec", "versions");
-  if (at(form.crd, "spec", "conversion") != at(live, "spec", "conversion"))
-    body["spec"]["conversion"] = at(form.crd, "spec", "conversion");
-  Json& annotations = body["metadata"]["annotations"];
-  const bool staysHeld = outcome.state == State::Held && form.notes.hasScaffolding();
-  annotations[keys::kState] = toString(staysHeld ? State::Held : State::Pending);
-  annotations[keys::kMessage] = outcome.message;
-  annotations[keys::kDigest] = changeOf(live) + kInterimSuffix;
-  annotations[keys::kUpgrade] = form.notes.text();
-  const auto isAsWanted = [&](const char* key) {
-    return stringAt(metadata, "annotations", key) == stringAt(annotations, key);
+  const auto annotation = [&](const char* key) {
+    return stringAt(plan.live, "metadata", "annotations", key);
   };
-  if (isAsWanted(keys::kMessage) && isAsWanted(keys::kUpgrade) && hasSameShape(live, form.crd)) return;
-  if (form.notes.text().empty()) annotations.erase(keys::kUpgrade);
-  annotations.erase(keys::kTrial);
-  annotations[keys::kJudged] = at(metadata, "generation").dump();
-  writer.apply(kube::Resource::crds().path("", stringAt(metadata, "name")), body, kube::View::Metadata,
-               context.stop);
-  context.discovery.forget();
+  if (annotation(keys::kMessage) == outcome.message && annotation(keys::kUpgrade) == form.notes.text() &&
+      hasSameShape(live, form.crd))
+    return;
+  const bool staysHeld = outcome.state == State::Held && form.notes.hasScaffolding();
+  reapply(context, writer, live, form,
+          {{keys::kState, toString(staysHeld ? State::Held : State::Pending)},
+           {keys::kMessage, outcome.message}});
+}
+
+void takeBackReplacement(const Context& context, kube::Writer& writer, const Step& step) {
+  const std::optional<Json> live = context.reader.get(step.target.path(), context.stop);
+  if (!live || !needsWindingUp(*live, context.policy.set) || !UpgradeNotes::of(*live).triesAReplacement())
+    return;
+  reapply(context, writer, *live, withoutReplacement(concealingVersions(baselineOf(*live, ""))),
+          Json::object());
 }
 
 }  // namespace crdsync::upgrade

@@ -5,6 +5,7 @@
 
 #include "kube/writer.h"
 #include "set/outcome.h"
+#include "set/step.h"
 #include "set/target.h"
 #include "upgrade/forms.h"
 
@@ -29,5 +30,9 @@ std::optional<WindingUp> planWindingUp(const Context& context, const std::string
 
 /// Writes nothing if the CRD is so already. Throws RemoteError.
 void windUp(const Context& context, kube::Writer& writer, const WindingUp& plan);
+
+/// For a pass that ends while the CRD is read-only for an untried webhook: gives the CRD its broken webhook
+/// again, and leaves the rest of the change to the next pass. Throws RemoteError.
+void takeBackReplacement(const Context& context, kube::Writer& writer, const Step& step);
 
 }  // namespace crdsync::upgrade

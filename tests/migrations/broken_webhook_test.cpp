@@ -1,3 +1,6 @@
+#include <csignal>
+#include <functional>
+
 #include "stopped_migration.h"
 #include "support/webhook_server.h"
 
@@ -27,18 +30,21 @@ class BrokenWebhook : public StoppedMigration {
   bool isReadableAsV2() {
     return errorOf([&] { admin.get(pathOf(plainAsV2()), {}); }) == "no error";
   }
-  /// The first write of the CRD is the last, so the replacement stays in place.
-  void stopWhileTrying(const Json& crd) {
+  /// Lets the apply write the CRD once, which puts the replacement in place. Its later requests meet `fault`.
+  void interruptWhileTrying(const Json& crd, const Json& fault,
+                            const std::function<void(Process&)>& interrupt) {
     setSource({crd});
     proxy.setFaults(
         Json::array({{{"match", "^PATCH .*/customresourcedefinitions/(?!.*dryRun)"}, {"fault", "gate"}}}));
-    {
-      const Process killed(program({"apply", "-f", source, "--kubeconfig", throughProxy}));
-      ASSERT_TRUE(
-          eventually([&] { return contains(proxy.seen(), std::string("gate"), &ApiProxy::Seen::fault); }));
-      proxy.setFaults(Json::array({{{"match", "."}, {"fault", "stall"}}}));
-      ASSERT_TRUE(eventually([&] { return isReadableAsV2(); }));
-    }
+    Process running(program({"apply", "-f", source, "--kubeconfig", throughProxy}));
+    ASSERT_TRUE(
+        eventually([&] { return contains(proxy.seen(), std::string("gate"), &ApiProxy::Seen::fault); }));
+    proxy.setFaults(Json::array({fault}));
+    ASSERT_TRUE(eventually([&] { return isReadableAsV2(); }));
+    interrupt(running);
+  }
+  void stopWhileTrying(const Json& crd) {
+    interruptWhileTrying(crd, {{"match", "."}, {"fault", "stall"}}, [](Process&) {});
     kubectl({"delete", "lease", "-n", ns, "crdsync-default"});
   }
   void expectAsBefore() {
@@ -92,7 +98,9 @@ TEST_F(BrokenWebhook, ComesBackIfTheChangeIsHeldForAnotherReason) {
 }
 
 TEST_F(BrokenWebhook, ComesBackIfOnlyTheApiServerGetsAnswersFromItsReplacement) {
-  EXPECT_THAT(applying({both("/drop/mute")}).message(crdName), HasSubstr("has its previous webhook again"));
+  const Result held = applying({both("/drop/mute")});
+  EXPECT_THAT(held, exitsWith(3));
+  EXPECT_THAT(held.message(crdName), HasSubstr("has its previous webhook again"));
   expectAsBefore();
   expectToFinish(both("/same/mute"), {"--accept", crdName + ":conversion-untried"});
 }
@@ -103,6 +111,67 @@ TEST_F(BrokenWebhook, ComesBackIfTheCrdLeavesTheSource) {
   expectAsBefore();
 }
 
+TEST_F(BrokenWebhook, ComesBackIfItsReplacementLosesAValueOnlyOnTheWayToAVersionThatGoes) {
+  // Only an object that is stored as v2 has a color, and a list through v1 does not show it.
+  plain["spec"].erase("color");
+  Json colorless = stored();
+  colorless["spec"] = plain["spec"];
+  plane.storeAll({{fmt::format("{}/widgets/{}/plain", group, ns), colorless}});
+  create(widget("tinted", {{"color", "navy"}}, "v2"));
+  const Result held = applying({webhook.converting(onlyV2(defaultProperties()), "/drop-downwards")});
+  EXPECT_THAT(holding(held), testing::Contains("lost-in-conversion .spec.color"));
+  EXPECT_THAT(held.message(crdName), HasSubstr("clients could write through v1"));
+  expectAsBefore();
+}
+
+TEST_F(BrokenWebhook, ComesBackIfTheApplyIsInterrupted) {
+  interruptWhileTrying(both("/drop"), {{"match", "/v[12]/widgets"}, {"fault", "stall"}},
+                       [](Process& running) {
+                         ::kill(running.id(), SIGTERM);
+                         EXPECT_EQ(running.wait(std::chrono::seconds(30)).exitCode, 2);
+                       });
+  expectAsBefore();
+}
+
+TEST_F(BrokenWebhook, ComesBackIfTheServerRefusesTheManifestAfterAKill) {
+  stopWhileTrying(both("/same"));
+  Json invalid = both("/same");
+  invalid["spec"]["versions"][0]["additionalPrinterColumns"] =
+      json("[{'name': 'a', 'type': 'odd', 'jsonPath': '.a'}]");
+  EXPECT_THAT(applying({invalid}), exitsWith(2));
+  expectAsBefore();
+}
+
+TEST_F(BrokenWebhook, ComesBackIfAnAtomicSourceIsHeldAfterAKill) {
+  stopWhileTrying(both("/same"));
+  setSource({configMap("theirs", {{"key", "other"}})});
+  ASSERT_THAT(apply({"--name", "other"}), exitsWith(0));
+  EXPECT_THAT(applying({both("/same"), configMap("theirs")}, {"--atomic"}), exitsWith(3));
+  expectAsBefore();
+}
+
+TEST_F(BrokenWebhook, GetsTheAnnotationThatBringsTheBundleOfItsReplacement) {
+  const auto inject = [&](const std::string& file) {
+    const Json client = {{"caBundle", toBase64(readFile(plane.file(file)))}};
+    admin.mergePatch(pathOf(widgetCrd()),
+                     {{"spec", {{"conversion", {{"webhook", {{"clientConfig", client}}}}}}}}, "cainjector",
+                     {});
+  };
+  inject("client.crt");
+  Json next = both("/drop");
+  next["spec"]["conversion"]["webhook"]["clientConfig"].erase("caBundle");
+  next["metadata"]["annotations"]["cert-manager.io/inject-ca-from"] = "shop/new";
+  EXPECT_THAT(applying({next}).message(crdName), HasSubstr("can't be called either"));
+  ASSERT_EQ(annotation(next, "cert-manager.io/inject-ca-from"), "shop/new");
+  inject("ca.crt");
+  EXPECT_THAT(holding(apply()), testing::Contains("lost-in-conversion .spec.color"));
+  expectAsBefore();
+  const Json entries = live(next)["metadata"]["managedFields"];
+  for (const Json& entry : entries)
+    EXPECT_EQ(entry.dump().find("f:caBundle") != std::string::npos, entry["manager"] == "cainjector")
+        << entry;
+}
+
 TEST_F(BrokenWebhook, StaysUntilItsReplacementAnswers) {
   const Json generation = live(widgetCrd())["metadata"]["generation"];
   webhook.stop();
@@ -110,6 +179,9 @@ TEST_F(BrokenWebhook, StaysUntilItsReplacementAnswers) {
   EXPECT_THAT(held, exitsWith(3));
   EXPECT_THAT(held.message(crdName), HasSubstr("The manifest's webhook can't be called either"));
   EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], generation);
+  takeWrites();
+  EXPECT_THAT(apply(), exitsWith(3));
+  EXPECT_THAT(takeWrites(), testing::IsEmpty());
   webhook.start();
   expectToFinish(both("/same"));
 }

@@ -52,6 +52,7 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "cut": lambda item, upwards: item["spec"].update(color=item["spec"]["color"][:2]),
     "first-tag": lambda item, upwards: item["spec"].update(tags=item["spec"]["tags"][:1]),
     "drop": lambda item, upwards: item["spec"].pop("color", None),
+    "drop-downwards": lambda item, upwards: upwards or item["spec"].pop("color", None),
     "drop-status": lambda item, upwards: item.pop("status", None),
 }
 
