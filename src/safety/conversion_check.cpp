@@ -60,7 +60,7 @@ bool serverConverts(const Context& context, const schema::Crd& crd, const Object
   });
 }
 
-std::string whyUnreachable(const Context& context, const schema::Crd& crd) {
+std::string whyWebhookIsSilent(const Context& context, const schema::Crd& crd) {
   try {
     context.reader.conversionWebhook(at(crd.json(), "spec", "conversion", "webhook"))
         .greet(crd.apiVersion(crd.storageVersion()), context.stop);

@@ -99,7 +99,7 @@ class ConversionCheck {
 bool serverConverts(const Context& context, const schema::Crd& crd, const ObjectId& object,
                     const std::vector<std::string>& versions);
 /// Why crdsync can't call the CRD's webhook, or "" if it can. No object is sent.
-std::string whyUnreachable(const Context& context, const schema::Crd& crd);
+std::string whyWebhookIsSilent(const Context& context, const schema::Crd& crd);
 constexpr const char* kServerCannotCall = "the API server can't call it";
 
 }  // namespace crdsync::safety

@@ -25,6 +25,7 @@ UpgradeNotes UpgradeNotes::of(const Json& crd) {
                      .carried = stringsOf(at(stored, "carried")),
                      .backup = stringAt(stored, "backup")};
   notes.brokenConversion = at(stored, "brokenConversion");
+  notes.replacement = at(stored, "replacement");
   for (const auto& [accept, changes] : membersOf(at(stored, "spent")))
     notes.spent[accept] = stringsOf(changes);
   for (const auto& [path, types] : membersOf(at(stored, "dropped"))) notes.dropped[path] = asString(types);
@@ -38,6 +39,7 @@ std::string UpgradeNotes::text() const {
   if (!untried.empty()) stored["untried"] = untried;
   if (untriedAddress) stored["untriedAddress"] = true;
   if (triesAReplacement()) stored["brokenConversion"] = brokenConversion;
+  if (triesAReplacement()) stored["replacement"] = replacement;
   if (fenced) stored["fenced"] = true;
   if (!revealedVersions.empty()) stored["revealedVersions"] = revealedVersions;
   if (!revealedFields.empty()) stored["revealedFields"] = revealedFields;

@@ -16,6 +16,7 @@ struct UpgradeNotes {
   /// The spec.conversion that an untried webhook has replaced, because no object could be listed with it.
   /// The CRD is read-only meanwhile.
   Json brokenConversion;
+  Json replacement;     ///< The address of that untried webhook.
   bool fenced = false;  ///< The schemas have fences.
   /// Versions that are served, and fields of each version that are declared, only to see what objects store
   /// there.

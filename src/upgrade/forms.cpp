@@ -29,8 +29,31 @@ bool chooseConversion(Form& form, const Json& destination, bool untried) {
   if (untried && isNewWebhook && !isIdle) return live.convertsByWebhook;
   form.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
   form.notes.untriedAddress = untried && (isNewWebhook || form.notes.untriedAddress);
-  if (!untried) form.notes.brokenConversion = nullptr;
+  if (!untried) form.notes.brokenConversion = form.notes.replacement = nullptr;
   return true;
+}
+
+bool bringsANewWebhook(const Form& live, const Json& crd) {
+  return schema::Crd::outline(crd).convertsByWebhook &&
+         (live.notes.triesAReplacement() ||
+          schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(crd));
+}
+
+/// Only the versions that the destination serves have been tried with its webhook, so the others take no more
+/// writes. One that may store objects is still needed for checking them.
+void closeLeavingVersions(Form& form, const Json& destination) {
+  const schema::Crd crd = schema::Crd::outline(form.crd);
+  const schema::Crd next = schema::Crd::outline(destination);
+  for (const schema::Version& version : crd.versions) {
+    if (!version.served || next.serves(version.name) || version.name == crd.readableVersion() ||
+        contains(form.notes.revealedVersions, version.name))
+      continue;
+    if (crd.mayHaveStored(version)) {
+      form.notes.revealedVersions.push_back(version.name);
+    } else {
+      form.crd = schema::withoutServing(std::move(form.crd), {version.name});
+    }
+  }
 }
 
 void addFences(Json& schema, const std::vector<FieldPath>& fields, UpgradeNotes& notes) {
@@ -118,13 +141,19 @@ Form mended(Form live, const Json& destination) {
   if (!live.notes.triesAReplacement() &&
       schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(destination))
     live.notes.brokenConversion = at(live.crd, "spec", "conversion");
+  if (live.notes.triesAReplacement()) live.notes.replacement = schema::webhookAddressOf(destination);
   live.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
   return guarded(std::move(live));
 }
 
+bool hasItsReplacement(const Form& live) {
+  return live.notes.triesAReplacement() && schema::webhookAddressOf(live.crd) == live.notes.replacement;
+}
+
 Form withoutReplacement(Form live) {
   if (!live.notes.triesAReplacement()) return live;
-  live.crd["spec"]["conversion"] = std::exchange(live.notes.brokenConversion, nullptr);
+  if (hasItsReplacement(live)) live.crd["spec"]["conversion"] = live.notes.brokenConversion;
+  live.notes.brokenConversion = live.notes.replacement = nullptr;
   return guarded(std::move(live));
 }
 
@@ -139,6 +168,7 @@ Json destinationOf(const Json& live, Json proposed) {
 }
 
 Form expanded(Form live, const Json& destination, const safety::Assessment& assessment) {
+  const bool changesWebhook = assessment.whyUntried.empty() && bringsANewWebhook(live, destination);
   const bool takesNewVersions = chooseConversion(live, destination, !assessment.whyUntried.empty());
   const bool byWebhook = schema::Crd::outline(live.crd).convertsByWebhook;
   if (!assessment.whyUntried.empty() || !assessment.excused.empty()) {
@@ -174,21 +204,18 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
     }
     schema::dropUntypedSelectors(version);
   }
+  if (changesWebhook) closeLeavingVersions(live, destination);
   return guarded(std::move(live));
 }
 
-std::vector<std::string> leavingThroughANewWebhook(const Form& live, const Form& wider,
-                                                   const Json& destination) {
+std::string versionOpenToAnUntriedWebhook(const Form& live, const Form& wider, const Json& destination) {
   const schema::Crd crd = schema::Crd::outline(wider.crd);
-  const bool isNew = live.notes.triesAReplacement() ||
-                     schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(wider.crd);
-  if (!isNew || !crd.convertsByWebhook) return {};
-  const schema::Crd next = schema::Crd::outline(destination);
-  std::vector<std::string> leaving = crd.servedVersions();
-  std::erase_if(leaving, [&](const std::string& version) {
-    return next.serves(version) || isReadOnly(wider, version);
-  });
-  return leaving;
+  const std::string readable = crd.readableVersion();
+  const bool needsNoWebhook = crd.storedVersions == std::vector{readable};
+  return bringsANewWebhook(live, wider.crd) && !needsNoWebhook &&
+                 !schema::Crd::outline(destination).serves(readable)
+             ? readable
+             : "";
 }
 
 Json withSchemasOf(const Json& other, Json crd) {

@@ -32,6 +32,9 @@ Form concealingVersions(Form live);
 /// The live CRD, whose webhook is broken, with the destination's. At a new address that is only a replacement
 /// to be tried, so no client can write through it yet.
 Form mended(Form live, const Json& destination);
+/// Whether it has the untried address that mending gave it. Any other is a repair that someone has made
+/// since.
+bool hasItsReplacement(const Form& live);
 /// The live CRD with its broken webhook again, if it has an untried replacement. A broken webhook erases
 /// nothing.
 Form withoutReplacement(Form live);
@@ -40,13 +43,13 @@ Form withoutReplacement(Form live);
 /// converts.
 Json destinationOf(const Json& live, Json proposed);
 
-/// The live CRD, widened to admit the objects of both.
+/// The live CRD, widened to admit the objects of both. With a new webhook, the versions that go take no
+/// writes.
 Form expanded(Form live, const Json& destination, const safety::Assessment& assessment);
 
-/// The versions that take writes in `wider` through a webhook that `live` has not proved, and that the
-/// destination does not serve. Judging the destination has not tried that webhook with them.
-std::vector<std::string> leavingThroughANewWebhook(const Form& live, const Form& wider,
-                                                   const Json& destination);
+/// crdsync's own version must stay writable in `wider`. This names it if those writes would pass through a
+/// new webhook that was not tried with it, since the destination does not serve it. Otherwise it is "".
+std::string versionOpenToAnUntriedWebhook(const Form& live, const Form& wider, const Json& destination);
 
 /// `crd` with only the schemas of its versions taken from `other`.
 Json withSchemasOf(const Json& other, Json crd);

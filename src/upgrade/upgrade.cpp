@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/encoding.h"
-#include "core/text.h"
 #include "schema/edit/switching.h"
 #include "schema/edit/versions.h"
 #include "upgrade/migration.h"
@@ -244,7 +243,7 @@ bool Upgrade::mendWebhook() {
   });
   // A replacement that can't be tried would be taken back, and the next attempt would have to wait.
   if (form.notes.triesAReplacement() && !mayGoUntried) {
-    if (const std::string why = safety::whyUnreachable(context_, schema::Crd::parse(form.crd));
+    if (const std::string why = safety::whyWebhookIsSilent(context_, schema::Crd::parse(form.crd));
         !why.empty()) {
       if (intent_.facts.held) {
         intent_.assessment.hold->message += ". The manifest's webhook can't be called either: " + why;
@@ -282,34 +281,27 @@ void Upgrade::saveBeforeServing(const Form& before, const Form& form) {
 }
 
 bool Upgrade::mayExpandTo(const Form& before, const Form& form) {
-  // Where no schema can describe both shapes of a list, it has one owner meanwhile.
-  Json wider = withSchemasOf(form.crd, before.crd);
-  safety::Terms terms{.accepts = accepts()};
-  const std::vector<std::string> leaving = intent_.facts.webhookUntried
-                                               ? std::vector<std::string>()
-                                               : leavingThroughANewWebhook(before, form, proposed());
-  if (!leaving.empty()) {
-    for (Json& version : wider["spec"]["versions"]) {
-      if (isReadOnly(form, stringAt(version, "name"))) version["served"] = false;
-    }
-    wider["spec"]["conversion"] = at(form.crd, "spec", "conversion");
-    terms.notes.untriedAddress = true;
+  const std::string open =
+      intent_.facts.webhookUntried ? "" : versionOpenToAnUntriedWebhook(before, form, proposed());
+  if (!open.empty()) {
+    hold(Outcome::held(fmt::format(
+        "objects would pass through the new webhook into {0}, which can't be tried "
+        "unless the manifest serves {0}. Change the webhook in one commit, and let {0} go in the next",
+        open)));
+    return false;
   }
-  safety::Assessment widening = safety::assess(context_, before.crd, wider, terms);
-  if (!widening.hold && !widening.whyUntried.empty()) widening.hold = holdAsUntried(widening.whyUntried);
+  // Where no schema can describe both shapes of a list, it has one owner meanwhile.
+  const Json wider = withSchemasOf(form.crd, before.crd);
+  const safety::Assessment widening = safety::assess(context_, before.crd, wider, {.accepts = accepts()});
   if (widening.hold) {
-    widening.hold->message.insert(
-        0, leaving.empty() ? kNoWiderCrd
-                           : fmt::format("clients could write through {} and the new webhook for a while: ",
-                                         join(leaving, ", ")));
-    hold(std::move(*widening.hold));
+    hold(Outcome::held(kNoWiderCrd + widening.hold->message));
     return false;
   }
   if (letsGo(widening)) {
     acceptsUsed_.merge(safety::acceptedKeys(widening.findings));
     saveAtRisk(context_,
                {context_, surroundings_.keeper, backupName(), before.crd, Safekeeping::Before::Rewrite},
-               before.crd, wider, terms);
+               before.crd, wider, {.accepts = accepts()});
   }
   return true;
 }
@@ -329,6 +321,7 @@ void Upgrade::expand() {
   }
   usable_ = schema::Crd::outline(form.crd);
   if (waits) return;
+  hasRevealed_ |= !form.notes.revealedVersions.empty();
 
   const std::optional<ObjectId> sample = intent_.assessment.sample;
   const bool isNewWebhook = schema::webhookAddressOf(before.crd) != schema::webhookAddressOf(form.crd);
@@ -395,7 +388,8 @@ void Upgrade::migrate(const IsStale& isRetired) {
 void Upgrade::giveUpReplacement() {
   if (!intent_.facts.held) hold(holdAsUntried(intent_.assessment.whyUntried));
   Outcome& held = *intent_.assessment.hold;
-  held.message += ". The CRD has its previous webhook again";
+  if (const Form live = baseline(); hasItsReplacement(live))
+    held.message += ". The CRD has its previous webhook again";
   const auto showsLoss = [](const Finding& finding) {
     return finding.holds() && hasRule(finding, Rule::LostInConversion);
   };

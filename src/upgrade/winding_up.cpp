@@ -83,7 +83,8 @@ std::string messageOf(const WindingUp& plan) {
   std::string message = "it left the source in the middle of a change, which ";
   message += isWoundUp ? "crdsync winds up" : "can't be wound up yet";
   if (!unserved.empty()) message += ", and it no longer serves " + join(unserved, ", ");
-  if (UpgradeNotes::of(plan.live).triesAReplacement()) message += ", and it has its previous webhook again";
+  if (hasItsReplacement({plan.live, UpgradeNotes::of(plan.live)}))
+    message += ", and it has its previous webhook again";
   if (!plan.outcome.message.empty()) message += ": " + plan.outcome.message;
   if (isWoundUp) message += ". To finish the change, apply the CRD's manifest again";
   return abridge(message, kMessageBytes);
@@ -161,8 +162,9 @@ void windUp(const Context& context, kube::Writer& writer, const WindingUp& plan)
 
 void takeBackReplacement(const Context& context, kube::Writer& writer, const Step& step) {
   const std::optional<Json> live = context.reader.get(step.target.path(), context.stop);
-  if (!live || !needsWindingUp(*live, context.policy.set) || !UpgradeNotes::of(*live).triesAReplacement())
-    return;
+  if (!live || !UpgradeNotes::of(*live).triesAReplacement()) return;
+  if (!needsWindingUp(*live, context.policy.set))
+    throw RemoteError("it is paused, or another tool has written its versions", Retry::Later);
   reapply(context, writer, *live, withoutReplacement(concealingVersions(baselineOf(*live, ""))),
           Json::object());
 }

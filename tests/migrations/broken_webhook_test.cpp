@@ -1,5 +1,6 @@
 #include <csignal>
 #include <functional>
+#include <thread>
 
 #include "stopped_migration.h"
 #include "support/webhook_server.h"
@@ -111,17 +112,47 @@ TEST_F(BrokenWebhook, ComesBackIfTheCrdLeavesTheSource) {
   expectAsBefore();
 }
 
-TEST_F(BrokenWebhook, ComesBackIfItsReplacementLosesAValueOnlyOnTheWayToAVersionThatGoes) {
+TEST_F(BrokenWebhook, LetsNoWriteThroughAVersionThatGoesOnceItIsReplaced) {
   // Only an object that is stored as v2 has a color, and a list through v1 does not show it.
-  plain["spec"].erase("color");
   Json colorless = stored();
-  colorless["spec"] = plain["spec"];
+  colorless["spec"].erase("color");
   plane.storeAll({{fmt::format("{}/widgets/{}/plain", group, ns), colorless}});
-  create(widget("tinted", {{"color", "navy"}}, "v2"));
-  const Result held = applying({webhook.converting(onlyV2(defaultProperties()), "/drop-downwards")});
-  EXPECT_THAT(holding(held), testing::Contains("lost-in-conversion .spec.color"));
-  EXPECT_THAT(held.message(crdName), HasSubstr("clients could write through v1"));
+  const Json tinted = widget("tinted", {{"color", "navy"}}, "v2");
+  create(tinted);
+  const Json next = webhook.converting(onlyV2(defaultProperties()), "/drop-downwards");
+  stopAt(next, {}, "revealedVersions", kRehearsal);
+  ASSERT_TRUE(eventually([&] { return errorOf([&] { storedAfterAWrite(tinted); }) == "no error"; }));
+  EXPECT_THAT(errorOf([&] { storedAfterAWrite(widget("tinted", {})); }), HasSubstr(kOnlyChecked));
+  expectToFinish(next);
+  EXPECT_EQ(live(tinted)["spec"], tinted["spec"]);
+}
+
+TEST_F(BrokenWebhook, IsNotReplacedByTheCommitThatDropsTheStorageVersionToo) {
+  const Result held =
+      applying({webhook.converting(crdWith({versionOf("v3", true, defaultProperties())}), "/same")});
+  EXPECT_THAT(held, exitsWith(3));
+  EXPECT_THAT(held.message(crdName), HasSubstr("let v2 go in the next"));
   expectAsBefore();
+}
+
+TEST_F(BrokenWebhook, DoesNotComeBackOverSomeoneElsesRepair) {
+  stopWhileTrying(both("/drop"));
+  const Json repaired = both("/same")["spec"]["conversion"];
+  patch(widgetCrd(), {{"spec", {{"conversion", repaired}}}});
+  EXPECT_THAT(applying({both("/same", sizeOnly())}), exitsWith(3));
+  EXPECT_EQ(live(widgetCrd())["spec"]["conversion"], repaired);
+  EXPECT_EQ(live(widgetCrd())["spec"]["versions"], both("/same")["spec"]["versions"]);
+}
+
+TEST_F(BrokenWebhook, IsReplacedThoughAControllerAnnotatesTheCrdAtEachChange) {
+  const std::jthread controller([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const std::string seen = live(widgetCrd())["metadata"]["generation"].dump();
+      patch(widgetCrd(), {{"metadata", {{"annotations", {{"example.com/seen", seen}}}}}});
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  });
+  expectToFinish(both("/same"));
 }
 
 TEST_F(BrokenWebhook, ComesBackIfTheApplyIsInterrupted) {

@@ -98,6 +98,17 @@ TEST_F(StoppedBehindAWebhook, IsNotSoonResumedByAnAgentThatHasFailedAtIt) {
   EXPECT_THAT(servedVersions(), testing::ElementsAre("v2"));
 }
 
+TEST_F(StoppedBehindAWebhook, DoesNotServeAnUnusedVersionThroughANewWebhookThatWasNotTriedWithIt) {
+  const Json v1 = versionOf("v1", true, defaultProperties());
+  start(webhook.converting(crdWith({v1, versionOf("v1alpha1", false, sizeOnly())}), "/same"));
+  const Json next = webhook.converting(
+      crdWith({versionOf("v1", false, defaultProperties()), versionOf("v2", true, defaultProperties())}),
+      "/stash");
+  stopAt(next, {}, "untried", kRehearsal);
+  EXPECT_THAT(servedVersions(), testing::ElementsAre("v1", "v2"));
+  expectToFinish(next);
+}
+
 TEST_F(StoppedBehindAWebhook, IsLeftToApplyByMigrate) {
   start(webhook.converting(widgetCrd(), "/same"));
   stopAt(webhook.converting(onlyV2(), "/same"));
