@@ -81,19 +81,35 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
       mayCall_(mayCall) {
   if ((!proposed.convertsByWebhook && !live.convertsByWebhook) || proposed.storage() == nullptr) return;
   schema::Patterns patterns;
+  const std::string storage = live.storageVersion();
+  // It takes writes with the new webhook until the storage version has changed, though it is about to go.
+  const bool storageLingers = proposed.convertsByWebhook && isNewWebhook(notes) && live.serves(storage) &&
+                              !proposed.serves(storage) && storage != proposed.storageVersion();
   for (const schema::Version& from : live.versions) {
     for (const schema::Version& via : proposed.versions) {
-      std::optional<Route> route = routeToTry(from, via, notes, rewriteVia);
-      if (route && !from.served) unseenVersions_.insert(from.name);
-      if (!route || !from.served) continue;
-      for (const std::string& name : {from.name, via.name, proposed.storageVersion()})
-        schemas_.try_emplace(name, proposed.find(name) != nullptr ? *proposed.find(name) : from, patterns);
-      for (const std::string& name : {from.name, via.name, live.storageVersion()}) {
-        if (route->meetsDefaults) liveSchemas_.try_emplace(name, *live.find(name), patterns);
-      }
-      routes_.push_back(std::move(*route));
+      if (auto route = routeToTry(from, via, notes, rewriteVia)) addRoute(std::move(*route), patterns);
     }
+    if (storageLingers && !from.storage && live.mayHaveStored(from))
+      addRoute({.from = from.name, .via = storage, .mayLose = true}, patterns);
   }
+}
+
+void ConversionCheck::addRoute(Route route, schema::Patterns& patterns) {
+  if (!live_.serves(route.from)) {
+    unseenVersions_.insert(route.from);
+    return;
+  }
+  for (const std::string& name : {route.from, route.via, proposed_.storageVersion()})
+    schemas_.try_emplace(name, *(proposed_.find(name) != nullptr ? proposed_ : live_).find(name), patterns);
+  for (const std::string& name : {route.from, route.via, live_.storageVersion()}) {
+    if (route.meetsDefaults) liveSchemas_.try_emplace(name, *live_.find(name), patterns);
+  }
+  routes_.push_back(std::move(route));
+}
+
+bool ConversionCheck::isNewWebhook(const UpgradeNotes& notes) const {
+  return notes.untriedAddress || notes.triesAReplacement() ||
+         schema::webhookAddressOf(live_.json()) != schema::webhookAddressOf(proposed_.json());
 }
 
 std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::Version& from,
@@ -102,9 +118,7 @@ std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::
                                                                   const std::string& rewriteVia) const {
   const bool staysPut = from.name == via.name && via.storage;
   if (!live_.mayHaveStored(from) || !via.served || staysPut) return std::nullopt;
-  const bool newWebhook =
-      notes.untriedAddress || notes.triesAReplacement() ||
-      schema::webhookAddressOf(live_.json()) != schema::webhookAddressOf(proposed_.json());
+  const bool newWebhook = isNewWebhook(notes);
   const bool versionGoes = std::ranges::any_of(
       live_.versions, [&](const schema::Version& old) { return old.served && !proposed_.serves(old.name); });
   const bool isNew = newWebhook || !live_.serves(via.name) || contains(notes.untried, via.name);
@@ -119,8 +133,11 @@ std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::
   const bool meetsDefaults = !isNew && meetsNewDefaults(from, via);
   const bool mayLose = isNew || isMainWay || via.name == rewriteVia;
   if (!mayLose && !meetsDefaults) return std::nullopt;
-  return Route{from.name, via.name,      mayLose,
-               validates, meetsDefaults, comparesReads || (meetsDefaults && converts)};
+  const bool alsoStaysInFrom =
+      isNew && converts && from.storage && !via.storage && from.name != proposed_.storageVersion();
+  return Route{from.name,      via.name,      mayLose,
+               validates,      meetsDefaults, comparesReads || (meetsDefaults && converts),
+               alsoStaysInFrom};
 }
 
 /// A webhook may make anything of a value that it has not been given before.
@@ -321,6 +338,14 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
     }
     objects[index] = std::move(admitted.object);
   }
+  // A webhook may convert each pair of versions in its own way.
+  if (route.alsoStaysInFrom) {
+    std::vector<Json> written = objects;
+    if (!convertTo(route.from)) return std::nullopt;
+    for (std::size_t index = 0; index < objects.size(); ++index)
+      trips[index].returnedDirectly = std::move(objects[index]);
+    objects = std::move(written);
+  }
   if (!convertTo(crd.storageVersion())) return std::nullopt;
   for (Json& object : objects) schemas.at(crd.storageVersion()).coerce(object);
   if (!convertTo(route.from)) return std::nullopt;
@@ -348,6 +373,11 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   from.prune(expected);
   Harms harms{.failures = trip.failures};
   collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
+  std::vector<Loss> direct;
+  if (route.alsoStaysInFrom) collectLosses(expected, &trip.returnedDirectly, &from.root(), {}, direct);
+  for (Loss& loss : direct) {
+    if (!contains(harms.losses, loss.location, &Loss::location)) harms.losses.push_back(std::move(loss));
+  }
   std::erase_if(harms.losses, [&](const Loss& loss) {
     return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_);
   });

@@ -43,8 +43,9 @@ class ConversionCheck {
     std::string via;
     bool mayLose = false;  ///< The change alters how objects convert on this way, or sends them along it.
     bool validates = false;
-    bool meetsDefaults = false;  ///< Clients take this way today, so it matters what new defaults alter.
-    bool comparesReads = false;  ///< Clients read through `via` today, and may come to see something else.
+    bool meetsDefaults = false;    ///< Clients take this way today, so it matters what new defaults alter.
+    bool comparesReads = false;    ///< Clients read through `via` today, and may come to see something else.
+    bool alsoStaysInFrom = false;  ///< Until the storage version has changed, the write is stored as `from`.
     std::size_t converted = 0;
     AffectedObjects refused;
   };
@@ -52,7 +53,8 @@ class ConversionCheck {
   struct Trip {
     Json returned;  ///< Null if the webhook refused the object.
     std::vector<schema::Harm> failures;
-    Json read;  ///< As it shows through `via`.
+    Json read;              ///< As it shows through `via`.
+    Json returnedDirectly;  ///< From `via` straight to `from`, if the route also stays there.
   };
   struct Harms {
     std::vector<Loss> losses;
@@ -62,6 +64,8 @@ class ConversionCheck {
   [[nodiscard]] std::optional<Route> routeToTry(const schema::Version& from, const schema::Version& via,
                                                 const UpgradeNotes& notes,
                                                 const std::string& rewriteVia) const;
+  [[nodiscard]] bool isNewWebhook(const UpgradeNotes& notes) const;
+  void addRoute(Route route, schema::Patterns& patterns);
   [[nodiscard]] bool meetsNewDefaults(const schema::Version& from, const schema::Version& via) const;
   Trip tripToday(const Route& route, const Json& object);
   void stakeNewDefaults(const Route& route, Subject& subject) const;

@@ -85,14 +85,17 @@ void Execution::takeBackReplacements() {
   for (std::size_t index = 0; index < plan_.steps.size(); ++index) {
     const Step& step = plan_.steps[index];
     const StepResult& result = results_.steps[index];
-    // The next pass comes at once and goes on from here. To start afresh might meet the same fault for ever.
-    if (result.applied() && result.outcome.retry == Retry::Soon && !context_.stop.stop_requested()) continue;
     // An earlier pass may have left it so, and this one was stopped before it could begin the change.
     const bool wasLeft = step.liveCrd && result.outcome.state != State::Ready;
     try {
       if (upgrades_.contains(index) ? !upgrades_.at(index).triesAReplacement()
                                     : !wasLeft || !UpgradeNotes::of(step.liveObject()).triesAReplacement())
         continue;
+      // The retry goes on from here. To start afresh might meet the same fault for ever.
+      if (result.applied() && result.outcome.retry == Retry::Soon && !context_.stop.stop_requested()) {
+        log::warn("{} is read-only until the next pass", step.id().text());
+        continue;
+      }
       const Deadline grace(kGraceAfterACancel);
       const Context context = context_.stop.stop_requested() ? context_.until(grace.token()) : context_;
       ifStillOurs(index, [&] { upgrade::takeBackReplacement(context, writer_, step); });

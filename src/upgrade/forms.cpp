@@ -39,8 +39,8 @@ bool bringsANewWebhook(const Form& live, const Json& crd) {
           schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(crd));
 }
 
-/// Only the versions that the destination serves have been tried with its webhook, so the others take no more
-/// writes. One that may store objects is still needed for checking them.
+/// A new webhook has been tried only with the storage version and those that the destination serves, so the
+/// others take no more writes. One that may store objects is still needed for checking them.
 void closeLeavingVersions(Form& form, const Json& destination) {
   const schema::Crd crd = schema::Crd::outline(form.crd);
   const schema::Crd next = schema::Crd::outline(destination);
@@ -206,16 +206,6 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
   }
   if (changesWebhook) closeLeavingVersions(live, destination);
   return guarded(std::move(live));
-}
-
-std::string versionOpenToAnUntriedWebhook(const Form& live, const Form& wider, const Json& destination) {
-  const schema::Crd crd = schema::Crd::outline(wider.crd);
-  const std::string readable = crd.readableVersion();
-  const bool needsNoWebhook = crd.storedVersions == std::vector{readable};
-  return bringsANewWebhook(live, wider.crd) && !needsNoWebhook &&
-                 !schema::Crd::outline(destination).serves(readable)
-             ? readable
-             : "";
 }
 
 Json withSchemasOf(const Json& other, Json crd) {

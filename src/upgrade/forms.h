@@ -47,10 +47,6 @@ Json destinationOf(const Json& live, Json proposed);
 /// writes.
 Form expanded(Form live, const Json& destination, const safety::Assessment& assessment);
 
-/// crdsync's own version must stay writable in `wider`. This names it if those writes would pass through a
-/// new webhook that was not tried with it, since the destination does not serve it. Otherwise it is "".
-std::string versionOpenToAnUntriedWebhook(const Form& live, const Form& wider, const Json& destination);
-
 /// `crd` with only the schemas of its versions taken from `other`.
 Json withSchemasOf(const Json& other, Json crd);
 

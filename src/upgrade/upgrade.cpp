@@ -281,15 +281,6 @@ void Upgrade::saveBeforeServing(const Form& before, const Form& form) {
 }
 
 bool Upgrade::mayExpandTo(const Form& before, const Form& form) {
-  const std::string open =
-      intent_.facts.webhookUntried ? "" : versionOpenToAnUntriedWebhook(before, form, proposed());
-  if (!open.empty()) {
-    hold(Outcome::held(fmt::format(
-        "objects would pass through the new webhook into {0}, which can't be tried "
-        "unless the manifest serves {0}. Change the webhook in one commit, and let {0} go in the next",
-        open)));
-    return false;
-  }
   // Where no schema can describe both shapes of a list, it has one owner meanwhile.
   const Json wider = withSchemasOf(form.crd, before.crd);
   const safety::Assessment widening = safety::assess(context_, before.crd, wider, {.accepts = accepts()});
@@ -310,7 +301,14 @@ void Upgrade::expand() {
   const Form before = baseline();
   const Form form = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
   if (!mayExpandTo(before, form)) return;
-  const bool waits = intent_.facts.webhookUntried;
+  const Facts& facts = intent_.facts;
+  const bool waits = facts.webhookUntried;
+  const bool isNewWebhook = schema::webhookAddressOf(before.crd) != schema::webhookAddressOf(form.crd);
+  // With a new webhook the wider CRD closes the versions that go, which a refused rewrite would make
+  // pointless.
+  if (isNewWebhook && facts.retiresVersion && !waits && !facts.hasExcuses && !facts.triesAReplacement)
+    rehearse();
+  if (facts.held) return;
   try {
     saveBeforeServing(before, form);
     applyInterim(form, waits ? Role::Waiting : Role::Interim);
@@ -324,7 +322,6 @@ void Upgrade::expand() {
   hasRevealed_ |= !form.notes.revealedVersions.empty();
 
   const std::optional<ObjectId> sample = intent_.assessment.sample;
-  const bool isNewWebhook = schema::webhookAddressOf(before.crd) != schema::webhookAddressOf(form.crd);
   const bool wasTried =
       !contains(intent_.assessment.findings, nameOf(Rule::ConversionUntried), &Finding::rule);
   intent_.assessment.whyUntried =

@@ -127,12 +127,13 @@ TEST_F(BrokenWebhook, LetsNoWriteThroughAVersionThatGoesOnceItIsReplaced) {
   EXPECT_EQ(live(tinted)["spec"], tinted["spec"]);
 }
 
-TEST_F(BrokenWebhook, IsNotReplacedByTheCommitThatDropsTheStorageVersionToo) {
-  const Result held =
-      applying({webhook.converting(crdWith({versionOf("v3", true, defaultProperties())}), "/same")});
-  EXPECT_THAT(held, exitsWith(3));
-  EXPECT_THAT(held.message(crdName), HasSubstr("let v2 go in the next"));
+TEST_F(BrokenWebhook, HasItsReplacementTriedWithAStorageVersionThatGoes) {
+  const Json onlyV3 = crdWith({versionOf("v3", true, defaultProperties())});
+  EXPECT_THAT(applying({webhook.converting(onlyV3, "/drop-upwards")}).message(crdName),
+              HasSubstr(".spec.color: the webhook drops it on the way to v2"));
   expectAsBefore();
+  expectToFinish(webhook.converting(onlyV3, "/same"));
+  EXPECT_EQ(stored()["spec"], plain["spec"]);
 }
 
 TEST_F(BrokenWebhook, DoesNotComeBackOverSomeoneElsesRepair) {

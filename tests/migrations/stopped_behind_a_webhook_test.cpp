@@ -104,9 +104,28 @@ TEST_F(StoppedBehindAWebhook, DoesNotServeAnUnusedVersionThroughANewWebhookThatW
   const Json next = webhook.converting(
       crdWith({versionOf("v1", false, defaultProperties()), versionOf("v2", true, defaultProperties())}),
       "/stash");
-  stopAt(next, {}, "untried", kRehearsal);
+  stopAt(next, {}, "untried", "/v2/.*widgets");
   EXPECT_THAT(servedVersions(), testing::ElementsAre("v1", "v2"));
   expectToFinish(next);
+}
+
+TEST_F(StoppedBehindAWebhook, TriesANewWebhookOnTheWayIntoTheOldStorageVersion) {
+  plain["spec"]["color"] = "navy";
+  const Json v2 = versionOf("v2", false, defaultProperties());
+  start(webhook.converting(crdWith({versionOf("v1", true, defaultProperties()), v2}), "/same"));
+  const Json next = crdWith({v2, versionOf("v3", true, defaultProperties())});
+  EXPECT_THAT(holding(applying({webhook.converting(next, "/drop-from-v2-to-v1")})),
+              testing::ElementsAre("lost-in-conversion .spec.color"));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
+}
+
+TEST_F(StoppedBehindAWebhook, ClosesNoVersionForANewWebhookIfTheRewritesWouldBeRefused) {
+  const Json v1 = versionOf("v1", true, defaultProperties());
+  start(webhook.converting(crdWith({v1, versionOf("v1alpha1", false, sizeOnly())}), "/same"));
+  setSource({webhook.converting(onlyV2(defaultProperties()), "/stash")});
+  proxy.setFaults(Json::array({{{"match", kRehearsal}, {"fault", "403"}}}));
+  EXPECT_THAT(apply({"--kubeconfig", throughProxy}), exitsWith(3));
+  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
 }
 
 TEST_F(StoppedBehindAWebhook, IsLeftToApplyByMigrate) {

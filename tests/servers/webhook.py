@@ -53,6 +53,8 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "first-tag": lambda item, upwards: item["spec"].update(tags=item["spec"]["tags"][:1]),
     "drop": lambda item, upwards: item["spec"].pop("color", None),
     "drop-downwards": lambda item, upwards: upwards or item["spec"].pop("color", None),
+    "drop-upwards": lambda item, upwards: upwards and item["spec"].pop("color", None),
+    "drop-from-v2-to-v1": lambda item, upwards: None,  # It depends on both versions, so respond does it.
     "drop-status": lambda item, upwards: item.pop("status", None),
 }
 
@@ -65,6 +67,8 @@ def respond(path: str, request: Object) -> Object:
             return {"result": {"status": "Failure", "message": "plaid is no colour"}}
         for item in objects:
             item.setdefault("spec", {})
+            if name == "drop-from-v2-to-v1" and (item["apiVersion"][-2:], request["desiredAPIVersion"][-2:]) == ("v2", "v1"):
+                item["spec"].pop("color", None)
             item["apiVersion"] = request["desiredAPIVersion"]
             CONVERTERS[name](item, item["apiVersion"].endswith("/v2"))
         return {"result": {"status": "Success"}, "convertedObjects": objects}
