@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/text.h"
 #include "safety/authorship.h"
 #include "safety/new_defaults.h"
-#include "schema/diff/cel_rules.h"
 #include "schema/diff/crd_diff.h"
 
 namespace crdsync::safety {
@@ -24,6 +24,29 @@ const Json* counterpart(const Json& list, const Json& item, std::size_t index, c
   if (node == nullptr || (!node->isSet && node->listKeys.empty())) return &list[index];
   const auto found = node->indexOfItem(list, item);
   return found ? &list[*found] : nullptr;
+}
+
+bool isSameFailure(const schema::Harm& one, const schema::Harm& other) {
+  return one.location == other.location && one.cause == other.cause && one.celText() == other.celText();
+}
+
+/// Makes of an object that was read through `via` what a write of it stores, and adds why that is refused.
+void writeBack(const ConversionRoute& route, const schema::Admission& via, Json& object,
+               std::vector<schema::Harm>& failures) {
+  schema::Admission::Result admitted = via.admit(object);
+  for (schema::Harm& failure : admitted.failures) {
+    if (!route.validates && !via.forgives(failure, admitted.object, object))
+      failure.cause = schema::kUnforgiven;
+  }
+  if (route.validates || (route.comparesWithToday() && route.via != route.from)) {
+    std::vector<schema::Harm> found = via.checkCelRules(admitted.object, &object);
+    std::ranges::move(admitted.failures, std::back_inserter(found));
+    std::erase_if(found, [&](const schema::Harm& failure) {
+      return std::ranges::any_of(failures, std::bind_front(isSameFailure, std::cref(failure)));
+    });
+    std::ranges::move(found, std::back_inserter(failures));
+  }
+  object = std::move(admitted.object);
 }
 
 /// Fields that only `after` has are no loss.
@@ -79,22 +102,12 @@ ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live
       liveWebhook_(context.reader.conversionWebhook(at(live.json(), "spec", "conversion", "webhook"))),
       untried_(notes.untried),
       mayCall_(mayCall) {
-  if ((!proposed.convertsByWebhook && !live.convertsByWebhook) || proposed.storage() == nullptr) return;
   schema::Patterns patterns;
-  const std::string storage = live.storageVersion();
-  // It takes writes with the new webhook until the storage version has changed, though it is about to go.
-  const bool storageLingers = proposed.convertsByWebhook && isNewWebhook(notes) && live.serves(storage) &&
-                              !proposed.serves(storage) && storage != proposed.storageVersion();
-  for (const schema::Version& from : live.versions) {
-    for (const schema::Version& via : proposed.versions) {
-      if (auto route = routeToTry(from, via, notes, rewriteVia)) addRoute(std::move(*route), patterns);
-    }
-    if (storageLingers && !from.storage && live.mayHaveStored(from))
-      addRoute({.from = from.name, .via = storage, .mayLose = true}, patterns);
-  }
+  for (ConversionRoute& route : routesToTry(live, proposed, notes, rewriteVia))
+    addRoute(std::move(route), patterns);
 }
 
-void ConversionCheck::addRoute(Route route, schema::Patterns& patterns) {
+void ConversionCheck::addRoute(ConversionRoute route, schema::Patterns& patterns) {
   if (!live_.serves(route.from)) {
     unseenVersions_.insert(route.from);
     return;
@@ -102,55 +115,9 @@ void ConversionCheck::addRoute(Route route, schema::Patterns& patterns) {
   for (const std::string& name : {route.from, route.via, proposed_.storageVersion()})
     schemas_.try_emplace(name, *(proposed_.find(name) != nullptr ? proposed_ : live_).find(name), patterns);
   for (const std::string& name : {route.from, route.via, live_.storageVersion()}) {
-    if (route.meetsDefaults) liveSchemas_.try_emplace(name, *live_.find(name), patterns);
+    if (route.comparesWithToday()) liveSchemas_.try_emplace(name, *live_.find(name), patterns);
   }
-  routes_.push_back(std::move(route));
-}
-
-bool ConversionCheck::isNewWebhook(const UpgradeNotes& notes) const {
-  return notes.untriedAddress || notes.triesAReplacement() ||
-         schema::webhookAddressOf(live_.json()) != schema::webhookAddressOf(proposed_.json());
-}
-
-std::optional<ConversionCheck::Route> ConversionCheck::routeToTry(const schema::Version& from,
-                                                                  const schema::Version& via,
-                                                                  const UpgradeNotes& notes,
-                                                                  const std::string& rewriteVia) const {
-  const bool staysPut = from.name == via.name && via.storage;
-  if (!live_.mayHaveStored(from) || !via.served || staysPut) return std::nullopt;
-  const bool newWebhook = isNewWebhook(notes);
-  const bool versionGoes = std::ranges::any_of(
-      live_.versions, [&](const schema::Version& old) { return old.served && !proposed_.serves(old.name); });
-  const bool isNew = newWebhook || !live_.serves(via.name) || contains(notes.untried, via.name);
-  const bool isMainWay =
-      via.name == proposed_.readableVersion() &&
-      (proposed_.storageVersion() != live_.storageVersion() || (versionGoes && !proposed_.serves(from.name)));
-  const bool converts = via.name != from.name;
-  const bool comparesReads = newWebhook && live_.convertsByWebhook && live_.serves(via.name) && converts;
-  // Without a webhook, the schemas show what a write loses.
-  if (!proposed_.convertsByWebhook && !comparesReads) return std::nullopt;
-  const bool validates = (isNew || (isMainWay && versionGoes)) && converts;
-  const bool meetsDefaults = !isNew && meetsNewDefaults(from, via);
-  const bool mayLose = isNew || isMainWay || via.name == rewriteVia;
-  if (!mayLose && !meetsDefaults) return std::nullopt;
-  const bool alsoStaysInFrom =
-      isNew && converts && from.storage && !via.storage && from.name != proposed_.storageVersion();
-  return Route{from.name,      via.name,      mayLose,
-               validates,      meetsDefaults, comparesReads || (meetsDefaults && converts),
-               alsoStaysInFrom};
-}
-
-/// A webhook may make anything of a value that it has not been given before.
-bool ConversionCheck::meetsNewDefaults(const schema::Version& from, const schema::Version& via) const {
-  const auto gainsDefaults = [&](const std::string& name) {
-    return live_.find(name) != nullptr && proposed_.find(name) != nullptr &&
-           !schema::gainedDefaults(*live_.find(name), *proposed_.find(name)).empty();
-  };
-  // A read does not fill in the defaults of `via`, and a new transition rule can tell.
-  const bool gainsRules = !std::ranges::includes(schema::celRulesWithin(live_.find(via.name)->schema()),
-                                                 schema::celRulesWithin(via.schema()));
-  return gainsDefaults(from.name) || gainsDefaults(via.name) || gainsDefaults(proposed_.storageVersion()) ||
-         (gainsRules && !schema::gainedDefaults(from, via).empty());
+  routes_.push_back({std::move(route)});
 }
 
 std::vector<std::string> ConversionCheck::versionsToList() const {
@@ -191,10 +158,10 @@ void ConversionCheck::tryRoute(Route& route, std::span<Subject> subjects) {
     Subject& subject = subjects[index];
     bool refused = trips[index].returned.is_null();
     const bool convertsToday =
-        refused && route.meetsDefaults && !tripToday(route, subject.object).returned.is_null();
+        refused && route.comparesWithToday() && !tripToday(route, subject.object).returned.is_null();
     if (refused && !convertsToday && !route.mayLose) continue;
     // So the webhook knows the version, and it is the new default that it refuses.
-    if (convertsToday) ++route.converted;
+    if (convertsToday && route.meetsDefaults) ++route.converted;
     Harms harms = harmsOf(route, subject.object, trips[index]);
     const std::size_t unexcused = harms.losses.size() + harms.failures.size() + (refused ? 1 : 0);
     if (const auto after = unexcused > 0 && route.converted > 0 ? subject.afterCommit() : std::nullopt) {
@@ -322,32 +289,36 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
     }
     return true;
   };
+  const auto storeAs = [&](const std::string& version) {
+    if (!convertTo(version)) return false;
+    for (Json& object : objects) schemas.at(version).coerce(object);
+    return true;
+  };
+  const auto write = [&] {
+    for (std::size_t index = 0; index < objects.size(); ++index)
+      writeBack(route, schemas.at(route.via), objects[index], trips[index].failures);
+  };
+
   for (Json& object : objects) schemas.at(route.from).addDefaults(object);
   if (!convertTo(route.via)) return std::nullopt;
-  const schema::Admission& via = schemas.at(route.via);
-  for (std::size_t index = 0; index < objects.size(); ++index) {
-    if (route.comparesReads) trips[index].read = objects[index];
-    schema::Admission::Result admitted = via.admit(objects[index]);
-    for (schema::Harm& failure : admitted.failures) {
-      if (!route.validates && !via.forgives(failure, admitted.object, objects[index]))
-        failure.cause = schema::kUnforgiven;
-    }
-    if (route.validates || (route.meetsDefaults && route.via != route.from)) {
-      trips[index].failures = via.checkCelRules(admitted.object, &objects[index]);
-      std::ranges::move(admitted.failures, std::back_inserter(trips[index].failures));
-    }
-    objects[index] = std::move(admitted.object);
-  }
-  // A webhook may convert each pair of versions in its own way.
+  for (std::size_t index = 0; route.comparesReads && index < objects.size(); ++index)
+    trips[index].read = objects[index];
+  write();
   if (route.alsoStaysInFrom) {
     std::vector<Json> written = objects;
-    if (!convertTo(route.from)) return std::nullopt;
+    if (!storeAs(route.from)) return std::nullopt;
     for (std::size_t index = 0; index < objects.size(); ++index)
       trips[index].returnedDirectly = std::move(objects[index]);
     objects = std::move(written);
   }
-  if (!convertTo(crd.storageVersion())) return std::nullopt;
-  for (Json& object : objects) schemas.at(crd.storageVersion()).coerce(object);
+  const std::string storage = crd.storageVersion();
+  if (!storeAs(storage)) return std::nullopt;
+  // The next write starts from the storage version, and so takes a conversion that the first did not.
+  if (storage != route.from && storage != route.via && route.from != route.via) {
+    if (!convertTo(route.via)) return std::nullopt;
+    write();
+    if (!storeAs(storage)) return std::nullopt;
+  }
   if (!convertTo(route.from)) return std::nullopt;
   for (std::size_t index = 0; index < objects.size(); ++index)
     trips[index].returned = std::move(objects[index]);
@@ -382,7 +353,7 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
     return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_);
   });
   if (harms.losses.empty() && harms.failures.empty()) return harms;
-  const Trip today = route.meetsDefaults ? tripToday(route, object) : Trip();
+  const Trip today = route.comparesWithToday() ? tripToday(route, object) : Trip();
   if (!route.mayLose) {
     std::vector<Loss> lostToday;
     collectLosses(expected, &today.returned, &from.root(), {}, lostToday);
@@ -398,10 +369,7 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
     const schema::Difference difference{Rule::ValidationFailed, schema::Risk::ToObjects};
     const schema::Change change{difference, failure.location, failure.cause};
     return placedIn(*proposed_.find(route.via), change).difference.risk == schema::Risk::ToStatus ||
-           std::ranges::any_of(known, [&](const schema::Harm& old) {
-             return old.location == failure.location && old.cause == failure.cause &&
-                    old.celText() == failure.celText();
-           });
+           std::ranges::any_of(known, std::bind_front(isSameFailure, std::cref(failure)));
   });
   return harms;
 }

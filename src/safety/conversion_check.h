@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "safety/conversion_routes.h"
 #include "safety/subject.h"
 #include "schema/validate/admission.h"
 #include "set/context.h"
@@ -37,15 +38,7 @@ class ConversionCheck {
   void addFindings(std::vector<Finding>& findings, const std::string& whyUnlistable) const;
 
  private:
-  /// A write, through the version `via`, of objects that are stored as `from`.
-  struct Route {
-    std::string from;
-    std::string via;
-    bool mayLose = false;  ///< The change alters how objects convert on this way, or sends them along it.
-    bool validates = false;
-    bool meetsDefaults = false;    ///< Clients take this way today, so it matters what new defaults alter.
-    bool comparesReads = false;    ///< Clients read through `via` today, and may come to see something else.
-    bool alsoStaysInFrom = false;  ///< Until the storage version has changed, the write is stored as `from`.
+  struct Route : ConversionRoute {
     std::size_t converted = 0;
     AffectedObjects refused;
   };
@@ -61,12 +54,7 @@ class ConversionCheck {
     std::vector<schema::Harm> failures;
   };
 
-  [[nodiscard]] std::optional<Route> routeToTry(const schema::Version& from, const schema::Version& via,
-                                                const UpgradeNotes& notes,
-                                                const std::string& rewriteVia) const;
-  [[nodiscard]] bool isNewWebhook(const UpgradeNotes& notes) const;
-  void addRoute(Route route, schema::Patterns& patterns);
-  [[nodiscard]] bool meetsNewDefaults(const schema::Version& from, const schema::Version& via) const;
+  void addRoute(ConversionRoute route, schema::Patterns& patterns);
   Trip tripToday(const Route& route, const Json& object);
   void stakeNewDefaults(const Route& route, Subject& subject) const;
   void tryRoute(Route& route, std::span<Subject> subjects);

@@ -305,8 +305,11 @@ void Upgrade::expand() {
   const bool waits = facts.webhookUntried;
   const bool isNewWebhook = schema::webhookAddressOf(before.crd) != schema::webhookAddressOf(form.crd);
   // With a new webhook the wider CRD closes the versions that go, which a refused rewrite would make
-  // pointless.
-  if (isNewWebhook && facts.retiresVersion && !waits && !facts.hasExcuses && !facts.triesAReplacement)
+  // pointless. Only a wider schema may yet lift such a refusal.
+  const std::string readable = schema::Crd::outline(before.crd).readableVersion();
+  if (isNewWebhook && facts.retiresVersion && !waits && !facts.hasExcuses && !facts.triesAReplacement &&
+      !readable.empty() &&
+      schema::schemaNamed(before.crd, readable) == schema::schemaNamed(form.crd, readable))
     rehearse();
   if (facts.held) return;
   try {

@@ -109,16 +109,6 @@ TEST_F(StoppedBehindAWebhook, DoesNotServeAnUnusedVersionThroughANewWebhookThatW
   expectToFinish(next);
 }
 
-TEST_F(StoppedBehindAWebhook, TriesANewWebhookOnTheWayIntoTheOldStorageVersion) {
-  plain["spec"]["color"] = "navy";
-  const Json v2 = versionOf("v2", false, defaultProperties());
-  start(webhook.converting(crdWith({versionOf("v1", true, defaultProperties()), v2}), "/same"));
-  const Json next = crdWith({v2, versionOf("v3", true, defaultProperties())});
-  EXPECT_THAT(holding(applying({webhook.converting(next, "/drop-from-v2-to-v1")})),
-              testing::ElementsAre("lost-in-conversion .spec.color"));
-  EXPECT_EQ(live(widgetCrd())["metadata"]["generation"], 1);
-}
-
 TEST_F(StoppedBehindAWebhook, ClosesNoVersionForANewWebhookIfTheRewritesWouldBeRefused) {
   const Json v1 = versionOf("v1", true, defaultProperties());
   start(webhook.converting(crdWith({v1, versionOf("v1alpha1", false, sizeOnly())}), "/same"));

@@ -4,6 +4,7 @@
 /convert   converts between v1, which has spec.color, and v2, which has spec.colour. It refuses "plaid".
 /NAME      converts as CONVERTERS says. Any other name refuses every object.
 /NAME/mute does the same for the API server, but fails when crdsync sends it an object.
+/drop-from-v1-to-v2  drops spec.color in that one conversion, and likewise for any other two versions.
 /gardener  refuses to delete what lacks Gardener's confirmation.
 
 Each request's path and User-Agent are printed.
@@ -45,6 +46,7 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "alias": prefer_alias,
     "convert": rename_color,
     "same": lambda item, upwards: None,
+    "same-elsewhere": lambda item, upwards: None,
     "stash": stash_size,
     "merge": merge_fields,
     "scale": lambda item, upwards: item["spec"].update(size=int(item["spec"].get("size", 0) * (10 if upwards else 0.1))),
@@ -54,7 +56,6 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "drop": lambda item, upwards: item["spec"].pop("color", None),
     "drop-downwards": lambda item, upwards: upwards or item["spec"].pop("color", None),
     "drop-upwards": lambda item, upwards: upwards and item["spec"].pop("color", None),
-    "drop-from-v2-to-v1": lambda item, upwards: None,  # It depends on both versions, so respond does it.
     "drop-status": lambda item, upwards: item.pop("status", None),
 }
 
@@ -63,14 +64,15 @@ def respond(path: str, request: Object) -> Object:
     name = path.removeprefix("/").split("?")[0].removesuffix("/mute")
     if name != "gardener":
         objects = request["objects"]
-        if name not in CONVERTERS or any(item.get("spec", {}).get("color") == "plaid" for item in objects):
+        convert = CONVERTERS.get("same" if name.startswith("drop-from-") else name)
+        if convert is None or any(item.get("spec", {}).get("color") == "plaid" for item in objects):
             return {"result": {"status": "Failure", "message": "plaid is no colour"}}
         for item in objects:
             item.setdefault("spec", {})
-            if name == "drop-from-v2-to-v1" and (item["apiVersion"][-2:], request["desiredAPIVersion"][-2:]) == ("v2", "v1"):
+            if name == f"drop-from-{item['apiVersion'][-2:]}-to-{request['desiredAPIVersion'][-2:]}":
                 item["spec"].pop("color", None)
             item["apiVersion"] = request["desiredAPIVersion"]
-            CONVERTERS[name](item, item["apiVersion"].endswith("/v2"))
+            convert(item, item["apiVersion"].endswith("/v2"))
         return {"result": {"status": "Success"}, "convertedObjects": objects}
     annotations = request["oldObject"]["metadata"].get("annotations", {})
     return {"allowed": annotations.get("confirmation.gardener.cloud/deletion") == "true"}

@@ -1,0 +1,98 @@
+#include <sstream>
+
+#include "support/change_test.h"
+#include "support/webhook_server.h"
+
+namespace crdsync::test {
+namespace {
+
+/// A webhook converts between three versions, and treats one ordered pair of them in its own way.
+class VersionPairs : public ChangeTest {
+ protected:
+  /// In "1* 2 3-", v1 is the storage version and v3 is not served.
+  [[nodiscard]] Json crdOf(const std::string& versions, const std::string& converter) const {
+    std::vector<Json> all;
+    std::istringstream words(versions);
+    for (std::string word; words >> word;) {
+      const std::string name = "v" + word.substr(0, 1);
+      all.push_back(versionOf(name, contains(word, '*'), properties.at(name)));
+      all.back()["served"] = !contains(word, '-');
+    }
+    return webhook.converting(crdWith(all), converter);
+  }
+  void start(const Json& crd) {
+    install({crd});
+    create(blue);
+  }
+  void expectHeldUntouched(const Json& crd) {
+    const Json generation = live(crd)["metadata"]["generation"];
+    EXPECT_THAT(holding(applying({crd})), testing::Contains("lost-in-conversion .spec.color"))
+        << crd["spec"]["conversion"]["webhook"]["clientConfig"]["url"];
+    EXPECT_EQ(live(crd)["metadata"]["generation"], generation);
+  }
+  void expectApplied(const Json& crd) {
+    EXPECT_THAT(applying({crd}), exitsWith(0));
+    EXPECT_EQ(live(crd)["spec"]["versions"], crd["spec"]["versions"]);
+    EXPECT_EQ(stored()["spec"], blue["spec"]);
+  }
+
+  WebhookServer webhook{plane};
+  Json properties = {{"v1", defaultProperties()}, {"v2", defaultProperties()}, {"v3", defaultProperties()}};
+};
+
+TEST_F(VersionPairs, AreAllTriedWithANewWebhookAndANewStorageVersion) {
+  start(crdOf("1* 2", "/same"));
+  for (const char* pair : {"v1-to-v2", "v2-to-v1", "v1-to-v3", "v3-to-v1", "v2-to-v3", "v3-to-v2"})
+    expectHeldUntouched(crdOf("2 3*", std::string("/drop-from-") + pair));
+  expectApplied(crdOf("2 3*", "/same-elsewhere"));
+}
+
+TEST_F(VersionPairs, AreTriedFromANewStorageVersionToOneThatIsServedAlready) {
+  start(crdOf("1* 2", "/drop-from-v3-to-v2"));
+  expectHeldUntouched(crdOf("1 2 3*", "/drop-from-v3-to-v2"));
+  expectHeldUntouched(crdOf("2 3*", "/drop-from-v3-to-v2"));
+}
+
+TEST_F(VersionPairs, AreTriedIntoANewStorageVersionFromOneThatIsServedAlready) {
+  start(crdOf("1* 2 3", "/drop-from-v2-to-v3"));
+  expectHeldUntouched(crdOf("1 2 3*", "/drop-from-v2-to-v3"));
+}
+
+TEST_F(VersionPairs, AreTriedWithANewStorageVersionThatIsNotServed) {
+  start(crdOf("1* 2", "/same"));
+  expectHeldUntouched(crdOf("2*- 3", "/drop-from-v2-to-v3"));
+  expectHeldUntouched(crdOf("2*- 3", "/drop-from-v1-to-v2"));
+  expectApplied(crdOf("2*- 3", "/same-elsewhere"));
+}
+
+TEST_F(VersionPairs, AreTriedIntoAStorageVersionThatStaysButIsNoLongerServed) {
+  start(crdOf("1 2* 3", "/same"));
+  install({crdOf("1* 2 3", "/same")});
+  expectHeldUntouched(crdOf("1*- 3", "/drop-from-v2-to-v1"));
+  expectApplied(crdOf("1*- 3", "/same-elsewhere"));
+}
+
+TEST_F(VersionPairs, HoldNoNewStorageVersionForALossThatHappensToday) {
+  properties["v2"] = sizeOnly();
+  start(crdOf("1* 2 3", "/same"));
+  expectApplied(crdOf("1 2 3*", "/same"));
+}
+
+TEST_F(VersionPairs, LoseNoValueThatTheDefaultOfEachStorageVersionBringsBack) {
+  properties["v1"]["color"]["default"] = properties["v3"]["color"]["default"] = "navy";
+  properties["v2"] = sizeOnly();
+  start(crdOf("1* 2", "/same"));
+  expectApplied(crdOf("1 2 3*", "/same-elsewhere"));
+}
+
+TEST_F(VersionPairs, AreRewrittenThoughARuleThatTheCommitRemovesRefusesThat) {
+  Json before = crdOf("1* 3", "/same");
+  before["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+        ["x-kubernetes-validations"] = json("[{'rule': 'self.size > oldSelf.size'}]");
+  blue["apiVersion"] = group + "/v3";
+  start(before);
+  expectApplied(crdOf("1 2*", "/same-elsewhere"));
+}
+
+}  // namespace
+}  // namespace crdsync::test
