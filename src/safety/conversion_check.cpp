@@ -294,6 +294,14 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
     for (Json& object : objects) schemas.at(version).coerce(object);
     return true;
   };
+  const auto returnCopies = [&] {
+    std::vector<Json> originals = objects;
+    if (!storeAs(route.from)) return false;
+    for (std::size_t index = 0; index < objects.size(); ++index)
+      trips[index].alsoReturned.push_back(std::move(objects[index]));
+    objects = std::move(originals);
+    return true;
+  };
   const auto write = [&] {
     for (std::size_t index = 0; index < objects.size(); ++index)
       writeBack(route, schemas.at(route.via), objects[index], trips[index].failures);
@@ -304,18 +312,12 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
   for (std::size_t index = 0; route.comparesReads && index < objects.size(); ++index)
     trips[index].read = objects[index];
   write();
-  if (route.alsoStaysInFrom) {
-    std::vector<Json> written = objects;
-    if (!storeAs(route.from)) return std::nullopt;
-    for (std::size_t index = 0; index < objects.size(); ++index)
-      trips[index].returnedDirectly = std::move(objects[index]);
-    objects = std::move(written);
-  }
+  if (route.alsoStaysInFrom && !returnCopies()) return std::nullopt;
   const std::string storage = crd.storageVersion();
   if (!storeAs(storage)) return std::nullopt;
   // The next write starts from the storage version, and so takes a conversion that the first did not.
   if (storage != route.from && storage != route.via && route.from != route.via) {
-    if (!convertTo(route.via)) return std::nullopt;
+    if (!returnCopies() || !convertTo(route.via)) return std::nullopt;
     write();
     if (!storeAs(storage)) return std::nullopt;
   }
@@ -323,6 +325,19 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
   for (std::size_t index = 0; index < objects.size(); ++index)
     trips[index].returned = std::move(objects[index]);
   return trips;
+}
+
+std::vector<Loss> ConversionCheck::Trip::lossesOf(const Json& expected, const schema::Node& root) const {
+  std::vector<Loss> losses;
+  collectLosses(expected, &returned, &root, {}, losses);
+  for (const Json& other : alsoReturned) {
+    std::vector<Loss> more;
+    collectLosses(expected, &other, &root, {}, more);
+    for (Loss& loss : more) {
+      if (!contains(losses, loss.location, &Loss::location)) losses.push_back(std::move(loss));
+    }
+  }
+  return losses;
 }
 
 ConversionCheck::Trip ConversionCheck::tripToday(const Route& route, const Json& object) {
@@ -342,23 +357,18 @@ ConversionCheck::Harms ConversionCheck::harmsOf(const Route& route, const Json& 
   // What the version's own new schema does to the object has findings of its own.
   Json expected = object;
   from.prune(expected);
-  Harms harms{.failures = trip.failures};
-  collectLosses(expected, &trip.returned, &from.root(), {}, harms.losses);
-  std::vector<Loss> direct;
-  if (route.alsoStaysInFrom) collectLosses(expected, &trip.returnedDirectly, &from.root(), {}, direct);
-  for (Loss& loss : direct) {
-    if (!contains(harms.losses, loss.location, &Loss::location)) harms.losses.push_back(std::move(loss));
-  }
+  Harms harms{.losses = trip.lossesOf(expected, from.root()), .failures = trip.failures};
   std::erase_if(harms.losses, [&](const Loss& loss) {
     return !loss.remnant && isUnchosenDefault(object, from.root(), loss.location, live_);
   });
   if (harms.losses.empty() && harms.failures.empty()) return harms;
   const Trip today = route.comparesWithToday() ? tripToday(route, object) : Trip();
   if (!route.mayLose) {
-    std::vector<Loss> lostToday;
-    collectLosses(expected, &today.returned, &from.root(), {}, lostToday);
-    std::erase_if(harms.losses,
-                  [&](const Loss& loss) { return contains(lostToday, loss.location, &Loss::location); });
+    for (const Loss& old : today.lossesOf(expected, from.root())) {
+      std::erase_if(harms.losses, [&](const Loss& loss) {
+        return old.remnant ? loss.location == old.location : loss.location.isWithin(old.location);
+      });
+    }
   }
   schema::Admission::Result before = from.admit(object);
   std::vector<schema::Harm> known = from.checkCelRules(before.object, &before.object);

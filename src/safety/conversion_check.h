@@ -46,8 +46,11 @@ class ConversionCheck {
   struct Trip {
     Json returned;  ///< Null if the webhook refused the object.
     std::vector<schema::Harm> failures;
-    Json read;              ///< As it shows through `via`.
-    Json returnedDirectly;  ///< From `via` straight to `from`, if the route also stays there.
+    Json read;  ///< As it shows through `via`.
+    /// After each other write that the route stands for. Two faults may cancel, so each is compared alone.
+    std::vector<Json> alsoReturned;
+
+    [[nodiscard]] std::vector<Loss> lossesOf(const Json& expected, const schema::Node& root) const;
   };
   struct Harms {
     std::vector<Loss> losses;

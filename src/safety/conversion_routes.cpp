@@ -22,6 +22,11 @@ struct RouteChoice {
            schema::webhookAddressOf(live.json()) != schema::webhookAddressOf(proposed.json());
   }
 
+  /// It is served now, but only for a check or on trust.
+  [[nodiscard]] bool isUnproved(const std::string& version) const {
+    return contains(notes.revealedVersions, version) || contains(notes.untried, version);
+  }
+
   /// A webhook may make anything of a value that it has not been given before.
   [[nodiscard]] bool meetsNewDefaults(const schema::Version& from, const schema::Version& via) const {
     const auto gainsDefaults = [&](const std::string& name) {
@@ -46,7 +51,7 @@ struct RouteChoice {
     const bool versionGoes = std::ranges::any_of(
         live.versions, [&](const schema::Version& old) { return old.served && !proposed.serves(old.name); });
     const bool storageMoves = proposed.storageVersion() != live.storageVersion();
-    const bool isNew = isNewWebhook() || !live.serves(via.name) || contains(notes.untried, via.name);
+    const bool isNew = isNewWebhook() || !live.serves(via.name) || isUnproved(via.name);
     const bool isMainWay = via.name == proposed.readableVersion() &&
                            (storageMoves || (versionGoes && !proposed.serves(from.name)));
     const bool leavesFrom = storageMoves && from.storage && !via.storage;
@@ -70,7 +75,8 @@ struct RouteChoice {
   [[nodiscard]] std::set<std::string> servedOnlyMeanwhile() const {
     std::set<std::string> versions;
     if (!proposed.convertsByWebhook) return versions;
-    if (isNewWebhook() && live.serves(live.storageVersion())) versions.insert(live.storageVersion());
+    const std::string old = live.storageVersion();
+    if (live.serves(old) && (isNewWebhook() || contains(notes.revealedVersions, old))) versions.insert(old);
     const auto isRetired = [&](const std::string& version) { return proposed.find(version) == nullptr; };
     if (std::ranges::any_of(live.storedVersions, isRetired)) versions.insert(proposed.storageVersion());
     std::erase_if(versions, [&](const std::string& version) { return proposed.serves(version); });

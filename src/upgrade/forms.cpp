@@ -60,8 +60,10 @@ void addFences(Json& schema, const std::vector<FieldPath>& fields, UpgradeNotes&
   for (const FieldPath& field : fields) notes.fenced |= schema::fence(schema, field);
 }
 
+enum class Revealed { Unchecked, Checked };
+
 /// Makes each served version refuse the writes that would pass through something unchecked.
-Form guarded(Form live) {
+Form guarded(Form live, Revealed revealed) {
   const schema::Crd crd = schema::Crd::outline(live.crd);
   const auto why = live.notes.triesAReplacement() ? schema::ReadOnly::WhileTryingTheWebhook
                                                   : schema::ReadOnly::WhileRevealed;
@@ -69,12 +71,13 @@ Form guarded(Form live) {
     if (!isTrueAt(version, "served")) continue;
     Json& own = schema::schemaOf(version);
     const std::string& name = stringAt(version, "name");
-    if (isReadOnly(live, name)) {
+    const bool isRevealed = contains(live.notes.revealedVersions, name);
+    if (isReadOnly(live, name) || (isRevealed && revealed == Revealed::Unchecked)) {
       schema::makeReadOnly(own, why);
       continue;
     }
     schema::makeWritable(own);
-    if (contains(live.notes.revealedVersions, name) && !crd.convertsByWebhook)
+    if (isRevealed && !crd.convertsByWebhook)
       addFences(own, schema::fieldsLackingIn(schema::schemaNamed(live.crd, crd.storageVersion()), own),
                 live.notes);
   }
@@ -101,9 +104,13 @@ Form baselineOf(Json live, const std::string& proposedStorage) {
 }
 
 Form revealing(Form live, const safety::Assessment& assessment) {
+  const schema::Crd crd = schema::Crd::outline(live.crd);
+  // crdsync's own writes lose least through the storage version. That way is then checked for every object.
+  const bool showsAll = !assessment.mustBeServed.empty() && !crd.serves(crd.storageVersion());
   for (Json& version : versionsOf(live.crd)) {
     const std::string name = stringAt(version, "name");
-    if (assessment.mustBeServed.contains(name)) {
+    if (assessment.mustBeServed.contains(name) ||
+        (showsAll && !crd.serves(name) && crd.mayHaveStored(*crd.find(name)))) {
       version["served"] = true;
       live.notes.revealedVersions.push_back(name);
     }
@@ -112,8 +119,10 @@ Form revealing(Form live, const safety::Assessment& assessment) {
         live.notes.revealedFields[name].push_back(field.text());
     }
   }
-  return guarded(std::move(live));
+  return guarded(std::move(live), Revealed::Unchecked);
 }
+
+Form checked(Form live) { return guarded(std::move(live), Revealed::Checked); }
 
 bool isReadOnly(const Form& form, const std::string& version) {
   if (form.notes.triesAReplacement()) return true;
@@ -143,7 +152,7 @@ Form mended(Form live, const Json& destination) {
     live.notes.brokenConversion = at(live.crd, "spec", "conversion");
   if (live.notes.triesAReplacement()) live.notes.replacement = schema::webhookAddressOf(destination);
   live.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
-  return guarded(std::move(live));
+  return guarded(std::move(live), Revealed::Unchecked);
 }
 
 bool hasItsReplacement(const Form& live) {
@@ -154,7 +163,7 @@ Form withoutReplacement(Form live) {
   if (!live.notes.triesAReplacement()) return live;
   if (hasItsReplacement(live)) live.crd["spec"]["conversion"] = live.notes.brokenConversion;
   live.notes.brokenConversion = live.notes.replacement = nullptr;
-  return guarded(std::move(live));
+  return guarded(std::move(live), Revealed::Unchecked);
 }
 
 Json destinationOf(const Json& live, Json proposed) {
@@ -175,7 +184,7 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
     // Objects will be written under this form, so what it shows may no longer be hidden again unjudged.
     for (const std::string& version : schema::Crd::outline(destination).servedVersions()) {
       const bool wasRevealed = std::erase(live.notes.revealedVersions, version) > 0;
-      if (wasRevealed && byWebhook && !assessment.whyUntried.empty()) live.notes.untried.push_back(version);
+      if (wasRevealed && byWebhook) live.notes.untried.push_back(version);
     }
     live.notes.revealedFields.clear();
   }
@@ -205,7 +214,7 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
     schema::dropUntypedSelectors(version);
   }
   if (changesWebhook) closeLeavingVersions(live, destination);
-  return guarded(std::move(live));
+  return guarded(std::move(live), assessment.whyUntried.empty() ? Revealed::Checked : Revealed::Unchecked);
 }
 
 Json withSchemasOf(const Json& other, Json crd) {
@@ -218,7 +227,7 @@ Json withSchemasOf(const Json& other, Json crd) {
 }
 
 Form fenced(Form live, const std::vector<FieldPath>& fields) {
-  live = guarded(std::move(live));
+  live = checked(std::move(live));
   for (Json& version : versionsOf(live.crd)) {
     if (isTrueAt(version, "served")) addFences(schema::schemaOf(version), fields, live.notes);
   }

@@ -19,10 +19,12 @@ struct Form {
 /// The live CRD as changes are judged against it: without fences, and with a trial undone.
 Form baselineOf(Json live, const std::string& proposedStorage);
 
-/// The live CRD, showing the versions and fields that the assessment could not see.
+/// The live CRD, showing the versions and fields that the assessment could not see. The versions are
+/// read-only.
 Form revealing(Form live, const safety::Assessment& assessment);
-/// Whether the version refuses writes, as it does in every form while it is revealed or a replacement is
-/// tried.
+/// The live CRD once what it reveals has proved safe, so that crdsync can write the objects.
+Form checked(Form live);
+/// Whether the version refuses writes even then, because it is revealed or a replacement is tried.
 bool isReadOnly(const Form& form, const std::string& version);
 /// The live CRD without what it shows only for that purpose.
 Form concealing(Form live);

@@ -231,6 +231,10 @@ void Upgrade::reveal() {
   judgeAgain(true);
   // That the webhook is down may show only in the revealed version.
   if (intent_.facts.webhookCanBeMended && mendWebhook()) judgeAgain(true);
+  if (intent_.facts.held || intent_.facts.webhookUntried) return;
+  const Form live = baseline();
+  const auto takesWrites = [&](const std::string& version) { return !isReadOnly(live, version); };
+  if (std::ranges::any_of(live.notes.revealedVersions, takesWrites)) applyInterim(checked(live));
 }
 
 void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::Interim); }

@@ -1,4 +1,5 @@
 #include <sstream>
+#include <thread>
 
 #include "support/change_test.h"
 #include "support/webhook_server.h"
@@ -24,9 +25,15 @@ class VersionPairs : public ChangeTest {
     install({crd});
     create(blue);
   }
-  void expectHeldUntouched(const Json& crd) {
+  /// Goes from one CRD to the next as another tool would. The object is stored under the first.
+  void startAfter(const std::vector<std::string>& history, const std::string& converter) {
+    start(crdOf(history.front(), converter));
+    for (const std::string& versions : history)
+      patch(widgetCrd(), {{"spec", crdOf(versions, converter)["spec"]}});
+  }
+  void expectHeldUntouched(const Json& crd, const std::string& path = ".spec.color") {
     const Json generation = live(crd)["metadata"]["generation"];
-    EXPECT_THAT(holding(applying({crd})), testing::Contains("lost-in-conversion .spec.color"))
+    EXPECT_THAT(holding(applying({crd})), testing::Contains("lost-in-conversion " + path))
         << crd["spec"]["conversion"]["webhook"]["clientConfig"]["url"];
     EXPECT_EQ(live(crd)["metadata"]["generation"], generation);
   }
@@ -72,9 +79,48 @@ TEST_F(VersionPairs, AreTriedIntoAStorageVersionThatStaysButIsNoLongerServed) {
   expectApplied(crdOf("1*- 3", "/same-elsewhere"));
 }
 
+TEST_F(VersionPairs, HideNoFaultThatASecondWriteUndoes) {
+  start(crdOf("1* 2", "/same"));
+  for (const char* pair : {"v1-to-v2", "v2-to-v1", "v1-to-v3", "v3-to-v1", "v2-to-v3", "v3-to-v2"})
+    expectHeldUntouched(crdOf("1 2 3*", std::string("/flip-from-") + pair), ".spec.size");
+}
+
+TEST_F(VersionPairs, AreTriedBetweenTwoStoredVersionsThatAreServedAgain) {
+  startAfter({"1* 2 3", "1 2* 3", "1- 2- 3*"}, "/drop-from-v1-to-v2");
+  EXPECT_THAT(holding(applying({crdOf("1 2 3*", "/drop-from-v1-to-v2")})),
+              testing::Contains("lost-in-conversion .spec.color"));
+  EXPECT_THAT(servedVersions(), testing::ElementsAre("v3"));
+}
+
+TEST_F(VersionPairs, TakeNoWriteWhileTheStorageVersionIsServedForACheck) {
+  startAfter({"1* 2 3", "1- 2*- 3"}, "/drop-from-v1-to-v2");
+  Json asV2 = blue;
+  asV2["apiVersion"] = group + "/v2";
+  ASSERT_TRUE(eventually([&] { return errorOf([&] { admin.get(pathOf(asV2), {}); }) != "no error"; }));
+  const Json before = stored();
+  const std::jthread client([&](const std::stop_token& stop) {
+    while (!stop.stop_requested())
+      errorOf([&] { patch(asV2, json("{'metadata': {'labels': {'a': 'b'}}}")); });
+  });
+  for (const char* versions : {"3*", "2* 3"}) {
+    EXPECT_THAT(holding(applying({crdOf(versions, "/drop-from-v1-to-v2")})),
+                testing::Contains("lost-in-conversion .spec.color"));
+    EXPECT_EQ(stored(), before);
+  }
+}
+
+TEST_F(VersionPairs, AreAllShownAtOnceIfTheStorageVersionIsNotServed) {
+  startAfter({"1* 2 3", "1 2* 3", "1 2- 3*-"}, "/same");
+  expectApplied(crdOf("2*", "/same-elsewhere"));
+}
+
 TEST_F(VersionPairs, HoldNoNewStorageVersionForALossThatHappensToday) {
+  properties["v1"]["options"] = properties["v3"]["options"] =
+      json("{'type': 'object', 'properties': {'fast': {'type': 'boolean'}}}");
   properties["v2"] = sizeOnly();
+  blue["spec"]["options"]["fast"] = true;
   start(crdOf("1* 2 3", "/same"));
+  properties["v3"]["options"]["default"] = Json::object();
   expectApplied(crdOf("1 2 3*", "/same"));
 }
 

@@ -5,6 +5,7 @@
 /NAME      converts as CONVERTERS says. Any other name refuses every object.
 /NAME/mute does the same for the API server, but fails when crdsync sends it an object.
 /drop-from-v1-to-v2  drops spec.color in that one conversion, and likewise for any other two versions.
+/flip-from-v1-to-v2  negates spec.size instead, so that a second such conversion undoes the first.
 /gardener  refuses to delete what lacks Gardener's confirmation.
 
 Each request's path and User-Agent are printed.
@@ -64,13 +65,16 @@ def respond(path: str, request: Object) -> Object:
     name = path.removeprefix("/").split("?")[0].removesuffix("/mute")
     if name != "gardener":
         objects = request["objects"]
-        convert = CONVERTERS.get("same" if name.startswith("drop-from-") else name)
+        convert = CONVERTERS.get("same" if name.startswith(("drop-from-", "flip-from-")) else name)
         if convert is None or any(item.get("spec", {}).get("color") == "plaid" for item in objects):
             return {"result": {"status": "Failure", "message": "plaid is no colour"}}
         for item in objects:
             item.setdefault("spec", {})
-            if name == f"drop-from-{item['apiVersion'][-2:]}-to-{request['desiredAPIVersion'][-2:]}":
+            pair = f"from-{item['apiVersion'][-2:]}-to-{request['desiredAPIVersion'][-2:]}"
+            if name == f"drop-{pair}":
                 item["spec"].pop("color", None)
+            if name == f"flip-{pair}":
+                item["spec"]["size"] *= -1
             item["apiVersion"] = request["desiredAPIVersion"]
             convert(item, item["apiVersion"].endswith("/v2"))
         return {"result": {"status": "Success"}, "convertedObjects": objects}
