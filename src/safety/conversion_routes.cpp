@@ -75,8 +75,7 @@ struct RouteChoice {
   [[nodiscard]] std::set<std::string> servedOnlyMeanwhile() const {
     std::set<std::string> versions;
     if (!proposed.convertsByWebhook) return versions;
-    const std::string old = live.storageVersion();
-    if (live.serves(old) && (isNewWebhook() || contains(notes.revealedVersions, old))) versions.insert(old);
+    if (isNewWebhook() && live.serves(live.storageVersion())) versions.insert(live.storageVersion());
     const auto isRetired = [&](const std::string& version) { return proposed.find(version) == nullptr; };
     if (std::ranges::any_of(live.storedVersions, isRetired)) versions.insert(proposed.storageVersion());
     std::erase_if(versions, [&](const std::string& version) { return proposed.serves(version); });

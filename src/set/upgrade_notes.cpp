@@ -24,6 +24,7 @@ UpgradeNotes UpgradeNotes::of(const Json& crd) {
                      .trialFrom = stringAt(annotation(keys::kTrial), "from"),
                      .carried = stringsOf(at(stored, "carried")),
                      .backup = stringAt(stored, "backup")};
+  notes.revealedStorageIsWritable = isTrueAt(stored, "revealedStorageIsWritable");
   notes.brokenConversion = at(stored, "brokenConversion");
   notes.replacement = at(stored, "replacement");
   for (const auto& [accept, changes] : membersOf(at(stored, "spent")))
@@ -43,6 +44,7 @@ std::string UpgradeNotes::text() const {
   if (fenced) stored["fenced"] = true;
   if (!revealedVersions.empty()) stored["revealedVersions"] = revealedVersions;
   if (!revealedFields.empty()) stored["revealedFields"] = revealedFields;
+  if (revealedStorageIsWritable) stored["revealedStorageIsWritable"] = true;
   if (!retiring.empty()) stored["retiring"] = retiring;
   if (!dropped.empty()) stored["dropped"] = dropped;
   if (!spent.empty()) stored["spent"] = spent;

@@ -22,6 +22,7 @@ struct UpgradeNotes {
   /// there.
   std::vector<std::string> revealedVersions;
   std::map<std::string, std::vector<std::string>> revealedFields;
+  bool revealedStorageIsWritable = false;  ///< A write through it has been shown to lose nothing.
   std::vector<std::string> retiring;  ///< Versions that the CRD has only until their objects are migrated.
   /// The fields that crdsync removed while objects may have stored values in them, with a hash of their
   /// types.

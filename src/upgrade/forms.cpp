@@ -60,10 +60,8 @@ void addFences(Json& schema, const std::vector<FieldPath>& fields, UpgradeNotes&
   for (const FieldPath& field : fields) notes.fenced |= schema::fence(schema, field);
 }
 
-enum class Revealed { Unchecked, Checked };
-
 /// Makes each served version refuse the writes that would pass through something unchecked.
-Form guarded(Form live, Revealed revealed) {
+Form guarded(Form live) {
   const schema::Crd crd = schema::Crd::outline(live.crd);
   const auto why = live.notes.triesAReplacement() ? schema::ReadOnly::WhileTryingTheWebhook
                                                   : schema::ReadOnly::WhileRevealed;
@@ -71,13 +69,12 @@ Form guarded(Form live, Revealed revealed) {
     if (!isTrueAt(version, "served")) continue;
     Json& own = schema::schemaOf(version);
     const std::string& name = stringAt(version, "name");
-    const bool isRevealed = contains(live.notes.revealedVersions, name);
-    if (isReadOnly(live, name) || (isRevealed && revealed == Revealed::Unchecked)) {
+    if (isReadOnly(live, name)) {
       schema::makeReadOnly(own, why);
       continue;
     }
     schema::makeWritable(own);
-    if (isRevealed && !crd.convertsByWebhook)
+    if (contains(live.notes.revealedVersions, name) && !crd.convertsByWebhook)
       addFences(own, schema::fieldsLackingIn(schema::schemaNamed(live.crd, crd.storageVersion()), own),
                 live.notes);
   }
@@ -119,20 +116,28 @@ Form revealing(Form live, const safety::Assessment& assessment) {
         live.notes.revealedFields[name].push_back(field.text());
     }
   }
-  return guarded(std::move(live), Revealed::Unchecked);
+  return guarded(std::move(live));
 }
 
-Form checked(Form live) { return guarded(std::move(live), Revealed::Checked); }
+bool revealsItsStorage(const Form& form) {
+  return contains(form.notes.revealedVersions, schema::Crd::outline(form.crd).storageVersion());
+}
+
+Form withWritableStorage(Form live) {
+  live.notes.revealedStorageIsWritable = true;
+  return guarded(std::move(live));
+}
 
 bool isReadOnly(const Form& form, const std::string& version) {
   if (form.notes.triesAReplacement()) return true;
-  // crdsync itself writes through the readable version.
   return contains(form.notes.revealedVersions, version) &&
-         version != schema::Crd::outline(form.crd).readableVersion();
+         !(form.notes.revealedStorageIsWritable &&
+           version == schema::Crd::outline(form.crd).storageVersion());
 }
 
 Form concealingVersions(Form live) {
   live.crd = schema::withoutServing(std::move(live.crd), std::exchange(live.notes.revealedVersions, {}));
+  live.notes.revealedStorageIsWritable = false;
   return live;
 }
 
@@ -152,7 +157,7 @@ Form mended(Form live, const Json& destination) {
     live.notes.brokenConversion = at(live.crd, "spec", "conversion");
   if (live.notes.triesAReplacement()) live.notes.replacement = schema::webhookAddressOf(destination);
   live.crd["spec"]["conversion"] = at(destination, "spec", "conversion");
-  return guarded(std::move(live), Revealed::Unchecked);
+  return guarded(std::move(live));
 }
 
 bool hasItsReplacement(const Form& live) {
@@ -163,7 +168,7 @@ Form withoutReplacement(Form live) {
   if (!live.notes.triesAReplacement()) return live;
   if (hasItsReplacement(live)) live.crd["spec"]["conversion"] = live.notes.brokenConversion;
   live.notes.brokenConversion = live.notes.replacement = nullptr;
-  return guarded(std::move(live), Revealed::Unchecked);
+  return guarded(std::move(live));
 }
 
 Json destinationOf(const Json& live, Json proposed) {
@@ -183,6 +188,7 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
   if (!assessment.whyUntried.empty() || !assessment.excused.empty()) {
     // Objects will be written under this form, so what it shows may no longer be hidden again unjudged.
     for (const std::string& version : schema::Crd::outline(destination).servedVersions()) {
+      if (byWebhook && !takesNewVersions) break;  // The webhook that is about to go was not tried with them.
       const bool wasRevealed = std::erase(live.notes.revealedVersions, version) > 0;
       if (wasRevealed && byWebhook) live.notes.untried.push_back(version);
     }
@@ -213,8 +219,11 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
     }
     schema::dropUntypedSelectors(version);
   }
-  if (changesWebhook) closeLeavingVersions(live, destination);
-  return guarded(std::move(live), assessment.whyUntried.empty() ? Revealed::Checked : Revealed::Unchecked);
+  if (changesWebhook) {
+    closeLeavingVersions(live, destination);
+    live.notes.revealedStorageIsWritable = revealsItsStorage(live);  // The new webhook was tried with it.
+  }
+  return guarded(std::move(live));
 }
 
 Json withSchemasOf(const Json& other, Json crd) {
@@ -227,7 +236,7 @@ Json withSchemasOf(const Json& other, Json crd) {
 }
 
 Form fenced(Form live, const std::vector<FieldPath>& fields) {
-  live = checked(std::move(live));
+  live = guarded(std::move(live));
   for (Json& version : versionsOf(live.crd)) {
     if (isTrueAt(version, "served")) addFences(schema::schemaOf(version), fields, live.notes);
   }

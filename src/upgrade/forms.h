@@ -22,9 +22,10 @@ Form baselineOf(Json live, const std::string& proposedStorage);
 /// The live CRD, showing the versions and fields that the assessment could not see. The versions are
 /// read-only.
 Form revealing(Form live, const safety::Assessment& assessment);
-/// The live CRD once what it reveals has proved safe, so that crdsync can write the objects.
-Form checked(Form live);
-/// Whether the version refuses writes even then, because it is revealed or a replacement is tried.
+bool revealsItsStorage(const Form& form);
+/// The live CRD, taking writes through its revealed storage version, so that crdsync can write the objects.
+Form withWritableStorage(Form live);
+/// Whether the version refuses writes, as it does while it is revealed or a replacement is tried.
 bool isReadOnly(const Form& form, const std::string& version);
 /// The live CRD without what it shows only for that purpose.
 Form concealing(Form live);

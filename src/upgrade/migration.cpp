@@ -42,9 +42,11 @@ IsStale namesOldVersion(const schema::Crd& crd) {
 }
 
 safety::Terms termsOfRewrite(const Form& live, const safety::StandingAccepts& accepts) {
+  UpgradeNotes notes = live.notes;
+  notes.revealedVersions.clear();  // They would count as versions that this change begins to serve.
   return {.rewriteVia = schema::Crd::outline(live.crd).readableVersion(),
           .accepts = accepts,
-          .notes = live.notes};
+          .notes = std::move(notes)};
 }
 
 }  // namespace

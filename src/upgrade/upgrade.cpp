@@ -231,10 +231,23 @@ void Upgrade::reveal() {
   judgeAgain(true);
   // That the webhook is down may show only in the revealed version.
   if (intent_.facts.webhookCanBeMended && mendWebhook()) judgeAgain(true);
-  if (intent_.facts.held || intent_.facts.webhookUntried) return;
+  const Facts& facts = intent_.facts;
+  if (!facts.held && !facts.webhookUntried && !facts.triesAReplacement) openRevealedStorage();
+}
+
+void Upgrade::openRevealedStorage() {
   const Form live = baseline();
-  const auto takesWrites = [&](const std::string& version) { return !isReadOnly(live, version); };
-  if (std::ranges::any_of(live.notes.revealedVersions, takesWrites)) applyInterim(checked(live));
+  if (!revealsItsStorage(live)) return;
+  // Without a webhook, every write passes through the storage version already.
+  if (schema::Crd::outline(live.crd).convertsByWebhook) {
+    const safety::Assessment rewrite = assessRewrite(context_, live, accepts());
+    const bool mustWrite = intent_.facts.readsChangingDefault || intent_.facts.retiresVersion;
+    if (!mustWrite && (rewrite.hold || letsGo(rewrite))) return;
+    if (rewrite.hold) return hold(*rewrite.hold);
+    acceptsUsed_.merge(safety::acceptedKeys(rewrite.findings));
+    if (letsGo(rewrite)) saveBeforeRewrite(context_, surroundings_.keeper, backupName(), live, accepts());
+  }
+  applyInterim(withWritableStorage(live));
 }
 
 void Upgrade::undoTrial() { editor_.applyAndSettle(context_, baseline(), Role::Interim); }

@@ -51,6 +51,8 @@ class Upgrade {
   /// False if it leaves the broken webhook in place.
   bool mendWebhook();
   void reveal();
+  /// A client may then write through it too, so the live webhook is tried on that way first.
+  void openRevealedStorage();
   void expand();
   /// Judges the wider CRD itself, and backs up what it lets go. False if that holds the change.
   bool mayExpandTo(const Form& before, const Form& form);

@@ -102,11 +102,14 @@ TEST_F(VersionPairs, TakeNoWriteWhileTheStorageVersionIsServedForACheck) {
     while (!stop.stop_requested())
       errorOf([&] { patch(asV2, json("{'metadata': {'labels': {'a': 'b'}}}")); });
   });
-  for (const char* versions : {"3*", "2* 3"}) {
-    EXPECT_THAT(holding(applying({crdOf(versions, "/drop-from-v1-to-v2")})),
-                testing::Contains("lost-in-conversion .spec.color"));
-    EXPECT_EQ(stored(), before);
-  }
+  for (const Json& crd :
+       {crdOf("3*", "/drop-from-v1-to-v2"), crdOf("2* 3", "/drop-from-v1-to-v2"), crdOf("3*", "/same")})
+    EXPECT_THAT(holding(applying({crd})), testing::Contains("lost-in-conversion .spec.color"));
+  // Neither of these changes rewrites an object.
+  for (Json& version : properties) version["size"]["maximum"] = 5;
+  expectApplied(crdOf("1- 2*- 3", "/drop-from-v1-to-v2"));
+  expectApplied(crdOf("1- 2*- 3", "/same"));
+  EXPECT_EQ(stored(), before);
 }
 
 TEST_F(VersionPairs, AreAllShownAtOnceIfTheStorageVersionIsNotServed) {
