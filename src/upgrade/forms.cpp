@@ -188,7 +188,6 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
   if (!assessment.whyUntried.empty() || !assessment.excused.empty()) {
     // Objects will be written under this form, so what it shows may no longer be hidden again unjudged.
     for (const std::string& version : schema::Crd::outline(destination).servedVersions()) {
-      if (byWebhook && !takesNewVersions) break;  // The webhook that is about to go was not tried with them.
       const bool wasRevealed = std::erase(live.notes.revealedVersions, version) > 0;
       if (wasRevealed && byWebhook) live.notes.untried.push_back(version);
     }

@@ -23,6 +23,16 @@ constexpr const char* kNoWiderCrd =
 // Each write of a CRD ends all watches of its objects, so what had to be taken back is not soon tried again.
 constexpr std::chrono::minutes kPauseAfterGoingBack(5);
 
+namespace {
+
+bool showsLossInConversion(const std::vector<Finding>& findings) {
+  return std::ranges::any_of(findings, [](const Finding& finding) {
+    return finding.holds() && hasRule(finding, Rule::LostInConversion);
+  });
+}
+
+}  // namespace
+
 Upgrade::Upgrade(const Context& context, kube::Writer& writer, const Step& step, Intent intent,
                  Surroundings surroundings, StepResult& result)
     : context_(context),
@@ -206,6 +216,16 @@ void Upgrade::hold(Outcome why) {
   intent_.facts.held = true;
 }
 
+void Upgrade::holdForTheLiveWebhook(Outcome why, const Form& live) {
+  if (schema::webhookAddressOf(live.crd) != schema::webhookAddressOf(proposed())) {
+    why.message += intent_.facts.webhookUntried
+                       ? ". That is the live webhook, which stays while the manifest's can't be tried: " +
+                             intent_.assessment.whyUntried
+                       : ". That is the live webhook. To lose nothing, change only the webhook first";
+  }
+  hold(std::move(why));
+}
+
 void Upgrade::applyInterim(Form form, Role role) {
   accepts().carry(form.notes);
   if (letsGo(intent_.assessment)) form.notes.backup = backupName();
@@ -243,7 +263,7 @@ void Upgrade::openRevealedStorage() {
     const safety::Assessment rewrite = assessRewrite(context_, live, accepts());
     const bool mustWrite = intent_.facts.readsChangingDefault || intent_.facts.retiresVersion;
     if (!mustWrite && (rewrite.hold || letsGo(rewrite))) return;
-    if (rewrite.hold) return hold(*rewrite.hold);
+    if (rewrite.hold) return holdForTheLiveWebhook(*rewrite.hold, live);
     acceptsUsed_.merge(safety::acceptedKeys(rewrite.findings));
     if (letsGo(rewrite)) saveBeforeRewrite(context_, surroundings_.keeper, backupName(), live, accepts());
   }
@@ -314,10 +334,22 @@ bool Upgrade::mayExpandTo(const Form& before, const Form& form) {
   return true;
 }
 
+bool Upgrade::mayServeThroughTheLiveWebhook(const Form& before, const Form& form) {
+  const Json address = schema::webhookAddressOf(form.crd);
+  const bool wasJudged = address == schema::webhookAddressOf(destinationOf(before.crd, proposed()));
+  if (address.is_null() || wasJudged || form.notes.untried == before.notes.untried) return true;
+  const safety::Assessment serving = safety::assess(
+      context_, before.crd, form.crd, {.accepts = accepts(), .notes = {.untried = form.notes.untried}});
+  acceptsUsed_.merge(safety::acceptedKeys(serving.findings));
+  if (!serving.hold || !showsLossInConversion(serving.findings)) return true;
+  holdForTheLiveWebhook(*serving.hold, before);
+  return false;
+}
+
 void Upgrade::expand() {
   const Form before = baseline();
   const Form form = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
-  if (!mayExpandTo(before, form)) return;
+  if (!mayExpandTo(before, form) || !mayServeThroughTheLiveWebhook(before, form)) return;
   const Facts& facts = intent_.facts;
   const bool waits = facts.webhookUntried;
   const bool isNewWebhook = schema::webhookAddressOf(before.crd) != schema::webhookAddressOf(form.crd);
@@ -349,7 +381,13 @@ void Upgrade::expand() {
   intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();
   if (!intent_.facts.webhookUntried) return judgeAgain(true);
   wentBack_ = true;
-  applyInterim(expanded(before, destinationOf(before.crd, proposed()), intent_.assessment), Role::Waiting);
+  const Form waiting = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
+  if (const Json address = schema::webhookAddressOf(waiting.crd);
+      !address.is_null() && address != schema::webhookAddressOf(form.crd)) {
+    applyInterim(before);  // The objects can be listed only with the webhook that the API server can call.
+    if (!mayServeThroughTheLiveWebhook(before, waiting)) return;
+  }
+  applyInterim(waiting, Role::Waiting);
 }
 
 void Upgrade::rehearse() {
@@ -407,11 +445,8 @@ void Upgrade::giveUpReplacement() {
   Outcome& held = *intent_.assessment.hold;
   if (const Form live = baseline(); hasItsReplacement(live))
     held.message += ". The CRD has its previous webhook again";
-  const auto showsLoss = [](const Finding& finding) {
-    return finding.holds() && hasRule(finding, Rule::LostInConversion);
-  };
   // Even a read-only CRD lets a deletion through, so a webhook that is known to lose values stays away.
-  if (std::ranges::any_of(held.findings, showsLoss)) held.retry = Retry::Never;
+  if (showsLossInConversion(held.findings)) held.retry = Retry::Never;
   wentBack_ = true;
 }
 

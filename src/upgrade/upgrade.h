@@ -56,6 +56,9 @@ class Upgrade {
   void expand();
   /// Judges the wider CRD itself, and backs up what it lets go. False if that holds the change.
   bool mayExpandTo(const Form& before, const Form& form);
+  /// A wider CRD may serve more versions and yet keep the live webhook, which the judgement did not try.
+  bool mayServeThroughTheLiveWebhook(const Form& before, const Form& form);
+  void holdForTheLiveWebhook(Outcome why, const Form& live);
   void rehearse();
   void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
   void migrate(const IsStale& isRetired);

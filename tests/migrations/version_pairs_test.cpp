@@ -112,6 +112,30 @@ TEST_F(VersionPairs, TakeNoWriteWhileTheStorageVersionIsServedForACheck) {
   EXPECT_EQ(stored(), before);
 }
 
+TEST_F(VersionPairs, AreTriedWithTheLiveWebhookIfItStaysBecauseTheNewOneIsDown) {
+  start(crdOf("1* 2", "/drop-from-v3-to-v1"));
+  expectHeldUntouched(crdOf("1 2 3*", "/refusing"));
+  expectApplied(crdOf("1 2 3*", "/same"));
+}
+
+TEST_F(VersionPairs, AreTriedWithTheLiveWebhookBeforeARevealedVersionIsServedOnTrust) {
+  startAfter({"1* 2 3", "1- 2*- 3"}, "/drop-from-v1-to-v2");
+  EXPECT_THAT(holding(applying({crdOf("1- 2* 3", "/refusing")})),
+              testing::Contains("lost-in-conversion .spec.color"));
+  EXPECT_THAT(servedVersions(), testing::ElementsAre("v3"));
+}
+
+TEST_F(VersionPairs, LetTheSourceFixAnObjectThroughARevealedVersionAsTheWebhookGoes) {
+  install({crdOf("1* 2", "/same"), blue});
+  patch(widgetCrd(), {{"spec", crdOf("1- 2*", "/same")["spec"]}});
+  for (Json& version : properties) version["size"]["maximum"] = 0;
+  blue["spec"]["size"] = 0;
+  Json next = crdOf("1 2*", "/same");
+  next["spec"]["conversion"] = {{"strategy", "None"}};
+  EXPECT_THAT(applying({next, blue}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], blue["spec"]);
+}
+
 TEST_F(VersionPairs, AreAllShownAtOnceIfTheStorageVersionIsNotServed) {
   startAfter({"1* 2 3", "1 2* 3", "1 2- 3*-"}, "/same");
   expectApplied(crdOf("2*", "/same-elsewhere"));
