@@ -118,6 +118,22 @@ TEST_F(VersionPairs, AreTriedWithTheLiveWebhookIfItStaysBecauseTheNewOneIsDown) 
   expectApplied(crdOf("1 2 3*", "/same"));
 }
 
+TEST_F(VersionPairs, AreTriedWithTheLiveWebhookIfItStaysBecauseTheServerCannotCallTheNewOne) {
+  const Json lossy = crdOf("1* 2", "/drop-from-v3-to-v1");
+  start(lossy);
+  const Json next = crdOf("1 2 3*", "/same/deaf");
+  EXPECT_THAT(holding(applying({next})), testing::Contains("lost-in-conversion .spec.color"));
+  EXPECT_THAT(servedVersions(), testing::ElementsAre("v1", "v2"));
+  EXPECT_EQ(live(lossy)["spec"]["conversion"], lossy["spec"]["conversion"]);
+
+  const Json faithful = crdOf("1* 2", "/same");
+  expectApplied(faithful);
+  EXPECT_EQ(applying({next}).object(crdName)["state"], "Pending");
+  EXPECT_THAT(servedVersions(), testing::ElementsAre("v1", "v2", "v3"));
+  EXPECT_EQ(live(faithful)["spec"]["conversion"], faithful["spec"]["conversion"]);
+  EXPECT_EQ(storageVersion(), "v1");
+}
+
 TEST_F(VersionPairs, AreTriedWithTheLiveWebhookBeforeARevealedVersionIsServedOnTrust) {
   startAfter({"1* 2 3", "1- 2*- 3"}, "/drop-from-v1-to-v2");
   EXPECT_THAT(holding(applying({crdOf("1- 2* 3", "/refusing")})),

@@ -4,6 +4,7 @@
 /convert   converts between v1, which has spec.color, and v2, which has spec.colour. It refuses "plaid".
 /NAME      converts as CONVERTERS says. Any other name refuses every object.
 /NAME/mute does the same for the API server, but fails when crdsync sends it an object.
+/NAME/deaf does the same for crdsync, but fails when the API server calls it.
 /drop-from-v1-to-v2  drops spec.color in that one conversion, and likewise for any other two versions.
 /flip-from-v1-to-v2  negates spec.size instead, so that a second such conversion undoes the first.
 /gardener  refuses to delete what lacks Gardener's confirmation.
@@ -62,7 +63,7 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
 
 
 def respond(path: str, request: Object) -> Object:
-    name = path.removeprefix("/").split("?")[0].removesuffix("/mute")
+    name = path.removeprefix("/").removesuffix("/mute").removesuffix("/deaf")
     if name != "gardener":
         objects = request["objects"]
         convert = CONVERTERS.get("same" if name.startswith(("drop-from-", "flip-from-")) else name)
@@ -91,9 +92,13 @@ class Handler(BaseHTTPRequestHandler):
         request = review.pop("request")
         sys.stdout.write(f"{self.path} {self.headers['User-Agent']}\n")
         sys.stdout.flush()
-        if self.path.endswith("/mute") and request["objects"] and "crdsync/" in self.headers["User-Agent"]:
+        path = self.path.split("?")[0]
+        from_crdsync = "crdsync/" in self.headers["User-Agent"]
+        if path.endswith("/mute") and request["objects"] and from_crdsync:
             return self.send_error(500)
-        review["response"] = {"uid": request["uid"], **respond(self.path, request)}
+        if path.endswith("/deaf") and not from_crdsync:
+            return self.send_error(500)
+        review["response"] = {"uid": request["uid"], **respond(path, request)}
         body = json.dumps(review).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
