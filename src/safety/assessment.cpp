@@ -21,14 +21,6 @@ Json asProved(Json live, const UpgradeNotes& notes) {
   return live;
 }
 
-/// A pull request must not be able to collect the objects.
-bool mayCallWebhook(const Policy& policy, const schema::Crd& live, const schema::Crd& proposed,
-                    const Terms& terms) {
-  const Json address = schema::webhookAddressOf(proposed.json());
-  return !terms.onlyPreviews || address == schema::webhookAddressOf(live.json()) ||
-         address == policy.wiring.address;
-}
-
 /// Fetches each page while `onPage` works on the one before.
 void listOverlapping(const Context& context, const std::string& path,
                      const std::function<void(const Json&)>& onPage) {
@@ -52,7 +44,7 @@ Assessor::Assessor(const Context& context, Json live, Json proposed, Terms terms
                                    context.reader.serverVersion(context.stop))),
       impact_(live_, proposed_, terms_.rewriteVia),
       conversion_(context, live_, proposed_, terms_.notes, terms_.rewriteVia,
-                  mayCallWebhook(context.policy, live_, proposed_, terms_)),
+                  !terms_.onlyPreviews || previewMayCall(context.policy, live_.json(), proposed_.json())),
       usage_(live_, proposed_, context.policy.set, terms_.source),
       managers_(live_, proposed_),
       hidden_(live_, proposed_, terms_.notes, !terms_.inOneWrite) {

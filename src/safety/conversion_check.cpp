@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "safety/authorship.h"
+#include "safety/losses.h"
 #include "safety/new_defaults.h"
 #include "schema/diff/crd_diff.h"
 
@@ -17,14 +18,6 @@ constexpr std::size_t kObjectsPerCall = 50;
 // A webhook that has refused so many, and converted none, does not know the version yet.
 constexpr std::size_t kRefusalsBeforeGivingUp = 20;
 constexpr int kAttemptsPerObject = 2;
-
-/// The counterpart of a list item: the one with its keys where the order means nothing, else the one in its
-/// place.
-const Json* counterpart(const Json& list, const Json& item, std::size_t index, const schema::Node* node) {
-  if (node == nullptr || (!node->isSet && node->listKeys.empty())) return &list[index];
-  const auto found = node->indexOfItem(list, item);
-  return found ? &list[*found] : nullptr;
-}
 
 bool isSameFailure(const schema::Harm& one, const schema::Harm& other) {
   return one.location == other.location && one.cause == other.cause && one.celText() == other.celText();
@@ -49,25 +42,6 @@ void writeBack(const ConversionRoute& route, const schema::Admission& via, Json&
   object = std::move(admitted.object);
 }
 
-/// Fields that only `after` has are no loss.
-void collectLosses(const Json& before, const Json* after, const schema::Node* node, const FieldPath& here,
-                   std::vector<Loss>& losses) {
-  const auto below = [&](const FieldPath::Step& step) {
-    return node == nullptr ? nullptr : node->child(step);
-  };
-  if (after != nullptr && *after == before) return;
-  if (after != nullptr && before.is_object() && after->is_object()) {
-    for (const auto& [key, value] : membersOf(before))
-      collectLosses(value, valueAt(*after, {key}), below(key), here / key, losses);
-  } else if (after != nullptr && before.is_array() && after->is_array() && after->size() == before.size()) {
-    for (std::size_t index = 0; index < before.size(); ++index)
-      collectLosses(before[index], counterpart(*after, before[index], index, node), below(index),
-                    here / index, losses);
-  } else {
-    losses.push_back({here, after == nullptr ? std::nullopt : std::optional(*after)});
-  }
-}
-
 }  // namespace
 
 bool serverConverts(const Context& context, const schema::Crd& crd, const ObjectId& object,
@@ -81,6 +55,11 @@ bool serverConverts(const Context& context, const schema::Crd& crd, const Object
     }
     return true;
   });
+}
+
+bool previewMayCall(const Policy& policy, const Json& live, const Json& proposed) {
+  const Json address = schema::webhookAddressOf(proposed);
+  return address == schema::webhookAddressOf(live) || address == policy.wiring.address;
 }
 
 std::string whyWebhookIsSilent(const Context& context, const schema::Crd& crd) {
@@ -228,8 +207,7 @@ void ConversionCheck::compareReads(const Route& route, std::span<Subject> subjec
     if (today[index].is_null() || trips[index].read.is_null()) continue;
     today[index].erase("metadata");  // A webhook keeps its own notes there.
     via.prune(today[index]);
-    std::vector<Loss> differences;
-    collectLosses(today[index], &trips[index].read, &via.root(), {}, differences);
+    const std::vector<Loss> differences = lossesBetween(today[index], trips[index].read, via.root());
     subjects[index].stakes.whole |= !differences.empty();
     if (!differences.empty()) stakeNewDefaults(route, subjects[index]);
     for (const Loss& difference : differences) {
@@ -328,12 +306,9 @@ std::optional<std::vector<ConversionCheck::Trip>> ConversionCheck::travelTogethe
 }
 
 std::vector<Loss> ConversionCheck::Trip::lossesOf(const Json& expected, const schema::Node& root) const {
-  std::vector<Loss> losses;
-  collectLosses(expected, &returned, &root, {}, losses);
+  std::vector<Loss> losses = lossesBetween(expected, returned, root);
   for (const Json& other : alsoReturned) {
-    std::vector<Loss> more;
-    collectLosses(expected, &other, &root, {}, more);
-    for (Loss& loss : more) {
+    for (Loss& loss : lossesBetween(expected, other, root)) {
       if (!contains(losses, loss.location, &Loss::location)) losses.push_back(std::move(loss));
     }
   }

@@ -93,6 +93,9 @@ class ConversionCheck {
 /// Whether the API server can show the object in each of these versions.
 bool serverConverts(const Context& context, const schema::Crd& crd, const ObjectId& object,
                     const std::vector<std::string>& versions);
+/// Whether a preview may send objects to the proposed webhook. A pull request must not be able to collect
+/// them.
+bool previewMayCall(const Policy& policy, const Json& live, const Json& proposed);
 /// Why crdsync can't call the CRD's webhook, or "" if it can. No object is sent.
 std::string whyWebhookIsSilent(const Context& context, const schema::Crd& crd);
 constexpr const char* kServerCannotCall = "the API server can't call it";

@@ -1,11 +1,16 @@
 #include "safety/excuses.h"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
+#include "core/log.h"
 #include "core/parallel.h"
+#include "core/text.h"
 #include "safety/dry_run.h"
 #include "safety/own_writes.h"
+#include "schema/edit/schema_edits.h"
+#include "schema/edit/versions.h"
 #include "schema/validate/admission.h"
 
 namespace crdsync::safety {
@@ -27,6 +32,26 @@ void tryRewrite(const Context& context, const Step& step, const schema::Crd& liv
   kube::Resource resource = step.target.resource;
   resource.api = GroupVersion::parse(stringAt(live, "apiVersion"));
   context.reader.dryMergePatch(resource.path(step.id()), patch, context.stop);
+}
+
+/// The CRD as it converts and stores while the objects are rewritten.
+schema::Crd whileRewriting(const schema::Crd& live, const schema::Crd& proposed) {
+  Json crd = schema::withoutWriteGuards(live.json());
+  if (proposed.convertsByWebhook) crd["spec"]["conversion"] = at(proposed.json(), "spec", "conversion");
+  Json& versions = crd["spec"]["versions"];
+  for (Json next : at(proposed.json(), "spec", "versions")) {
+    const auto own = std::find_if(versions.begin(), versions.end(), [&](const Json& version) {
+      return at(version, "name") == at(next, "name");
+    });
+    if (own == versions.end()) {
+      next["storage"] = false;
+      versions.push_back(std::move(next));
+    } else {
+      if (isTrueAt(next, "served")) (*own)["served"] = true;
+      schema::admitValuesOf(schema::schemaOf(*own), schema::schemaOf(next));
+    }
+  }
+  return schema::Crd::parse(std::move(crd));
 }
 
 template <class Value>
@@ -51,6 +76,32 @@ Excuses::Excuses(const Context& context, const Targets& source, const std::vecto
   }
 }
 
+Excuses::~Excuses() = default;
+
+bool Excuses::losesValuesMeanwhile(const Step& step, const schema::Crd& live, const schema::Crd& proposed) {
+  // Without a webhook, each version of the wider CRD keeps what any other holds.
+  if (!live.convertsByWebhook && !proposed.convertsByWebhook) return false;
+  if (const auto known = losesMeanwhile_.find(step.id()); known != losesMeanwhile_.end())
+    return known->second;
+  auto& trial = trials_[{live.name, stringAt(live.json(), "metadata", "resourceVersion")}];
+  if (!trial)
+    trial =
+        std::make_unique<WriteTrial>(context_, live.json(), whileRewriting(live, proposed), onlyPreviews_);
+  const WriteTrial::Result tried = trial->run(step, WriteTrial::Scope::StoredAndMergedObject);
+  // The findings of a step that writes are accepted ones.
+  const auto loss = std::ranges::find_if(tried.findings, [&](const Finding& finding) {
+    return !contains(step.outcome.findings, finding.path, &Finding::path);
+  });
+  const bool loses = loss != tried.findings.end();
+  if (loses)
+    log::warn(
+        "{} can't be rewritten before its CRD changes, since it would lose {}. Write its manifest in {}",
+        step.id().text(), loss->path, live.storageVersion());
+  // Nothing is rewritten while the webhook is untried.
+  if (loses || tried.whyUntried.empty()) losesMeanwhile_.emplace(step.id(), loses);
+  return loses;
+}
+
 const Target* Excuses::rewriteOf(const ObjectId& id, const schema::Crd& live, const schema::Crd& proposed) {
   if (!writes_.contains(id)) return nullptr;
   const std::scoped_lock lock(mutex_);
@@ -68,7 +119,8 @@ const Target* Excuses::rewriteOf(const ObjectId& id, const schema::Crd& live, co
       return true;
     });
   }
-  return rewritten_.contains(id) ? &writes_.at(id)->target : nullptr;
+  const Step& step = *writes_.at(id);
+  return rewritten_.contains(id) && !losesValuesMeanwhile(step, live, proposed) ? &step.target : nullptr;
 }
 
 bool Excuses::isPruned(const ObjectId& id) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -13,6 +14,8 @@
 
 namespace crdsync::safety {
 
+class WriteTrial;
+
 /// The rewrites and deletions of a plan that may excuse a risky change of a CRD. The CRD narrows only once
 /// they have happened. So that it is not widened for nothing, each is tried in a dry run when it is first
 /// asked for. Safe from any thread.
@@ -22,6 +25,7 @@ class Excuses {
   /// else will carry the plan out. The first three must outlive this object.
   Excuses(const Context& context, const Targets& source, const std::vector<Step>& steps,
           std::map<ObjectId, std::string> deletions, bool onlyPreviews);
+  ~Excuses();
 
   /// The target that will be applied over the object, or null.
   const Target* rewriteOf(const ObjectId& id, const schema::Crd& live, const schema::Crd& proposed);
@@ -32,6 +36,8 @@ class Excuses {
   bool isPruned(const ObjectId& id);
 
  private:
+  /// An excusing write comes before the storage version changes, and before the live webhook goes.
+  bool losesValuesMeanwhile(const Step& step, const schema::Crd& live, const schema::Crd& proposed);
   /// Adds those that succeed to `succeeding`. Each gets one short attempt: a webhook that is down must not
   /// stop the agent.
   void tryOut(const std::vector<ObjectId>& ids, std::set<ObjectId>& succeeding,
@@ -46,6 +52,10 @@ class Excuses {
   std::set<std::pair<std::string, std::string>> kindsTried_;
   std::mutex mutex_;
   std::set<ObjectId> rewritten_;
+  /// By the CRD's name and resourceVersion, so that a webhook that was down gets another try in the next
+  /// step.
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<WriteTrial>> trials_;
+  std::map<ObjectId, bool> losesMeanwhile_;
   std::optional<std::set<ObjectId>> pruned_;
 };
 

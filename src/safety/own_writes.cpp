@@ -9,15 +9,6 @@ namespace {
 
 std::string crdNameOf(const Step& step) { return step.target.resource.plural + "." + step.id().group; }
 
-Finding dropped(const std::string& version, const std::string& path, std::string message) {
-  return {std::string(nameOf(Rule::ValueDropped)),
-          Severity::Breaking,
-          version,
-          path,
-          std::move(message),
-          Impact::Harmful};
-}
-
 }  // namespace
 
 std::vector<FieldPath> valuesLostInStorage(const schema::Crd& crd, const Json& manifest) {
@@ -66,8 +57,9 @@ OwnWrites::Kind& OwnWrites::kindOf(const Step& step) {
   if (at(upcoming, "spec", "versions").size() > 1) {
     // What the objects lose in a version that the commit retires is for the CRD's own assessment.
     upcoming["status"]["storedVersions"] = at(kind.live, "status", "storedVersions");
-    kind.upcoming = schema::Crd::parse(std::move(upcoming));
-    Json crd = kind.live.is_null() ? kind.upcoming->json() : kind.live;
+    Json crd = kind.live.is_null() ? upcoming : kind.live;
+    kind.trial =
+        std::make_unique<WriteTrial>(context_, crd, schema::Crd::parse(std::move(upcoming)), onlyPreviews_);
     eraseAt(crd, "spec", "versions");
     const std::string change = changeOfObjects(source_, step.id().group, step.id().kind);
     StandingAccepts accepts(context_.policy, crd,
@@ -96,52 +88,27 @@ OwnWrites::Verdict OwnWrites::judgeUnreadable(const Step& step) {
   return {};
 }
 
-std::vector<Finding> OwnWrites::lossesOf(const Step& step, Kind& kind, Verdict& verdict) {
-  const std::string& via = step.target.manifest->version;
-  const schema::Crd live = schema::Crd::outline(kind.live);
-  std::vector<Finding> findings;
-  if (!step.live || !live.serves(via)) return findings;
-  // If the webhook changes too, the CRD's own assessment tries it.
-  if (schema::webhookAddressOf(kind.live) != schema::webhookAddressOf(kind.upcoming->json())) return findings;
-  std::unique_ptr<Assessor>& assessor = kind.assessors[via];
-  if (!assessor)
-    assessor = std::make_unique<Assessor>(context_, kind.upcoming->json(), kind.upcoming->json(),
-                                          Terms{.rewriteVia = via, .onlyPreviews = onlyPreviews_});
-  schema::Patterns patterns;
-  for (const std::string& version : assessor->decidingVersions()) {
-    if (!live.serves(version)) continue;
-    verdict.dependsOnContent = true;
-    auto object = context_.reader.get(kube::Resource::of(live, version).path(step.id()), context_.stop);
-    if (!object) continue;
-    // Our own values are the manifest's to keep or to give up.
-    if (step.writes) object = withoutOwnValues(*object, context_.policy);
-    const std::vector<Loss> losses = assessor->examine(version, {*object}).front().losses;
-    if (losses.empty()) continue;
-    verdict.accepted.views.emplace_back(toJsonText(*object), losses);
-    const schema::Admission shown(*kind.upcoming->find(version), patterns);
-    for (const Loss& loss : losses)
-      findings.push_back(dropped(version, pathOf({loss.location}, shown.root(), shown.root()).text(),
-                                 "a write through " + via + " would lose this value"));
-  }
-  if (const std::string why =
-          verdict.dependsOnContent && live.convertsByWebhook ? assessor->conclude().whyUntried : "";
-      !why.empty() && !onlyPreviews_)
-    verdict.stop = Outcome::awaitingWebhook(
-        Action::Skipped, "not written, since its conversion webhook could not be tried: " + why);
-  return findings;
-}
-
 OwnWrites::Verdict OwnWrites::judge(const Step& step) {
   Kind& kind = kindOf(step);
   if (kind.unreadable) return step.live ? judgeUnreadable(step) : Verdict();
-  if (!kind.upcoming) return {};
-  Verdict verdict;
-  std::vector<Finding> findings = lossesOf(step, kind, verdict);
-  const std::string storage = kind.upcoming->storageVersion();
-  for (const FieldPath& path : step.writes ? valuesLostInStorage(*kind.upcoming, step.target.manifest->body())
-                                           : std::vector<FieldPath>())
-    findings.push_back(
-        dropped(storage, path.text(), "the storage version " + storage + " has no place for this value"));
+  if (!kind.trial) return {};
+  const schema::Crd& upcoming = kind.trial->under();
+  // The CRD's own assessment tries the stored objects with a new version or webhook, and waits for that
+  // webhook.
+  const bool isNewWay = !schema::Crd::outline(kind.live).serves(step.target.manifest->version) ||
+                        schema::webhookAddressOf(kind.live) != schema::webhookAddressOf(upcoming.json());
+  WriteTrial::Result tried = kind.trial->run(
+      step, isNewWay ? WriteTrial::Scope::MergedObject : WriteTrial::Scope::StoredAndMergedObject);
+  Verdict verdict{.dependsOnContent = tried.dependsOnContent, .accepted = {.views = std::move(tried.views)}};
+  if (!tried.whyUntried.empty() && !isNewWay && !onlyPreviews_)
+    verdict.stop = Outcome::awaitingWebhook(
+        Action::Skipped, "not written, since its conversion webhook could not be tried: " + tried.whyUntried);
+  std::vector<Finding> findings = std::move(tried.findings);
+  const std::string storage = upcoming.storageVersion();
+  for (const FieldPath& path :
+       step.writes ? valuesLostInStorage(upcoming, step.target.manifest->body()) : std::vector<FieldPath>())
+    findings.push_back(valueDropped(storage, path.text(),
+                                    "the storage version " + storage + " has no place for this value"));
   // An annotation is not worth a loss, accepted or not.
   if (step.writes) kind.definition->accepts.mark(findings);
   if (auto hold = holdFor(findings, crdNameOf(step))) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "safety/assessment.h"
+#include "safety/write_trial.h"
 
 namespace crdsync::safety {
 
@@ -48,15 +48,12 @@ class OwnWrites {
   struct Kind {
     bool unreadable = false;  ///< Its CRD is not ours to read.
     Json live;
-    std::optional<schema::Crd>
-        upcoming;  ///< The CRD that the write will meet. Nothing if it has one version.
-    std::shared_ptr<const Definition> definition;                ///< Set along with `upcoming`.
-    std::map<std::string, std::unique_ptr<Assessor>> assessors;  ///< By the version to write through.
+    std::unique_ptr<WriteTrial> trial;  ///< Null if the CRD that the write will meet has one version.
+    std::shared_ptr<const Definition> definition;  ///< Set along with `trial`.
   };
 
   Kind& kindOf(const Step& step);
   Verdict judgeUnreadable(const Step& step);
-  std::vector<Finding> lossesOf(const Step& step, Kind& kind, Verdict& verdict);
 
   const Context& context_;
   const Targets& source_;

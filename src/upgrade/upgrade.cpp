@@ -341,7 +341,8 @@ bool Upgrade::mayServeThroughTheLiveWebhook(const Form& before, const Form& form
   const safety::Assessment serving = safety::assess(
       context_, before.crd, form.crd, {.accepts = accepts(), .notes = {.untried = form.notes.untried}});
   acceptsUsed_.merge(safety::acceptedKeys(serving.findings));
-  if (!serving.hold || !showsLossInConversion(serving.findings)) return true;
+  if (!serving.hold || (!showsLossInConversion(serving.findings) && serving.hold->retry != Retry::Soon))
+    return true;
   holdForTheLiveWebhook(*serving.hold, before);
   return false;
 }
@@ -379,7 +380,11 @@ void Upgrade::expand() {
   intent_.assessment.whyUntried =
       sample && isNewWebhook && wasTried ? whyServerCannotConvert(context_, form.crd, *sample) : "";
   intent_.facts.webhookUntried = !intent_.assessment.whyUntried.empty();
-  if (!intent_.facts.webhookUntried) return judgeAgain(true);
+  if (!intent_.facts.webhookUntried) {
+    judgeAgain(true);
+    if (isNewWebhook || before.notes.triesAReplacement()) takeBackALossyWebhook(before);
+    return;
+  }
   wentBack_ = true;
   const Form waiting = expanded(before, destinationOf(before.crd, proposed()), intent_.assessment);
   if (const Json address = schema::webhookAddressOf(waiting.crd);
@@ -388,6 +393,13 @@ void Upgrade::expand() {
     if (!mayServeThroughTheLiveWebhook(before, waiting)) return;
   }
   applyInterim(waiting, Role::Waiting);
+}
+
+void Upgrade::takeBackALossyWebhook(const Form& before) {
+  if (!intent_.facts.held || !showsLossInConversion(intent_.assessment.findings)) return;
+  Form form = withdrawn(baseline());
+  form.crd["spec"]["conversion"] = at(withoutReplacement(before).crd, "spec", "conversion");
+  applyInterim(std::move(form));
 }
 
 void Upgrade::rehearse() {

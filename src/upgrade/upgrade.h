@@ -59,6 +59,8 @@ class Upgrade {
   /// A wider CRD may serve more versions and yet keep the live webhook, which the judgement did not try.
   bool mayServeThroughTheLiveWebhook(const Form& before, const Form& form);
   void holdForTheLiveWebhook(Outcome why, const Form& live);
+  /// An object that was written while the wider CRD went in may show a loss that the judgement could not.
+  void takeBackALossyWebhook(const Form& before);
   void rehearse();
   void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
   void migrate(const IsStale& isRetired);

@@ -1,5 +1,6 @@
 #include "support/api_proxy.h"
 #include "support/change_test.h"
+#include "support/webhook_server.h"
 
 namespace crdsync::test {
 namespace {
@@ -61,6 +62,24 @@ TEST_F(Window, AValueThatComesAfterTheCheckHoldsTheChange) {
   EXPECT_THAT(holding(finish()), ElementsAre("field-removed .spec.color"));
   EXPECT_EQ(live(widgetCrd())["spec"], before);
   EXPECT_EQ(storedAfterAWrite(blue)["spec"], blue["spec"]);
+}
+
+TEST_F(Window, AValueThatANewWebhookWouldLoseBringsTheOldWebhookBack) {
+  const WebhookServer webhook(plane);
+  const auto storing = [&](bool v2, const std::string& converter) {
+    return webhook.converting(
+        crdWith({versionOf("v1", !v2, defaultProperties()), versionOf("v2", v2, defaultProperties())}),
+        converter);
+  };
+  install({storing(false, "/same")});
+  create(widget("plain", {{"size", 1}}));
+  const Json before = live(widgetCrd())["spec"];
+  startApply({storing(true, "/drop-from-v1-to-v2")});
+  awaitWrite(1);
+  create(blue);
+  EXPECT_THAT(holding(finish()), ElementsAre("lost-in-conversion .spec.color"));
+  EXPECT_EQ(live(widgetCrd())["spec"], before);
+  EXPECT_EQ(storedAfterAWrite(widget("blue", {}, "v2"))["spec"], blue["spec"]);
 }
 
 TEST_F(Window, AFieldThatIsAboutToGoTakesNoValueEvenAfterAKill) {

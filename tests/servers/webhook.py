@@ -6,6 +6,7 @@
 /NAME/mute does the same for the API server, but fails when crdsync sends it an object.
 /NAME/deaf does the same for crdsync, but fails when the API server calls it.
 /drop-from-v1-to-v2  drops spec.color in that one conversion, and likewise for any other two versions.
+/drop-sized-from-v1-to-v2  drops it only if spec.size is above 0.
 /flip-from-v1-to-v2  negates spec.size instead, so that a second such conversion undoes the first.
 /gardener  refuses to delete what lacks Gardener's confirmation.
 
@@ -66,13 +67,13 @@ def respond(path: str, request: Object) -> Object:
     name = path.removeprefix("/").removesuffix("/mute").removesuffix("/deaf")
     if name != "gardener":
         objects = request["objects"]
-        convert = CONVERTERS.get("same" if name.startswith(("drop-from-", "flip-from-")) else name)
+        convert = CONVERTERS.get("same" if name.startswith(("drop-from-", "drop-sized-from-", "flip-from-")) else name)
         if convert is None or any(item.get("spec", {}).get("color") == "plaid" for item in objects):
             return {"result": {"status": "Failure", "message": "plaid is no colour"}}
         for item in objects:
             item.setdefault("spec", {})
             pair = f"from-{item['apiVersion'][-2:]}-to-{request['desiredAPIVersion'][-2:]}"
-            if name == f"drop-{pair}":
+            if name == f"drop-{pair}" or (name == f"drop-sized-{pair}" and item["spec"].get("size", 0) > 0):
                 item["spec"].pop("color", None)
             if name == f"flip-{pair}":
                 item["spec"]["size"] *= -1

@@ -1,0 +1,88 @@
+#include "version_pairs.h"
+
+namespace crdsync::test {
+namespace {
+
+/// The source's own object has a color that someone else has set.
+class WritesThroughAWebhook : public VersionPairs {
+ protected:
+  void startWithAForeignColor(const Json& crd, int size = 1) {
+    install({crd, widget("blue", {{"size", size}})});
+    patch(blue, {{"spec", {{"color", "navy"}}}});
+  }
+  void narrowTheSize() {
+    for (Json& version : properties) version["size"]["maximum"] = 0;
+  }
+  void expectHeld(const Json& crd, const Json& object) {
+    const Json before = stored()["spec"];
+    EXPECT_THAT(applying({crd, object}), exitsWith(3));
+    EXPECT_EQ(stored()["spec"], before);
+  }
+  void expectFixed(const Json& crd, const Json& object) {
+    EXPECT_THAT(applying({crd, object}), exitsWith(0));
+    EXPECT_EQ(stored()["spec"], json("{'color': 'navy', 'size': 0}"));
+  }
+
+  Json fixedAsV1 = widget("blue", {{"size", 0}});
+  Json fixedAsV2 = widget("blue", {{"size", 0}}, "v2");
+};
+
+TEST_F(WritesThroughAWebhook, FixNoObjectThroughALossyWebhookThatIsAboutToGo) {
+  startWithAForeignColor(crdOf("1* 2", "/drop-from-v2-to-v1"));
+  narrowTheSize();
+  Json next = crdOf("1* 2", "/same");
+  next["spec"]["conversion"] = {{"strategy", "None"}};
+  expectHeld(next, fixedAsV2);
+  expectFixed(next, fixedAsV1);
+}
+
+TEST_F(WritesThroughAWebhook, FixNoObjectOnALossyWayIntoTheOldStorageVersion) {
+  const std::string lossy = "/drop-from-v2-to-v1";
+  startWithAForeignColor(crdOf("1* 2 3", lossy));
+  narrowTheSize();
+  expectHeld(crdOf("1 2 3*", lossy), fixedAsV2);
+  expectHeld(crdOf("2 3*", lossy), fixedAsV2);
+  expectFixed(crdOf("1 2 3*", "/same"), fixedAsV2);
+}
+
+TEST_F(WritesThroughAWebhook, CureNoLossThatTheyWouldCauseThemselves) {
+  startWithAForeignColor(widgetCrd());
+  const Json next = crdOf("1 2*", "/drop-sized-from-v1-to-v2");
+  expectHeld(next, fixedAsV2);
+  expectFixed(next, fixedAsV1);
+}
+
+TEST_F(WritesThroughAWebhook, AreTriedWithTheValuesThatTheyReplace) {
+  const Json crd = crdOf("1* 2", "/drop-sized-from-v1-to-v2");
+  startWithAForeignColor(crd);
+  expectHeld(crd, fixedAsV2);
+  expectFixed(crd, fixedAsV1);
+}
+
+TEST_F(WritesThroughAWebhook, AreTriedWithTheValuesThatTheyBring) {
+  const Json crd = crdOf("1* 2", "/drop-sized-from-v2-to-v1");
+  startWithAForeignColor(crd, 0);
+  expectHeld(crd, widget("blue", {{"size", 1}}, "v2"));
+  install({crdOf("1* 2", "/same")});
+  expectHeld(crd, widget("blue", {{"size", 1}}, "v2"));
+}
+
+TEST_F(WritesThroughAWebhook, EraseNoValueThatTheManifestKeepsUnlessThatIsAccepted) {
+  const Json crd = crdOf("1* 2", "/drop-from-v2-to-v1");
+  install({crd, blue});
+  const Json next = widget("blue", {{"color", "navy"}, {"size", 2}}, "v2");
+  expectHeld(crd, next);
+  EXPECT_THAT(applying({crd, next}, {"--accept", crdName + ":.spec.color"}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], json("{'size': 2}"));
+  EXPECT_THAT(crdsync({"backups"}).out, testing::HasSubstr(crdName));
+}
+
+TEST_F(WritesThroughAWebhook, MayGiveUpAValueOfTheirOwn) {
+  const Json crd = crdOf("1* 2", "/drop-from-v1-to-v2");
+  install({crd, blue});
+  EXPECT_THAT(applying({crd, fixedAsV2}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], fixedAsV2["spec"]);
+}
+
+}  // namespace
+}  // namespace crdsync::test
