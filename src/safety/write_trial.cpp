@@ -4,7 +4,7 @@
 
 #include "core/text.h"
 #include "safety/authorship.h"
-#include "safety/losses.h"
+#include "safety/leaves.h"
 
 namespace crdsync::safety {
 namespace {
@@ -19,6 +19,22 @@ bool isOwnValue(const Json& object, const FieldPath& location, const Policy& pol
       },
       location.steps().back());
   return withoutOwnValues(without, policy) == withoutOwnValues(object, policy);
+}
+
+/// Go's `omitempty` leaves these out.
+bool isZero(const Json& value) { return value == Json(value.type()); }
+
+Json mergedOver(const Json& read, const Target& target, const Policy& policy) {
+  Json merged = contentAfterApply(target, read, policy);
+  Json metadata = at(read, "metadata");
+  for (const char* key : {"labels", "annotations"}) {
+    if (const Json& applied = at(merged, "metadata", key); applied.is_object()) metadata[key].update(applied);
+  }
+  merged["metadata"] = std::move(metadata);
+  for (const char* key : {"apiVersion", "kind", "status"}) {
+    if (read.contains(key)) merged[key] = at(read, key);
+  }
+  return merged;
 }
 
 }  // namespace
@@ -71,63 +87,86 @@ void WriteTrial::tryStoredObject(const Step& step, Result& result) {
     result.whyUntried = assessor->conclude().whyUntried;
 }
 
-/// Only the values that the write means to leave as they are count, since a webhook may normalize a new one.
-void WriteTrial::tryMergedObject(const Step& step, Result& result) {
-  const std::string& via = step.target.manifest->version;
-  const std::string readable = live_.serves(via) ? via : live_.readableVersion();
-  if (via == under_.storageVersion() || readable.empty()) return;
-  result.dependsOnContent = true;
-  schema::Patterns patterns;
-  const auto convert = [&](std::optional<Json> object, const std::string& version) -> std::optional<Json> {
-    if (!object || schema::versionOfObject(*object) == version) return object;
-    auto converted = webhook_.convert({*object}, under_.apiVersion(version), context_.stop);
-    if (!converted) return std::nullopt;  // The write is then refused too.
-    const schema::Admission schema(*under_.find(version), patterns);
-    schema.prune(converted->front());
-    if (version != via) schema.addDefaults(converted->front());
-    return std::move(converted->front());
-  };
-  std::optional<Json> read =
-      context_.reader.get(kube::Resource::of(live_, readable).path(step.id()), context_.stop);
-  const schema::Admission through(*under_.find(via), patterns);
-  Json merged;
-  std::optional<Json> returned;
-  try {
-    if (whyUnreachable_.empty()) read = convert(read, via);
-    if (!whyUnreachable_.empty() || !read) {
-      result.whyUntried = whyUnreachable_;
-      return;
+std::optional<Json> WriteTrial::convert(std::optional<Json> object, const std::string& version) {
+  if (!object) return object;
+  if (schema::versionOfObject(*object) != version) {
+    std::optional<std::vector<Json>> converted;
+    try {
+      if (whyUnreachable_.empty())
+        converted = webhook_.convert({*object}, under_.apiVersion(version), context_.stop);
+    } catch (const RemoteError& error) {
+      whyUnreachable_ = error.what();
     }
-    merged = contentAfterApply(step.target, *read, context_.policy);
-    for (const char* kept : {"apiVersion", "kind", "metadata", "status"}) {
-      if (read->contains(kept)) merged[kept] = at(*read, kept);
-    }
-    through.coerce(merged);
-    returned = convert(convert(merged, under_.storageVersion()), via);
-  } catch (const RemoteError& error) {
-    result.whyUntried = whyUnreachable_ = error.what();
+    if (!converted) return std::nullopt;
+    object = std::move(converted->front());
   }
-  if (!returned) return;
-  through.addDefaults(*returned);
-  merged.erase("metadata");  // A webhook keeps its own notes there.
-  std::vector<Loss> losses = lossesBetween(merged, *returned, through.root());
-  std::erase_if(losses, [&](const Loss& loss) {
-    const Json* before = valueAt(*read, loss.location);
-    // A webhook may derive a value that nobody has set from one that the manifest changes.
-    const bool isChosen = valueAt(step.target.manifest->body(), loss.location) != nullptr ||
-                          strongestClaim(*read, through.root(), loss.location) != Claim::None;
-    return before == nullptr || *before != *valueAt(merged, loss.location) || !isChosen ||
-           isUnchosenDefault(*read, through.root(), loss.location, under_);
-  });
-  addLosses(step, *read, std::move(losses), result);
+  schemaOf(version).coerce(*object);
+  return object;
 }
 
-void WriteTrial::addLosses(const Step& step, const Json& object, std::vector<Loss> losses,
-                           Result& result) const {
+const schema::Admission& WriteTrial::schemaOf(const std::string& version) {
+  return schemas_.try_emplace(version, *under_.find(version), patterns_).first->second;
+}
+
+/// A webhook may normalize a new value, and derive one value from another. So this counts only stored values:
+/// those that the manifest repeats, and those of other managers that vanish.
+void WriteTrial::tryMergedObject(const Step& step, Result& result) {
+  const std::string& via = step.target.manifest->version;
+  const std::string readable = live_.readableVersion();
+  if (via == under_.storageVersion() || readable.empty()) return;
+  result.dependsOnContent = true;
+  const std::optional<Json> live =
+      context_.reader.get(kube::Resource::of(live_, readable).path(step.id()), context_.stop);
+  const std::optional<Json> read = convert(live, via);
+  const std::optional<Json> merged =
+      read ? convert(mergedOver(*read, step.target, context_.policy), via) : read;
+  const std::optional<Json> stored = convert(merged, under_.storageVersion());
+  const std::optional<Json> returned = convert(stored, via);
+  const bool comparesStored = readable != via && under_.find(readable) != nullptr;
+  const std::optional<Json> storedBefore = comparesStored ? convert(live, readable) : std::nullopt;
+  const std::optional<Json> storedAfter = comparesStored ? convert(stored, readable) : std::nullopt;
+  result.whyUntried = whyUnreachable_;
+  if (!read || !merged || !returned) return;  // What the webhook refuses is not written either.
+
+  const schema::Node& root = schemaOf(via).root();
+  const Json body = step.target.manifest->body();
+  const Leaves manifest(body, root);
+  const Leaves before(*read, root);
+  const Leaves sent(*merged, root);
+  const Leaves after(*returned, root);
+  const Leaves givenUp = before.without(sent);
+  const Leaves dropped = sent.droppedIn(after);
+  const auto isForeign = [&](const Json& object, const Leaves::Leaf& leaf, Claim weakest) {
+    const schema::Node& itsRoot = schemaOf(schema::versionOfObject(object)).root();
+    // An equal value that the manifest gives up may be the same one by another name.
+    return strongestClaim(object, itsRoot, leaf.location) >= weakest && !givenUp.hasAnywhere(leaf.value) &&
+           !isOwnValue(object, leaf.location, context_.policy);
+  };
+  std::vector<Loss> losses;
+  for (const Leaves::Leaf& leaf : before.without(givenUp).without(after).all()) {
+    if (manifest.has(leaf) || (dropped.has(leaf) && isForeign(*read, leaf, Claim::AsAWhole)))
+      losses.push_back(after.lossOf(leaf));
+  }
+  addLosses(step, *read, std::exchange(losses, {}), result);
+  if (!storedBefore || !storedAfter) return;
+
+  // `via` may not show a stored value at all.
+  const Leaves kept(*storedAfter, schemaOf(readable).root());
+  const Leaves droppedFromManifest = manifest.without(manifest.without(dropped));
+  for (const Leaves::Leaf& leaf : Leaves(*storedBefore, schemaOf(readable).root()).droppedIn(kept).all()) {
+    if (isForeign(*storedBefore, leaf, Claim::Exact) ||
+        (droppedFromManifest.hasAnywhere(leaf.value) && !isZero(leaf.value)))
+      losses.push_back(kept.lossOf(leaf));
+  }
+  addLosses(step, *storedBefore, std::move(losses), result);
+}
+
+void WriteTrial::addLosses(const Step& step, const Json& object, std::vector<Loss> losses, Result& result) {
+  const auto repeats = std::ranges::unique(losses, {}, &Loss::location);
+  losses.erase(repeats.begin(), repeats.end());
   if (losses.empty()) return;
   const std::string version = schema::versionOfObject(object);
-  schema::Patterns patterns;
-  const schema::Admission shown(*under_.find(version), patterns);
+  const schema::Admission& shown = schemaOf(version);
   for (const Loss& loss : losses) {
     const std::string path = pathOf({loss.location}, shown.root(), shown.root()).text();
     if (!contains(result.findings, path, &Finding::path))

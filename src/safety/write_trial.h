@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -33,7 +34,10 @@ class WriteTrial {
  private:
   void tryStoredObject(const Step& step, Result& result);
   void tryMergedObject(const Step& step, Result& result);
-  void addLosses(const Step& step, const Json& object, std::vector<Loss> losses, Result& result) const;
+  void addLosses(const Step& step, const Json& object, std::vector<Loss> losses, Result& result);
+  /// Also prunes and defaults it. Nothing if the webhook refuses it or can't be called.
+  std::optional<Json> convert(std::optional<Json> object, const std::string& version);
+  const schema::Admission& schemaOf(const std::string& version);
 
   const Context& context_;
   schema::Crd live_;
@@ -41,6 +45,8 @@ class WriteTrial {
   bool mayCall_;
   kube::ConversionWebhook webhook_;
   std::string whyUnreachable_;
+  schema::Patterns patterns_;
+  std::map<std::string, schema::Admission> schemas_;
   std::map<std::string, std::unique_ptr<Assessor>> assessors_;  ///< By the version to write through.
 };
 

@@ -77,6 +77,41 @@ TEST_F(WritesThroughAWebhook, EraseNoValueThatTheManifestKeepsUnlessThatIsAccept
   EXPECT_THAT(crdsync({"backups"}).out, testing::HasSubstr(crdName));
 }
 
+TEST_F(WritesThroughAWebhook, EraseNoValueOfTheManifestThatItsVersionNeverShows) {
+  const Json crd = crdOf("1* 2", "/drop");
+  install({crd, blue});
+  expectHeld(crd, widget("blue", {{"color", "navy"}, {"size", 2}}, "v2"));
+}
+
+TEST_F(WritesThroughAWebhook, AreTriedWithTheirAnnotations) {
+  const Json crd = crdOf("1* 2", "/colorless");
+  startWithAForeignColor(crd);
+  expectHeld(crd, annotated(fixedAsV2, "colorless", "true"));
+}
+
+TEST_F(WritesThroughAWebhook, MayAddToAListThatItSorts) {
+  for (Json& version : properties) version["tags"] = json("{'type': 'array', 'items': {'type': 'string'}}");
+  const Json crd = crdOf("1* 2", "/sort-tags");
+  install({crd, widget("blue", json("{'tags': ['a', 'c']}"), "v2")});
+  EXPECT_THAT(applying({crd, widget("blue", json("{'tags': ['a', 'c', 'b']}"), "v2")}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], json("{'tags': ['a', 'b', 'c']}"));
+}
+
+TEST_F(WritesThroughAWebhook, MayChangeAValueThatItShowsUnderTwoNames) {
+  properties["v2"]["replicas"] = {{"type", "integer"}};
+  const Json crd = crdOf("1* 2", "/mirror");
+  start(crd);
+  install({crd, widget("blue", {{"replicas", 1}}, "v2")});
+  expectFixed(crd, widget("blue", {{"replicas", 0}}, "v2"));
+}
+
+TEST_F(WritesThroughAWebhook, MayBringAZeroThatItOmits) {
+  const Json crd = crdOf("1* 2", "/omit-empty");
+  startWithAForeignColor(crd);
+  EXPECT_THAT(applying({crd, fixedAsV2}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], json("{'color': 'navy'}"));
+}
+
 TEST_F(WritesThroughAWebhook, MayGiveUpAValueOfTheirOwn) {
   const Json crd = crdOf("1* 2", "/drop-from-v1-to-v2");
   install({crd, blue});

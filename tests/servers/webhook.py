@@ -45,6 +45,19 @@ def prefer_alias(item: Object, upwards: bool) -> None:
         item["spec"]["color"] = item["spec"].pop("alias")
 
 
+def mirror_size(item: Object, upwards: bool) -> None:
+    """v2 shows the size under two names, and the new one wins."""
+    if upwards:
+        item["spec"]["replicas"] = item["spec"]["size"]
+    else:
+        item["spec"]["size"] = item["spec"].pop("replicas")
+
+
+def drop_color_if_annotated(item: Object, upwards: bool) -> None:
+    if "colorless" in item["metadata"].get("annotations", {}):
+        item["spec"].pop("color", None)
+
+
 CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "alias": prefer_alias,
     "convert": rename_color,
@@ -52,6 +65,10 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "same-elsewhere": lambda item, upwards: None,
     "stash": stash_size,
     "merge": merge_fields,
+    "mirror": mirror_size,
+    "colorless": drop_color_if_annotated,
+    "sort-tags": lambda item, upwards: item["spec"]["tags"].sort(),
+    "omit-empty": lambda item, upwards: item.update(spec={key: value for key, value in item["spec"].items() if value}),
     "scale": lambda item, upwards: item["spec"].update(size=int(item["spec"].get("size", 0) * (10 if upwards else 0.1))),
     "zero": lambda item, upwards: item["spec"].update(size=0),
     "cut": lambda item, upwards: item["spec"].update(color=item["spec"]["color"][:2]),
