@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "core/rule.h"
@@ -129,19 +130,25 @@ std::vector<std::string> unusedAccepts(const std::vector<ObjectReport>& objects,
   for (const ObjectReport& object : objects) {
     for (const Finding& finding : object.findings) {
       changing.insert(object.name);
-      if (finding.accepted || finding.holds()) used.insert(object.name + ":" + finding.acceptKey());
+      if (!finding.accepted && !finding.holds()) continue;
+      // The report of a custom object does not name its CRD, but only the group, in which that name ends.
+      const std::string group = GroupVersion::parse(object.apiVersion).group;
+      const bool isCrd = ObjectId{group, object.kind, "", object.name}.isCrd();
+      used.insert((isCrd ? object.name : "." + group) + ":" + finding.acceptKey());
     }
   }
+  const auto isUsed = [&](const std::string& accept) {
+    const std::string key = withoutRenewal(accept);
+    return used.contains(key) || used.contains(key.substr(std::min(key.find('.'), key.size())));
+  };
   std::vector<std::string> warnings;
   for (const std::string& flag : flags) {
-    if (!used.contains(withoutRenewal(flag)))
-      warnings.push_back(fmt::format("--accept {} matches no finding", shellQuote(flag)));
+    if (!isUsed(flag)) warnings.push_back(fmt::format("--accept {} matches no finding", shellQuote(flag)));
   }
   // An annotation outlives the change that it was for, so it is worth a word only when the CRD changes again.
   for (const ManifestPtr& manifest : revision.manifests) {
     for (const std::string& key : manifest->accepted) {
-      if (changing.contains(manifest->id.name) &&
-          !used.contains(manifest->id.name + ":" + withoutRenewal(key))) {
+      if (changing.contains(manifest->id.name) && !isUsed(manifest->id.name + ":" + key)) {
         warnings.push_back(
             fmt::format("{}: crdsync.io/accept {} matches no finding", manifest->location, key));
       }

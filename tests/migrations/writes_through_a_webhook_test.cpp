@@ -72,7 +72,9 @@ TEST_F(WritesThroughAWebhook, EraseNoValueThatTheManifestKeepsUnlessThatIsAccept
   install({crd, blue});
   const Json next = widget("blue", {{"color", "navy"}, {"size", 2}}, "v2");
   expectHeld(crd, next);
-  EXPECT_THAT(applying({crd, next}, {"--accept", crdName + ":.spec.color"}), exitsWith(0));
+  const Result accepted = applying({crd, next}, {"--accept", crdName + ":.spec.color"});
+  EXPECT_THAT(accepted, exitsWith(0));
+  EXPECT_THAT(accepted.everything(), testing::Not(testing::HasSubstr("matches no finding")));
   EXPECT_EQ(stored()["spec"], json("{'size': 2}"));
   EXPECT_THAT(crdsync({"backups"}).out, testing::HasSubstr(crdName));
 }
