@@ -5,24 +5,25 @@
 #include "core/text.h"
 #include "safety/authorship.h"
 #include "safety/leaves.h"
+#include "ssa/field_set.h"
 
 namespace crdsync::safety {
 namespace {
 
-/// Whether only crdsync has a say in the value there, which the manifest may then keep or give up.
-bool isOwnValue(const Json& object, const FieldPath& location, const Policy& policy) {
-  if (location.isRoot() || valueAt(object, location) == nullptr) return true;
-  Json without = object;
+Json withoutValueAt(Json object, const FieldPath& location) {
   std::visit(
       [&]<class Key>(const Key& key) {
-        if constexpr (!std::is_same_v<Key, FieldPath::Any>) valueAt(without, location.parent())->erase(key);
+        if constexpr (!std::is_same_v<Key, FieldPath::Any>) valueAt(object, location.parent())->erase(key);
       },
       location.steps().back());
-  return withoutOwnValues(without, policy) == withoutOwnValues(object, policy);
+  return object;
 }
 
-/// Go's `omitempty` leaves these out.
-bool isZero(const Json& value) { return value == Json(value.type()); }
+/// Whether only crdsync has a say in the value there, which the manifest may then keep or give up.
+bool isOwnValue(const Json& object, const FieldPath& location, const Policy& policy) {
+  return location.isRoot() || valueAt(object, location) == nullptr ||
+         withoutOwnValues(withoutValueAt(object, location), policy) == withoutOwnValues(object, policy);
+}
 
 Json mergedOver(const Json& read, const Target& target, const Policy& policy) {
   Json merged = contentAfterApply(target, read, policy);
@@ -152,10 +153,15 @@ void WriteTrial::tryMergedObject(const Step& step, Result& result) {
 
   // `via` may not show a stored value at all.
   const Leaves kept(*storedAfter, schemaOf(readable).root());
+  const auto showsAsGivenUp = [&](const Leaves::Leaf& leaf) {
+    const std::optional<Json> shown = convert(withoutValueAt(*storedBefore, leaf.location), via);
+    return shown && !givenUp.without(Leaves(*shown, root)).all().empty();
+  };
   const Leaves droppedFromManifest = manifest.without(manifest.without(dropped));
+  // Go's `omitempty` leaves out a zero, which is no loss.
   for (const Leaves::Leaf& leaf : Leaves(*storedBefore, schemaOf(readable).root()).droppedIn(kept).all()) {
-    if (isForeign(*storedBefore, leaf, Claim::Exact) ||
-        (droppedFromManifest.hasAnywhere(leaf.value) && !isZero(leaf.value)))
+    if ((isForeign(*storedBefore, leaf, Claim::Exact) && !showsAsGivenUp(leaf)) ||
+        (droppedFromManifest.hasAnywhere(leaf.value) && !ssa::isZeroValue(leaf.value)))
       losses.push_back(kept.lossOf(leaf));
   }
   addLosses(step, *storedBefore, std::move(losses), result);

@@ -31,6 +31,29 @@ Json conversionPatch(const Json& live, const Json& desired) {
   return nullptr;
 }
 
+bool isOurs(const Json& entry) { return stringAt(entry, "manager") == keys::kFieldManager; }
+
+/// To prune what we applied through another version, the server takes out the whole metadata, and then
+/// rejects the webhook's answer for lacking it. So this gives up our metadata, and prunes it itself. Null if
+/// we own none.
+Json patchThatDisownsMetadata(const Policy& policy, const Target& target, const Json& live) {
+  Json entries = at(live, "metadata", "managedFields");
+  for (Json& entry : entries) {
+    if (isOurs(entry) && stringAt(entry, "apiVersion") != target.manifest->apiVersion())
+      eraseAt(entry, "fieldsV1", "f:metadata");
+  }
+  if (entries == at(live, "metadata", "managedFields")) return nullptr;
+  Json patch = {{"metadata", {{"managedFields", std::move(entries)}}}};
+  const Json before = contentOf(live, target.id);
+  const Json after = contentAfterApply(target, live, policy);
+  for (const char* map : {"labels", "annotations"}) {
+    for (const auto& [key, value] : membersOf(at(before, "metadata", map))) {
+      if (!at(after, "metadata", map).contains(key)) patch["metadata"][map][key] = nullptr;
+    }
+  }
+  return patch;
+}
+
 }  // namespace
 
 Json patchAround(const kube::ApiError& error, const Policy& policy, const Target& target, const Json& live,
@@ -43,12 +66,14 @@ Json patchAround(const kube::ApiError& error, const Policy& policy, const Target
     patch = ssa::mergePatchBetween(contentOf(live, target.id), contentAfterApply(target, live, policy));
   } else if (error.mentions("failed to convert new object") || error.mentions("failed to prune fields")) {
     // managedFields name a version that lacks a field of the manifest. They are about the same fields in
-    // ours.
+    // ours, unless a webhook renames them: another manager would then lose its claims.
+    const bool byWebhook = error.mentions("conversion webhook");
     const Json& entries = at(live, "metadata", "managedFields");
-
-    const Json renamed =
-        ssa::renameApiVersion(entries, [](const Json&) { return true; }, target.manifest->apiVersion());
-    if (renamed != entries) patch["metadata"]["managedFields"] = renamed;
+    const Json renamed = ssa::renameApiVersion(
+        entries, [&](const Json& entry) { return !byWebhook || isOurs(entry); },
+        target.manifest->apiVersion());
+    if (byWebhook) patch = patchThatDisownsMetadata(policy, target, live);
+    if (patch.is_null() && renamed != entries) patch["metadata"]["managedFields"] = renamed;
   } else if (RE2::PartialMatch(error.what(), R"(invalid group/version: ([-.\w]+/[-\w]+))", &gone)) {
     const auto namesIt = [&](const Json& entry) { return stringAt(entry, "apiVersion") == gone; };
     const Json& entries = at(live, "metadata", "managedFields");

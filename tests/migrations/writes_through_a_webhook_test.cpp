@@ -114,6 +114,29 @@ TEST_F(WritesThroughAWebhook, MayBringAZeroThatItOmits) {
   EXPECT_EQ(stored()["spec"], json("{'color': 'navy'}"));
 }
 
+TEST_F(WritesThroughAWebhook, MayChangeAValueThatItStoresAsAbsent) {
+  properties["v1"]["disabled"] = properties["v2"]["enabled"] = {{"type", "boolean"}};
+  const Json crd = crdOf("1* 2", "/invert");
+  install({crd});
+  create(widget("blue", {{"size", 1}, {"disabled", true}}));
+  install({crd, widget("blue", {{"enabled", false}}, "v2")});
+  EXPECT_THAT(applying({crd, widget("blue", {{"enabled", true}}, "v2")}), exitsWith(0));
+  EXPECT_EQ(stored()["spec"], json("{'size': 1}"));
+}
+
+TEST_F(WritesThroughAWebhook, KeepEveryOwnerWhenTheManifestMovesToAVersionWithOtherNames) {
+  properties["v1"]["old"] = properties["v2"]["new"] =
+      json("{'type': 'object', 'additionalProperties': {'type': 'string'}}");
+  const Json crd = crdOf("1* 2", "/rename-group");
+  install({crd, annotated(widget("blue", json("{'old': {'a': '1', 'b': '2'}}")), "note", "goes")});
+  patch(blue, json("{'spec': {'old': {'z': 'theirs'}}}"));
+  install({crd, widget("blue", json("{'new': {'a': '1'}}"), "v2")});
+  EXPECT_EQ(stored()["spec"], json("{'old': {'a': '1', 'z': 'theirs'}}"));
+  EXPECT_FALSE(stored()["metadata"]["annotations"].contains("note"));
+  install({crd, fixedAsV2});
+  EXPECT_EQ(stored()["spec"], json("{'size': 0, 'old': {'z': 'theirs'}}"));
+}
+
 TEST_F(WritesThroughAWebhook, MayGiveUpAValueOfTheirOwn) {
   const Json crd = crdOf("1* 2", "/drop-from-v1-to-v2");
   install({crd, blue});

@@ -58,6 +58,19 @@ def drop_color_if_annotated(item: Object, upwards: bool) -> None:
         item["spec"].pop("color", None)
 
 
+def rename_group(item: Object, upwards: bool) -> None:
+    old, new = ("old", "new") if upwards else ("new", "old")
+    item["spec"] = {new if key == old else key: value for key, value in item["spec"].items()}
+
+
+def invert_switch(item: Object, upwards: bool) -> None:
+    """v2 has spec.enabled, and v1 has spec.disabled only if that is true."""
+    if upwards:
+        item["spec"]["enabled"] = not item["spec"].pop("disabled", False)
+    elif not item["spec"].pop("enabled", True):
+        item["spec"]["disabled"] = True
+
+
 CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "alias": prefer_alias,
     "convert": rename_color,
@@ -65,6 +78,8 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
     "same-elsewhere": lambda item, upwards: None,
     "stash": stash_size,
     "merge": merge_fields,
+    "rename-group": rename_group,
+    "invert": invert_switch,
     "mirror": mirror_size,
     "colorless": drop_color_if_annotated,
     "sort-tags": lambda item, upwards: item["spec"]["tags"].sort(),
