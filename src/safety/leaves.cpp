@@ -60,10 +60,12 @@ Loss Leaves::lossOf(const Leaf& leaf) const {
   FieldPath place;
   FieldPath location;
   for (std::size_t depth = 0; depth < leaf.place.steps().size(); ++depth) {
-    // A list without keys is one value, and so is one that lacks the item: a restore can't insert items.
     const FieldPath::Step& step = leaf.place.steps()[depth];
-    const bool isItem = std::holds_alternative<std::size_t>(leaf.location.steps()[depth]);
-    if (isItem && (std::holds_alternative<FieldPath::Any>(step) || valueIn(place / step) == nullptr)) break;
+    // A list without keys is one value.
+    if (std::holds_alternative<FieldPath::Any>(step)) break;
+    // A restore then adds every item that the list lacks.
+    if (std::holds_alternative<std::size_t>(leaf.location.steps()[depth]) && valueIn(place / step) == nullptr)
+      return {location};
     place = std::move(place) / step;
     location = std::move(location) / leaf.location.steps()[depth];
     // An emptied spec or status is still there.

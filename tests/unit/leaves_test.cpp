@@ -48,7 +48,7 @@ TEST_F(LeavesOfAnObject, FollowAKeyedItemThatMoves) {
 TEST_F(LeavesOfAnObject, AreLostWithAllThatGoesAlong) {
   EXPECT_THAT(drops("{'tls': {'cert': {'name': 'a'}}}", "{}"), ElementsAre(".spec.tls \"none\""));
   EXPECT_THAT(drops("{'ports': [{'name': 'x'}, {'name': 'y'}]}", "{'ports': [{'name': 'x'}]}"),
-              ElementsAre(R"(.spec.ports [{"name":"x"}])"));
+              ElementsAre(".spec.ports \"none\""));
   EXPECT_THAT(drops("{'tags': [1, 1]}", "{'tags': [1]}"), ElementsAre(".spec.tags [1]"));
 }
 
