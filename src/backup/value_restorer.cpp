@@ -48,7 +48,7 @@ bool onlyReadsDefault(const Json& current, const Json& saved, const schema::Admi
   const Json* value = valueAt(current, location);
   if (value == nullptr || location.lastKey().empty()) return false;
   Json without = current;
-  valueAt(without, location.parent())->erase(std::string(location.lastKey()));
+  eraseValueAt(without, location);
   schema.coerce(without);
   const Json* byDefault = valueAt(without, location);
   return byDefault != nullptr && *byDefault == *value &&

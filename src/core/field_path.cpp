@@ -49,6 +49,15 @@ Json* valueAt(Json& object, const FieldPath& location) {
   return const_cast<Json*>(valueAt(std::as_const(object), location));
 }
 
+void eraseValueAt(Json& object, const FieldPath& location) {
+  Json& parent = *valueAt(object, location.parent());
+  if (const auto* index = std::get_if<std::size_t>(&location.steps().back())) {
+    parent.erase(*index);
+  } else {
+    parent.erase(std::string(location.lastKey()));
+  }
+}
+
 std::vector<FieldPath> locationsIn(const Json& object, const FieldPath& pattern) {
   std::vector<FieldPath> found;
   collectLocations(object, {}, pattern, found);

@@ -49,6 +49,8 @@ class FieldPath {
 /// The value at a path of keys and indexes, or nullptr.
 const Json* valueAt(const Json& object, const FieldPath& location);
 Json* valueAt(Json& object, const FieldPath& location);
+/// There must be one.
+void eraseValueAt(Json& object, const FieldPath& location);
 /// The places in `object` that have a value and that `pattern` stands for.
 std::vector<FieldPath> locationsIn(const Json& object, const FieldPath& pattern);
 

@@ -14,6 +14,16 @@ namespace {
 constexpr std::size_t kExplainedFindings = 5;
 constexpr std::size_t kNamedObjects = 3;
 
+/// Of a CRD that is not in the source, a report shows only the group, in which the CRD's name ends.
+std::string crdNameIn(const ObjectReport& object, const Revision& revision) {
+  const ObjectId id{GroupVersion::parse(object.apiVersion).group, object.kind, "", object.name};
+  if (id.isCrd()) return id.name;
+  for (const ManifestPtr& manifest : revision.manifests) {
+    if (manifest->crd && manifest->crd->defines(id)) return manifest->id.name;
+  }
+  return "." + id.group;
+}
+
 bool harms(const Finding& finding) { return finding.holds() && finding.impact == Impact::Harmful; }
 
 std::string explainHold(const Finding& finding) {
@@ -131,10 +141,7 @@ std::vector<std::string> unusedAccepts(const std::vector<ObjectReport>& objects,
     for (const Finding& finding : object.findings) {
       changing.insert(object.name);
       if (!finding.accepted && !finding.holds()) continue;
-      // The report of a custom object does not name its CRD, but only the group, in which that name ends.
-      const std::string group = GroupVersion::parse(object.apiVersion).group;
-      const bool isCrd = ObjectId{group, object.kind, "", object.name}.isCrd();
-      used.insert((isCrd ? object.name : "." + group) + ":" + finding.acceptKey());
+      used.insert(crdNameIn(object, revision) + ":" + finding.acceptKey());
     }
   }
   const auto isUsed = [&](const std::string& accept) {

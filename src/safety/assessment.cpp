@@ -191,6 +191,23 @@ std::optional<Json> Assessor::plannedRewrite(const Json& object) const {
   return rewritten;
 }
 
+/// A rewrite may meet another webhook than the change does, or meet it at a moment when it is down.
+std::optional<Outcome> Assessor::holdForAnUntriedRewrite() const {
+  if (terms_.onlyPreviews || terms_.accepts.covers(std::string(nameOf(Rule::ConversionUntried))))
+    return std::nullopt;
+  for (const ObjectId& id : excused_) {
+    const std::string why = terms_.excuses == nullptr ? "" : terms_.excuses->whyUntried(id);
+    if (why.empty()) continue;
+    Outcome held = Outcome::held(id.text() +
+                                 " must be rewritten first, and the conversion webhook could not "
+                                 "be tried with that write: " +
+                                 why);
+    held.blockedByWebhook = true;
+    return held;
+  }
+  return std::nullopt;
+}
+
 Assessment Assessor::conclude() const {
   Assessment assessment{.findings = impact_.findings(),
                         .excused = excused_,
@@ -226,6 +243,7 @@ Assessment Assessor::conclude() const {
   if (std::ranges::any_of(findings, waits)) assessment.whyUntried = conversion_.whyUntried();
   assessment.hold = holdFor(findings, live_.name, refusal);
   if (assessment.hold) assessment.hold->message += terms_.accepts.advice(findings);
+  if (!assessment.hold && assessment.whyUntried.empty()) assessment.hold = holdForAnUntriedRewrite();
   assessment.liveWebhookIsDown = assessment.hold && refusal != nullptr && refusal->conversionFailed();
   // A fault that passes is no reason to leave something unexamined.
   if (!assessment.hold && refusal != nullptr && refusal->retry() == Retry::Soon &&

@@ -85,6 +85,7 @@ class Assessor {
   [[nodiscard]] bool looksForHiddenValues() const { return terms_.mayReveal || terms_.inOneWrite; }
 
   void addNoBackupFinding(std::vector<Finding>& findings) const;
+  [[nodiscard]] std::optional<Outcome> holdForAnUntriedRewrite() const;
 
   const Context& context_;
   Terms terms_;

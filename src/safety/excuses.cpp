@@ -9,7 +9,6 @@
 #include "core/text.h"
 #include "safety/dry_run.h"
 #include "safety/own_writes.h"
-#include "schema/edit/schema_edits.h"
 #include "schema/edit/versions.h"
 #include "schema/validate/admission.h"
 
@@ -38,19 +37,7 @@ void tryRewrite(const Context& context, const Step& step, const schema::Crd& liv
 schema::Crd whileRewriting(const schema::Crd& live, const schema::Crd& proposed) {
   Json crd = schema::withoutWriteGuards(live.json());
   if (proposed.convertsByWebhook) crd["spec"]["conversion"] = at(proposed.json(), "spec", "conversion");
-  Json& versions = crd["spec"]["versions"];
-  for (Json next : at(proposed.json(), "spec", "versions")) {
-    const auto own = std::find_if(versions.begin(), versions.end(), [&](const Json& version) {
-      return at(version, "name") == at(next, "name");
-    });
-    if (own == versions.end()) {
-      next["storage"] = false;
-      versions.push_back(std::move(next));
-    } else {
-      if (isTrueAt(next, "served")) (*own)["served"] = true;
-      schema::admitValuesOf(schema::schemaOf(*own), schema::schemaOf(next));
-    }
-  }
+  schema::admitVersionsOf(crd, proposed.json(), true);
   return schema::Crd::parse(std::move(crd));
 }
 
@@ -97,7 +84,7 @@ bool Excuses::losesValuesMeanwhile(const Step& step, const schema::Crd& live, co
     log::warn(
         "{} can't be rewritten before its CRD changes, since it would lose {}. Write its manifest in {}",
         step.id().text(), loss->path, live.storageVersion());
-  // Nothing is rewritten while the webhook is untried.
+  whyUntried_[step.id()] = tried.whyUntried;
   if (loses || tried.whyUntried.empty()) losesMeanwhile_.emplace(step.id(), loses);
   return loses;
 }
@@ -121,6 +108,11 @@ const Target* Excuses::rewriteOf(const ObjectId& id, const schema::Crd& live, co
   }
   const Step& step = *writes_.at(id);
   return rewritten_.contains(id) && !losesValuesMeanwhile(step, live, proposed) ? &step.target : nullptr;
+}
+
+std::string Excuses::whyUntried(const ObjectId& id) {
+  const std::scoped_lock lock(mutex_);
+  return whyUntried_.contains(id) ? whyUntried_.at(id) : "";
 }
 
 bool Excuses::isPruned(const ObjectId& id) {

@@ -33,6 +33,8 @@ class Excuses {
   [[nodiscard]] const Target* plannedRewriteOf(const ObjectId& id) const {
     return writes_.contains(id) ? &writes_.at(id)->target : nullptr;
   }
+  /// Why rewriteOf() could not try the object's rewrite with its webhook, or "".
+  std::string whyUntried(const ObjectId& id);
   bool isPruned(const ObjectId& id);
 
  private:
@@ -56,6 +58,7 @@ class Excuses {
   /// step.
   std::map<std::pair<std::string, std::string>, std::unique_ptr<WriteTrial>> trials_;
   std::map<ObjectId, bool> losesMeanwhile_;
+  std::map<ObjectId, std::string> whyUntried_;
   std::optional<std::set<ObjectId>> pruned_;
 };
 

@@ -1,19 +1,28 @@
 #include "safety/leaves.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace crdsync::safety {
+namespace {
+
+bool precedes(const Leaves::Leaf& one, const Leaves::Leaf& other) {
+  return one.place == other.place ? one.value < other.value : one.place < other.place;
+}
+
+}  // namespace
 
 Leaves::Leaves(const Json& object, const schema::Node& root) : object_(&object) {
   for (const auto& [key, value] : membersOf(object)) {
     if (key != "apiVersion" && key != "kind" && key != "metadata") add(value, root.child(key), {key}, {key});
   }
+  std::ranges::stable_sort(leaves_, precedes);
 }
 
 void Leaves::add(const Json& value, const schema::Node* node, const FieldPath& location,
                  const FieldPath& place) {
-  if (!value.is_structured()) byPlace_.emplace(place, Leaf{location, place, value});
+  if (!value.is_structured()) leaves_.push_back({location, place, value});
   const auto below = [&](const FieldPath::Step& step) {
     return node == nullptr ? nullptr : node->child(step);
   };
@@ -29,31 +38,25 @@ void Leaves::add(const Json& value, const schema::Node* node, const FieldPath& l
 }
 
 Leaves Leaves::without(const Leaves& other) const {
-  std::map<std::pair<FieldPath, Json>, int> unmatched;
-  for (const auto& [place, leaf] : other.byPlace_) ++unmatched[{place, leaf.value}];
-  Leaves rest = *this;
-  rest.byPlace_.clear();
-  for (const auto& [place, leaf] : byPlace_) {
-    if (unmatched[{place, leaf.value}]-- <= 0) rest.byPlace_.emplace(place, leaf);
-  }
+  Leaves rest(object_);
+  std::ranges::set_difference(leaves_, other.leaves_, std::back_inserter(rest.leaves_), precedes);
   return rest;
 }
 
-Leaves Leaves::droppedIn(const Leaves& other) const {
-  Leaves rest = without(other);
-  std::erase_if(rest.byPlace_, [&](const auto& entry) {
-    return other.byPlace_.count(entry.first) >= byPlace_.count(entry.first);
-  });
-  return rest;
+Leaves Leaves::where(const std::function<bool(const Leaf&)>& wanted) const {
+  Leaves some(object_);
+  std::ranges::copy_if(leaves_, std::back_inserter(some.leaves_), wanted);
+  return some;
 }
 
-bool Leaves::has(const Leaf& leaf) const {
-  const auto [first, last] = byPlace_.equal_range(leaf.place);
-  return std::any_of(first, last, [&](const auto& entry) { return entry.second.value == leaf.value; });
+bool Leaves::includes(const Leaves& other) const {
+  return std::ranges::includes(leaves_, other.leaves_, precedes);
 }
+
+bool Leaves::has(const Leaf& leaf) const { return std::ranges::binary_search(leaves_, leaf, precedes); }
 
 bool Leaves::hasAnywhere(const Json& value) const {
-  return std::ranges::any_of(byPlace_, [&](const auto& entry) { return entry.second.value == value; });
+  return std::ranges::any_of(leaves_, [&](const Leaf& leaf) { return leaf.value == value; });
 }
 
 Loss Leaves::lossOf(const Leaf& leaf) const {
@@ -76,18 +79,11 @@ Loss Leaves::lossOf(const Leaf& leaf) const {
 }
 
 const Json* Leaves::valueIn(const FieldPath& place) const {
-  const auto first = byPlace_.lower_bound(place);
-  if (first == byPlace_.end() || !first->first.isWithin(place)) return nullptr;
-  FieldPath location = first->second.location;
+  const auto first = std::ranges::lower_bound(leaves_, place, std::less(), &Leaf::place);
+  if (first == leaves_.end() || !first->place.isWithin(place)) return nullptr;
+  FieldPath location = first->location;
   while (location.steps().size() > place.steps().size()) location = location.parent();
   return valueAt(*object_, location);
-}
-
-std::vector<Leaves::Leaf> Leaves::all() const {
-  std::vector<Leaf> leaves;
-  leaves.reserve(byPlace_.size());
-  for (const auto& [place, leaf] : byPlace_) leaves.push_back(leaf);
-  return leaves;
 }
 
 }  // namespace crdsync::safety

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <vector>
 
 #include "safety/subject.h"
@@ -9,7 +9,7 @@
 namespace crdsync::safety {
 
 /// The scalar values of an object outside its metadata, for comparing objects whose lists have been edited or
-/// reordered.
+/// reordered. Two leaves are the same if they have one place and one value.
 class Leaves {
  public:
   struct Leaf {
@@ -21,24 +21,26 @@ class Leaves {
   /// `object` must outlive it.
   Leaves(const Json& object, const schema::Node& root);
 
-  /// Those that `other` does not have in the same place.
+  /// Those that `other` does not have, or has less often.
   [[nodiscard]] Leaves without(const Leaves& other) const;
-  /// Those of them whose place has fewer values in `other`, so that they have not merely changed.
-  [[nodiscard]] Leaves droppedIn(const Leaves& other) const;
+  [[nodiscard]] Leaves where(const std::function<bool(const Leaf&)>& wanted) const;
+  [[nodiscard]] bool includes(const Leaves& other) const;
   [[nodiscard]] bool has(const Leaf& leaf) const;
   [[nodiscard]] bool hasAnywhere(const Json& value) const;
+  /// Null if no leaf is within that place.
+  [[nodiscard]] const Json* valueIn(const FieldPath& place) const;
   /// The loss of another object's leaf, widened to all that is gone from this object along with it.
   [[nodiscard]] Loss lossOf(const Leaf& leaf) const;
 
-  [[nodiscard]] std::vector<Leaf> all() const;
+  [[nodiscard]] bool empty() const { return leaves_.empty(); }
+  [[nodiscard]] const std::vector<Leaf>& all() const { return leaves_; }
 
  private:
-  /// Null if no leaf is within that place.
-  [[nodiscard]] const Json* valueIn(const FieldPath& place) const;
+  explicit Leaves(const Json* object) : object_(object) {}
   void add(const Json& value, const schema::Node* node, const FieldPath& location, const FieldPath& place);
 
   const Json* object_;
-  std::multimap<FieldPath, Leaf> byPlace_;
+  std::vector<Leaf> leaves_;  ///< By place, and then by value.
 };
 
 }  // namespace crdsync::safety

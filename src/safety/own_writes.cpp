@@ -93,17 +93,26 @@ OwnWrites::Verdict OwnWrites::judge(const Step& step) {
   if (kind.unreadable) return step.live ? judgeUnreadable(step) : Verdict();
   if (!kind.trial) return {};
   const schema::Crd& upcoming = kind.trial->under();
+  const schema::Crd& live = kind.trial->live();
   // The CRD's own assessment tries the stored objects with a new version or webhook, and waits for that
   // webhook.
-  const bool isNewWay = !schema::Crd::outline(kind.live).serves(step.target.manifest->version) ||
+  const bool isNewWay = kind.live.is_null() || !live.serves(step.target.manifest->version) ||
                         schema::webhookAddressOf(kind.live) != schema::webhookAddressOf(upcoming.json());
   WriteTrial::Result tried = kind.trial->run(
       step, isNewWay ? WriteTrial::Scope::MergedObject : WriteTrial::Scope::StoredAndMergedObject);
   Verdict verdict{.dependsOnContent = tried.dependsOnContent, .accepted = {.views = std::move(tried.views)}};
-  if (!tried.whyUntried.empty() && !isNewWay && !onlyPreviews_)
-    verdict.stop = Outcome::awaitingWebhook(
-        Action::Skipped, "not written, since its conversion webhook could not be tried: " + tried.whyUntried);
   std::vector<Finding> findings = std::move(tried.findings);
+  if (!tried.whyUntried.empty() && !onlyPreviews_) {
+    const std::string rule(nameOf(Rule::ConversionUntried));
+    const std::string why = "its conversion webhook could not be tried: " + tried.whyUntried;
+    if (step.writes && kind.definition->accepts.covers(rule)) {
+      findings.push_back(
+          {rule, Severity::Breaking, step.target.manifest->version, "", why, Impact::Advisory});
+    } else {
+      (isNewWay ? verdict.stopWhenDue : verdict.stop) =
+          Outcome::awaitingWebhook(Action::Skipped, "not written, since " + why);
+    }
+  }
   const std::string storage = upcoming.storageVersion();
   for (const FieldPath& path :
        step.writes ? valuesLostInStorage(upcoming, step.target.manifest->body()) : std::vector<FieldPath>())

@@ -29,11 +29,13 @@ class OwnWrites {
   /// What a write loses, with someone's consent.
   struct Accepted {
     std::shared_ptr<const Definition> kind;
-    /// The object as JSON text, in each version that shows a loss.
-    std::vector<std::pair<std::string, std::vector<Loss>>> views;
+    WriteTrial::Views views;
   };
   struct Verdict {
     std::optional<Outcome> stop;
+    /// The write may count for the change of its CRD, which waits for the same webhook. But it must not be
+    /// made.
+    std::optional<Outcome> stopWhenDue;
     bool dependsOnContent = false;  ///< It holds only for the object as it was read.
     std::vector<Finding> findings;
     Accepted accepted;

@@ -2,12 +2,12 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "safety/assessment.h"
+#include "safety/edit_trial.h"
 
 namespace crdsync::safety {
 
@@ -17,36 +17,36 @@ class WriteTrial {
   /// `under` is the form that the write will meet, and is no outline. `context` must outlive this object.
   WriteTrial(const Context& context, const Json& live, schema::Crd under, bool onlyPreviews);
 
+  /// The object as JSON text, in each version in which something is at stake.
+  using Views = std::vector<std::pair<std::string, Stakes>>;
   struct Result {
     std::vector<Finding> findings;
-    /// The object as JSON text, in each version that shows a loss.
-    std::vector<std::pair<std::string, std::vector<Loss>>> views;
+    Views views;
     bool dependsOnContent = false;  ///< It holds only for the object as it was read.
-    std::string whyUntried;         ///< The webhook can't be called.
+    std::string whyUntried;         ///< The webhook can't be called, so the whole object is at stake.
   };
   /// The merged object is the stored one with the manifest applied over it.
   enum class Scope { MergedObject, StoredAndMergedObject };
   /// Throws RemoteError.
   Result run(const Step& step, Scope scope);
 
+  [[nodiscard]] const schema::Crd& live() const { return live_; }
   [[nodiscard]] const schema::Crd& under() const { return under_; }
 
  private:
-  void tryStoredObject(const Step& step, Result& result);
-  void tryMergedObject(const Step& step, Result& result);
-  void addLosses(const Step& step, const Json& object, std::vector<Loss> losses, Result& result);
-  /// Also prunes and defaults it. Nothing if the webhook refuses it or can't be called.
-  std::optional<Json> convert(std::optional<Json> object, const std::string& version);
-  const schema::Admission& schemaOf(const std::string& version);
+  /// The live object by version, or null if it is gone.
+  using Reads = std::map<std::string, Json>;
+
+  const Json& read(const Step& step, const std::string& version, Reads& reads) const;
+  void tryStoredObject(const Step& step, Reads& reads, Result& result);
+  void tryMergedObject(const Step& step, Reads& reads, Result& result);
+  void add(const Step& step, View view, Result& result);
 
   const Context& context_;
   schema::Crd live_;
   schema::Crd under_;
   bool mayCall_;
-  kube::ConversionWebhook webhook_;
-  std::string whyUnreachable_;
-  schema::Patterns patterns_;
-  std::map<std::string, schema::Admission> schemas_;
+  Converter converter_;
   std::map<std::string, std::unique_ptr<Assessor>> assessors_;  ///< By the version to write through.
 };
 

@@ -164,6 +164,11 @@ Json contentAfterApply(const Target& target, const Json& live, const Policy& pol
   if (state.ownedByAnother(policy.set) && !wouldUpdate(target, state, policy))
     ssa::uniteFields(ownership.others, ownership.ours);
 
+  // The apply has our own labels and annotations, so it never prunes those maps with what nobody owns in
+  // them.
+  for (const char* map : {"labels", "annotations"}) {
+    if (Json& values = desired.object["metadata"][map]; values.is_null()) values = Json::object();
+  }
   Json before = live;
   Json versions;
   if (target.id.isCrd() && at(desired.object, "spec").is_object()) {

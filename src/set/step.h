@@ -25,7 +25,8 @@ struct Step {
   bool writes = false;  ///< The object is to be applied. It may be `unchanged`, and just new to the set.
   Annotate annotate = Annotate::Never;
   bool onlyAsRead = false;  ///< The write was shown to be safe for the object as it was read, and no other.
-  std::vector<ObjectId> dependsOn;  ///< It is applied only if these are in place by then.
+  std::optional<Outcome> stopWhenDue;  ///< The write is planned for, but its trial is still to come.
+  std::vector<ObjectId> dependsOn;     ///< It is applied only if these are in place by then.
 
   std::optional<LiveState> live;
   std::string liveText;  ///< The whole live object, unless its metadata was all that was needed.

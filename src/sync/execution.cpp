@@ -324,7 +324,7 @@ void Execution::applyJudged(const Step& step, Json live, StepResult& result) {
       const auto verdict = step.target.resource.custom
                                ? safety::OwnWrites(context_, request_.source, plan_.steps, false).judge(step)
                                : safety::OwnWrites::Verdict();
-      if (verdict.stop || !verdict.findings.empty()) throw;
+      if (verdict.stop || verdict.stopWhenDue || !verdict.findings.empty()) throw;
       live = now;
     }
   }
@@ -333,6 +333,7 @@ void Execution::applyJudged(const Step& step, Json live, StepResult& result) {
 void Execution::write(std::size_t index) {
   const Step& step = plan_.steps[index];
   StepResult& result = results_.steps[index];
+  if (step.stopWhenDue) return result.outcome.replaceWith(*step.stopWhenDue);
   try {
     // One that excused the change of its CRD is applied again, since the wider CRD may not have kept all of
     // it.

@@ -87,8 +87,8 @@ void PassBackups::beforeWritingObjects(Results& results) {
       backup::Recorder recorder(context_, keeper, backup::nameFor(kind.live, kind.change), kind.live,
                                 {.reason = reason});
       for (const std::size_t index : indexes) {
-        for (const auto& [object, losses] : plan_.acceptedWrites.at(plan_.steps[index].id()).views)
-          recorder.add({Json::parse(object), {losses}});
+        for (const auto& [object, stakes] : plan_.acceptedWrites.at(plan_.steps[index].id()).views)
+          recorder.add({Json::parse(object), stakes});
       }
       recorder.seal();
       if (note.name.empty()) keeper.announceUnsaved(kind.live, reason + ", which still has those values");

@@ -38,7 +38,8 @@ void judgeOwnWrites(Plan& plan, safety::OwnWrites& writes) {
       verdict.stop = Outcome::failed(error);
     }
     step.onlyAsRead |= verdict.dependsOnContent;
-    if (verdict.stop || !verdict.findings.empty()) step.spareFromAnnotation();
+    step.stopWhenDue = std::move(verdict.stopWhenDue);
+    if (verdict.stop || step.stopWhenDue || !verdict.findings.empty()) step.spareFromAnnotation();
     if (!verdict.stop && !verdict.findings.empty()) {
       step.outcome.findings = std::move(verdict.findings);
       plan.acceptedWrites.emplace(step.id(), std::move(verdict.accepted));

@@ -193,23 +193,10 @@ Form expanded(Form live, const Json& destination, const safety::Assessment& asse
     }
     live.notes.revealedFields.clear();
   }
-  Json& versions = versionsOf(live.crd);
-  for (Json proposed : at(destination, "spec", "versions")) {
-    const std::string name = stringAt(proposed, "name");
-    auto own = std::find_if(versions.begin(), versions.end(),
-                            [&](const Json& version) { return at(version, "name") == name; });
-    if (own == versions.end()) {
-      if (!takesNewVersions) continue;
-      own = versions.insert(versions.end(), proposed);
-      own->update({{"storage", false}, {"served", false}});
-    }
-    if (takesNewVersions && isTrueAt(proposed, "served") && !isTrueAt(*own, "served")) {
-      (*own)["served"] = true;
-      if (byWebhook) live.notes.untried.push_back(name);
-    }
-
-    schema::admitValuesOf(schema::schemaOf(*own), schema::schemaOf(proposed));
+  for (const std::string& version : schema::admitVersionsOf(live.crd, destination, takesNewVersions)) {
+    if (byWebhook) live.notes.untried.push_back(version);
   }
+  Json& versions = versionsOf(live.crd);
   for (Json& version : versions) {
     // Without a webhook, a write passes through one version into another, and each must keep what any holds.
     for (Json& other : versions) {

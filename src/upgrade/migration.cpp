@@ -80,7 +80,7 @@ std::string rewriteAndTrim(const Context& context, kube::Writer& writer, const J
                            const IsStale& isStale) {
   const schema::Crd crd = schema::Crd::outline(live);
   awaitStorageSwitch(context, crd);
-  const std::size_t count = rewriteObjects(context, writer, crd, Rewrite::EveryObject, isStale);
+  const std::size_t count = rewriteObjects(context, writer, live, Rewrite::EveryObject, isStale);
   const Json patch = {
       {"metadata", {{"resourceVersion", at(rereadCrd(context, live), "metadata", "resourceVersion")}}},
       {"status", {{"storedVersions", Json::array({crd.storageVersion()})}}}};
@@ -168,7 +168,7 @@ Outcome migrate(const Context& context, const backup::Keeper& keeper, const Migr
         {.action = Action::Configured, .message = rewriteAndTrim(context, writer, migration.live, isStale)});
   } else if (migration.scope == Migration::Scope::ManagedFields) {
     if (const std::size_t count =
-            rewriteObjects(context, writer, crd, Rewrite::OnlyStaleManagedFields, isStale);
+            rewriteObjects(context, writer, migration.live, Rewrite::OnlyStaleManagedFields, isStale);
         count > 0)
       outcome.replaceWith({.action = Action::Configured,
                            .message = "rewrote the managedFields of " + countOf(count, "object")});

@@ -18,19 +18,18 @@ namespace {
 
 constexpr int kAttemptsPerObject = 8;
 
-/// Is given the path of an object, and its metadata as last read.
-using Visit = std::function<void(const std::string& path, const Json& metadata)>;
+/// Is given the path of an object, and the object as last read.
+using Visit = std::function<void(const std::string& path, const Json& object)>;
 
-void visitPatiently(const Context& context, const kube::Resource& resource, Json metadata,
+void visitPatiently(const Context& context, const kube::Resource& resource, kube::View view, Json object,
                     const Visit& visit) {
-  const ObjectId id{.ns = stringAt(metadata, "namespace"), .name = stringAt(metadata, "name")};
+  const ObjectId id{.ns = stringAt(object, "metadata", "namespace"),
+                    .name = stringAt(object, "metadata", "name")};
   Backoff backoff(Duration(20), std::chrono::seconds(5));
   for (int attempt = 1;; ++attempt) {
     try {
-      if (attempt > 1)
-        metadata =
-            at(context.reader.fetch(resource.path(id), context.stop, kube::View::Metadata), "metadata");
-      return visit(resource.path(id), metadata);
+      if (attempt > 1) object = context.reader.fetch(resource.path(id), context.stop, view);
+      return visit(resource.path(id), object);
     } catch (const kube::ApiError& error) {
       if (error.objectNotFound() && !error.mentions("namespaces \"")) return;
       if (error.retry() != Retry::Soon || error.conversionFailed() || attempt == kAttemptsPerObject) {
@@ -43,32 +42,37 @@ void visitPatiently(const Context& context, const kube::Resource& resource, Json
   }
 }
 
-void visitAll(const Context& context, const schema::Crd& crd, const std::string& activity,
+void visitAll(const Context& context, const schema::Crd& crd, kube::View view, const std::string& activity,
               const Visit& visit) {
   const kube::Resource resource = kube::Resource::of(crd, crd.readableVersion());
   log::Progress progress(activity + " " + crd.name);
   const auto onPage = [&](const Json& items) {
     parallelFor(items.size(), kRequestsInFlight, [&](std::size_t index) {
-      visitPatiently(context, resource, at(items[index], "metadata"), visit);
+      visitPatiently(context, resource, view, items[index], visit);
       progress.advance();
     });
   };
-  context.reader.list(resource.path(), {.view = kube::View::Metadata}, onPage, context.stop);
+  context.reader.list(resource.path(), {.view = view}, onPage, context.stop);
 }
 
 }  // namespace
 
-std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const schema::Crd& crd,
-                           Rewrite scope, const IsStale& isStale) {
+std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const Json& liveCrd, Rewrite scope,
+                           const IsStale& isStale) {
+  const schema::Crd crd = schema::Crd::outline(liveCrd);
+  std::optional<OwnerTranslation> translation;
+  if (crd.convertsByWebhook) translation.emplace(context, liveCrd);
+  const kube::View view = translation ? kube::View::Full : kube::View::Metadata;
   std::atomic<std::size_t> rewritten = 0;
   // An empty patch stores the object in the storage version. But an entry of managedFields that names a
   // version which is gone makes every later server-side apply fail, so those are rewritten too.
-  visitAll(context, crd, "migrating", [&](const std::string& path, const Json& metadata) {
-    const Json& entries = at(metadata, "managedFields");
+  visitAll(context, crd, view, "migrating", [&](const std::string& path, const Json& object) {
+    Json entries = at(object, "metadata", "managedFields");
     Json change = Json::object();
     if (std::any_of(entries.begin(), entries.end(), isStale)) {
+      if (translation) entries = translation->translate(object, isStale);
       change["metadata"] = {
-          {"resourceVersion", at(metadata, "resourceVersion")},
+          {"resourceVersion", at(object, "metadata", "resourceVersion")},
           {"managedFields", ssa::renameApiVersion(entries, isStale, crd.apiVersion(crd.storageVersion()))}};
     }
     if (change.empty() && scope == Rewrite::OnlyStaleManagedFields) return;
@@ -93,11 +97,12 @@ std::optional<Outcome> rehearseRewrite(const Context& context, const schema::Crd
                                        const IsStale& isStale) {
   if (crd.readableVersion().empty()) return std::nullopt;
   try {
-    visitAll(context, crd, "trying the rewrite of", [&](const std::string& path, const Json& metadata) {
-      const Json& entries = at(metadata, "managedFields");
-      if (scope == Rewrite::EveryObject || std::any_of(entries.begin(), entries.end(), isStale))
-        context.reader.dryMergePatch(path, Json::object(), context.stop);
-    });
+    visitAll(context, crd, kube::View::Metadata, "trying the rewrite of",
+             [&](const std::string& path, const Json& object) {
+               const Json& entries = at(object, "metadata", "managedFields");
+               if (scope == Rewrite::EveryObject || std::any_of(entries.begin(), entries.end(), isStale))
+                 context.reader.dryMergePatch(path, Json::object(), context.stop);
+             });
     return std::nullopt;
   } catch (const RemoteError& error) {
     if (error.retry() == Retry::Soon) throw;

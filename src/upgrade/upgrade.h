@@ -44,6 +44,8 @@ class Upgrade {
   [[nodiscard]] const schema::Crd& usable() const { return usable_; }
 
  private:
+  using Role = CrdEditor::Role;
+
   void advance();
   void probeBackups();
   void runPhase();
@@ -62,8 +64,9 @@ class Upgrade {
   /// An object that was written while the wider CRD went in may show a loss that the judgement could not.
   void takeBackALossyWebhook(const Form& before);
   void rehearse();
-  void narrowTo(const Json& crd, CrdEditor::Role role, const std::string& rewriteVia = {});
+  void narrowTo(const Json& crd, Role role, const std::string& rewriteVia = {});
   void migrate(const IsStale& isRetired);
+  void renameManagers(const IsStale& isRetired);
   void withdraw();
   void giveUpReplacement();
   void conclude();
@@ -74,12 +77,12 @@ class Upgrade {
   [[nodiscard]] Outcome holdAsUntried(const std::string& why) const;
   void saveBeforeServing(const Form& before, const Form& form);
   /// The form to narrow to, with the accepts that it spends.
-  [[nodiscard]] Form spending(const Form& live, const Json& crd, CrdEditor::Role role,
+  [[nodiscard]] Form spending(const Form& live, const Json& crd, Role role,
                               const safety::Assessment& assessment);
   [[nodiscard]] safety::StandingAccepts accepts();
   /// One for the whole change, over all its phases and passes.
   const std::string& backupName();
-  void applyInterim(Form form, CrdEditor::Role role = CrdEditor::Role::Interim);
+  void applyInterim(Form form, Role role = Role::Interim);
   [[nodiscard]] Form baseline();
   [[nodiscard]] Json proposed();
   /// The manifest with the versions that it retires still served.

@@ -36,6 +36,20 @@ TEST_F(WritesThroughAWebhook, FixNoObjectThroughALossyWebhookThatIsAboutToGo) {
   expectFixed(next, fixedAsV1);
 }
 
+TEST_F(WritesThroughAWebhook, FixNoObjectWhileTheWebhookIsBrieflyDown) {
+  startWithAForeignColor(crdOf("1* 2", "/drop-from-v2-to-v1"));
+  for (int calls = 0; calls < 8; ++calls) {
+    patch(widgetCrd(),
+          {{"spec", crdOf("1* 2", "/drop-from-v2-to-v1/outage-" + std::to_string(calls))["spec"]}});
+    Json next = crdOf("1* 2", "/same");
+    next["spec"]["conversion"] = {{"strategy", "None"}};
+    for (Json& version : next["spec"]["versions"])
+      version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["size"]["maximum"] = 0;
+    EXPECT_NE(applying({next, fixedAsV2}).object("blue")["state"], "Ready") << calls;
+    ASSERT_EQ(stored()["spec"], json("{'color': 'navy', 'size': 1}")) << calls;
+  }
+}
+
 TEST_F(WritesThroughAWebhook, FixNoObjectOnALossyWayIntoTheOldStorageVersion) {
   const std::string lossy = "/drop-from-v2-to-v1";
   startWithAForeignColor(crdOf("1* 2 3", lossy));
@@ -135,6 +149,29 @@ TEST_F(WritesThroughAWebhook, KeepEveryOwnerWhenTheManifestMovesToAVersionWithOt
   EXPECT_FALSE(stored()["metadata"]["annotations"].contains("note"));
   install({crd, fixedAsV2});
   EXPECT_EQ(stored()["spec"], json("{'size': 0, 'old': {'z': 'theirs'}}"));
+}
+
+TEST_F(WritesThroughAWebhook, ReplaceNoForeignValueAsASideEffect) {
+  properties["v2"]["alias"] = {{"type", "string"}};
+  const Json crd = crdOf("1* 2", "/alias");
+  startWithAForeignColor(crd);
+  expectHeld(crd, widget("blue", {{"size", 1}, {"alias", "red"}}, "v2"));
+}
+
+TEST_F(WritesThroughAWebhook, LeaveNoObjectThatAVersionCannotShow) {
+  const Json crd = crdOf("1* 2", "/convert");
+  install({crd, blue});
+  patch(blue, json("{'metadata': {'annotations': {'stash': '{}'}}}"));
+  expectHeld(crd, widget("blue", {{"color", "plaid"}}));
+}
+
+TEST_F(WritesThroughAWebhook, MayChangeValuesThatItMergesIntoOne) {
+  properties["v2"] = json("{'both': {'type': 'string'}}");
+  const Json crd = crdOf("1 2*", "/merge");
+  install({crd, widget("blue", {{"size", 1}})});
+  install({crd, blue});
+  install({crd, fixedAsV1});
+  EXPECT_EQ(live(blue)["spec"], fixedAsV1["spec"]);
 }
 
 TEST_F(WritesThroughAWebhook, MayGiveUpAValueOfTheirOwn) {

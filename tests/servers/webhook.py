@@ -5,6 +5,7 @@
 /NAME      converts as CONVERTERS says. Any other name refuses every object.
 /NAME/mute does the same for the API server, but fails when crdsync sends it an object.
 /NAME/deaf does the same for crdsync, but fails when the API server calls it.
+/NAME/outage-N  answers N calls of crdsync, fails the three attempts of its next call, and then answers again.
 /drop-from-v1-to-v2  drops spec.color in that one conversion, and likewise for any other two versions.
 /drop-sized-from-v1-to-v2  drops it only if spec.size is above 0.
 /flip-from-v1-to-v2  negates spec.size instead, so that a second such conversion undoes the first.
@@ -13,19 +14,47 @@
 Each request's path and User-Agent are printed.
 """
 
+import itertools
 import json
 import ssl
 import sys
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Object = dict[str, Any]
+Converter = Callable[[Object, bool], object]
 
 
-def rename_color(item: Object, upwards: bool) -> None:
-    old, new = ("color", "colour") if upwards else ("colour", "color")
-    item["spec"] = {new if key == old else key: value for key, value in item["spec"].items()}
+def renaming(in_v1: str, in_v2: str) -> Converter:
+    def convert(item: Object, upwards: bool) -> None:
+        old, new = (in_v1, in_v2) if upwards else (in_v2, in_v1)
+        item["spec"] = {new if key == old else key: value for key, value in item["spec"].items()}
+
+    return convert
+
+
+def stashing_notes(names: dict[str, str], brittle: bool) -> Converter:
+    """Each of spec.parts may have a note, which `names` names by version. Other versions keep the notes in an annotation.
+
+    A brittle stash is ignored once the list has another length.
+    """
+
+    def convert(item: Object, upwards: bool) -> None:
+        annotations = item["metadata"].setdefault("annotations", {})
+        parts = item["spec"].get("parts", [])
+        stash = json.loads(annotations.pop("notes", "{}"))
+        notes = {} if brittle and len(stash) != len(parts) else stash
+        notes = {part["name"]: part.pop("note", None) or part.pop("remark", None) or notes.get(part["name"]) for part in parts}
+        name = names.get(item["apiVersion"][-2:])
+        for part in parts:
+            if name and notes[part["name"]]:
+                part[name] = notes[part["name"]]
+        if not name and any(notes.values()):
+            annotations["notes"] = json.dumps(notes)
+
+    return convert
 
 
 def stash_size(item: Object, upwards: bool) -> None:
@@ -58,11 +87,6 @@ def drop_color_if_annotated(item: Object, upwards: bool) -> None:
         item["spec"].pop("color", None)
 
 
-def rename_group(item: Object, upwards: bool) -> None:
-    old, new = ("old", "new") if upwards else ("new", "old")
-    item["spec"] = {new if key == old else key: value for key, value in item["spec"].items()}
-
-
 def invert_switch(item: Object, upwards: bool) -> None:
     """v2 has spec.enabled, and v1 has spec.disabled only if that is true."""
     if upwards:
@@ -71,14 +95,17 @@ def invert_switch(item: Object, upwards: bool) -> None:
         item["spec"]["disabled"] = True
 
 
-CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
+CONVERTERS: dict[str, Converter] = {
     "alias": prefer_alias,
-    "convert": rename_color,
+    "convert": renaming("color", "colour"),
     "same": lambda item, upwards: None,
     "same-elsewhere": lambda item, upwards: None,
     "stash": stash_size,
     "merge": merge_fields,
-    "rename-group": rename_group,
+    "rename-group": renaming("old", "new"),
+    "notes": stashing_notes({"v1": "note", "v3": "remark"}, brittle=False),
+    "brittle-notes": stashing_notes({"v1": "note", "v3": "remark"}, brittle=True),
+    "brittle-notes-of-v3": stashing_notes({"v3": "remark"}, brittle=True),
     "invert": invert_switch,
     "mirror": mirror_size,
     "colorless": drop_color_if_annotated,
@@ -96,7 +123,7 @@ CONVERTERS: dict[str, Callable[[Object, bool], object]] = {
 
 
 def respond(path: str, request: Object) -> Object:
-    name = path.removeprefix("/").removesuffix("/mute").removesuffix("/deaf")
+    name = path.removeprefix("/").partition("/")[0]
     if name != "gardener":
         objects = request["objects"]
         convert = CONVERTERS.get("same" if name.startswith(("drop-from-", "drop-sized-from-", "flip-from-")) else name)
@@ -116,6 +143,14 @@ def respond(path: str, request: Object) -> Object:
     return {"allowed": annotations.get("confirmation.gardener.cloud/deletion") == "true"}
 
 
+CALLS: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+
+
+def is_in_outage(path: str) -> bool:
+    _, marker, start = path.partition("/outage-")
+    return bool(marker) and 0 <= next(CALLS[path]) - int(start) < 3
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -129,6 +164,8 @@ class Handler(BaseHTTPRequestHandler):
         from_crdsync = "crdsync/" in self.headers["User-Agent"]
         if path.endswith("/mute") and request["objects"] and from_crdsync:
             return self.send_error(500)
+        if from_crdsync and is_in_outage(path):
+            return self.send_error(503)
         if path.endswith("/deaf") and not from_crdsync:
             return self.send_error(500)
         review["response"] = {"uid": request["uid"], **respond(path, request)}

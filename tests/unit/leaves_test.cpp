@@ -25,7 +25,7 @@ class LeavesOfAnObject : public testing::Test {
     const Json other = withSpec(after);
     const Leaves kept(other, root);
     std::vector<std::string> found;
-    for (const Leaves::Leaf& leaf : Leaves(one, root).droppedIn(kept).all()) {
+    for (const Leaves::Leaf& leaf : Leaves(one, root).without(kept).all()) {
       const Loss loss = kept.lossOf(leaf);
       found.push_back(loss.location.text() + " " + loss.remnant.value_or("none").dump());
     }
@@ -52,8 +52,9 @@ TEST_F(LeavesOfAnObject, AreLostWithAllThatGoesAlong) {
   EXPECT_THAT(drops("{'tags': [1, 1]}", "{'tags': [1]}"), ElementsAre(".spec.tags [1]"));
 }
 
-TEST_F(LeavesOfAnObject, AreNotDroppedByAChange) {
-  EXPECT_THAT(drops("{'size': 1, 'tags': [1, 2]}", "{'size': 2, 'tags': [3, 1]}"), IsEmpty());
+TEST_F(LeavesOfAnObject, LeaveWhatReplacesThem) {
+  EXPECT_THAT(drops("{'size': 1, 'tags': [1, 2]}", "{'size': 2, 'tags': [3, 1]}"),
+              ElementsAre(".spec.size 2", ".spec.tags [3,1]"));
 }
 
 TEST_F(LeavesOfAnObject, DoNotDependOnTheOrderOfLists) {

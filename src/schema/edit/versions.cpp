@@ -1,5 +1,7 @@
 #include "schema/edit/versions.h"
 
+#include <algorithm>
+
 #include "schema/crd.h"
 #include "schema/edit/fences.h"
 #include "schema/edit/schema_edits.h"
@@ -19,6 +21,27 @@ void stopServing(Json& version) {
 }
 
 }  // namespace
+
+std::vector<std::string> admitVersionsOf(Json& crd, const Json& proposed, bool takesNewVersions) {
+  std::vector<std::string> newlyServed;
+  Json& versions = crd["spec"]["versions"];
+  for (Json next : at(proposed, "spec", "versions")) {
+    const std::string name = stringAt(next, "name");
+    auto own = std::find_if(versions.begin(), versions.end(),
+                            [&](const Json& version) { return at(version, "name") == name; });
+    if (own == versions.end()) {
+      if (!takesNewVersions) continue;
+      own = versions.insert(versions.end(), next);
+      own->update({{"storage", false}, {"served", false}});
+    }
+    if (takesNewVersions && isTrueAt(next, "served") && !isTrueAt(*own, "served")) {
+      (*own)["served"] = true;
+      newlyServed.push_back(name);
+    }
+    admitValuesOf(schemaOf(*own), schemaOf(next));
+  }
+  return newlyServed;
+}
 
 Json withoutServing(Json crd, const std::vector<std::string>& versions) {
   for (Json& version : crd["spec"]["versions"]) {

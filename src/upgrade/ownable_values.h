@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/field_path.h"
+#include "schema/validate/node.h"
+
+namespace crdsync::upgrade {
+
+/// A value that server-side apply does not divide among managers: a scalar, or an empty or atomic map or
+/// list.
+struct OwnableValue {
+  FieldPath location;
+  const Json* value;
+  bool isKey;  ///< Of its list item.
+  bool isDefault;
+  /// The nodes of a field set that its owner has: its own, and those of map entries and items that it makes.
+  std::vector<Json::json_pointer> claims;
+
+  /// Whether a field set of the value's object has it.
+  [[nodiscard]] bool isIn(const Json& fields, const Json& object) const;
+  void addTo(Json& fields) const;
+};
+
+/// By their places in a field set, which do not depend on the order of list items.
+using OwnableValues = std::map<std::string, OwnableValue>;
+
+/// All outside the metadata. `object` must outlive them.
+OwnableValues ownableValuesOf(const Json& object, const schema::Node& root);
+
+/// Those for whose places `other` has no value, or another value.
+OwnableValues valuesMissingFrom(OwnableValues values, const OwnableValues& other);
+
+}  // namespace crdsync::upgrade

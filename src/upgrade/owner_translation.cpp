@@ -1,0 +1,125 @@
+#include "upgrade/owner_translation.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "core/keys.h"
+#include "core/log.h"
+#include "ssa/field_set.h"
+#include "upgrade/ownable_values.h"
+
+namespace crdsync::upgrade {
+namespace {
+
+/// An entry that claims each value which no other entry has, or null. A default needs no owner.
+Json entryForOrphans(const Json& object, const schema::Node& root, const Json& entries) {
+  Json fields = Json::object();
+  for (const auto& [place, value] : ownableValuesOf(object, root)) {
+    const auto isOwner = [&, &value = value](const Json& entry) {
+      return value.isIn(at(entry, "fieldsV1"), object);
+    };
+    if (!value.isDefault && std::ranges::none_of(elementsOf(entries), isOwner)) value.addTo(fields);
+  }
+  if (fields.empty()) return nullptr;
+  return {{"manager", keys::kMigrationManager},
+          {"operation", "Update"},
+          {"apiVersion", at(object, "apiVersion")},
+          {"fieldsType", "FieldsV1"},
+          {"fieldsV1", std::move(fields)}};
+}
+
+}  // namespace
+
+OwnerTranslation::OwnerTranslation(const Context& context, const Json& crd)
+    : context_(context),
+      crd_(schema::Crd::parse(crd)),
+      webhook_(context.reader.conversionWebhook(at(crd, "spec", "conversion", "webhook"))) {
+  for (const schema::Version& version : crd_.versions)
+    roots_.try_emplace(version.name, version.schema(), patterns_);
+}
+
+Json OwnerTranslation::translate(const Json& object, const IsStale& isStale) {
+  Json entries = at(object, "metadata", "managedFields");
+  const std::optional<Json> stored = convert(object, crd_.storageVersion());
+  std::map<std::string, std::optional<Json>> asWritten;
+  bool losesClaims = false;
+  for (Json& entry : entries) {
+    if (!isStale(entry)) continue;
+    const std::string version = schema::versionOfObject(entry);
+    if (!asWritten.contains(version)) asWritten[version] = convert(object, version);
+    const std::optional<Json>& written = asWritten[version];
+    Json& fields = entry["fieldsV1"];
+    if (const auto renamed = stored && written ? counterpartsOf(fields, *written, *stored) : std::nullopt) {
+      ssa::uniteFields(fields, *renamed);
+    } else {
+      losesClaims |=
+          stringAt(entry, "manager") != keys::kFieldManager && ssa::namesMissingFields(fields, object);
+    }
+  }
+  if (Json keeper = losesClaims ? entryForOrphans(object, rootOf(object), entries) : Json();
+      !keeper.is_null()) {
+    log::warn("the conversion webhook does not show who owns the renamed fields of {}, so {} owns them now",
+              crd_.idOf(object).text(), keys::kMigrationManager);
+    entries.push_back(std::move(keeper));
+  }
+  return entries;
+}
+
+/// They are the values that vanish from the storage version when the manager's values are taken away.
+std::optional<Json> OwnerTranslation::counterpartsOf(const Json& fields, const Json& asWritten,
+                                                     const Json& stored) {
+  const OwnableValues storedValues = ownableValuesOf(stored, rootOf(stored));
+  const OwnableValues moved = valuesMissingFrom(ownableValuesOf(asWritten, rootOf(asWritten)), storedValues);
+  Json counterparts = Json::object();
+  // An item without its key takes the values of other managers along, so keys have a round of their own.
+  for (const bool keys : {false, true}) {
+    std::set<FieldPath> owned;
+    for (const auto& [place, value] : moved) {
+      if (value.isKey == keys && value.isIn(fields, asWritten)) owned.insert(value.location);
+    }
+    if (owned.empty()) continue;
+    Json variant = asWritten;
+    for (const FieldPath& location : std::views::reverse(owned)) eraseValueAt(variant, location);
+    const std::optional<Json> with = convert(asWritten, crd_.storageVersion());
+    const std::optional<Json> without = convert(variant, crd_.storageVersion());
+    if (!with || !without) return std::nullopt;
+    for (const auto& [place, value] : valuesMissingFrom(ownableValuesOf(*with, rootOf(stored)),
+                                                        ownableValuesOf(*without, rootOf(stored)))) {
+      if (storedValues.contains(place) && (value.isKey || !keys)) value.addTo(counterparts);
+    }
+  }
+  return counterparts;
+}
+
+bool OwnerTranslation::webhookAnswers() {
+  std::call_once(greeted_, [&] {
+    try {
+      webhook_.greet(crd_.apiVersion(crd_.storageVersion()), context_.stop);
+      answers_ = true;
+    } catch (const RemoteError& error) {
+      log::debug("the conversion webhook of {} can't be called: {}", crd_.name, error.what());
+    }
+  });
+  return answers_;
+}
+
+std::optional<Json> OwnerTranslation::convert(const Json& object, const std::string& version) {
+  if (schema::versionOfObject(object) == version) return object;
+  if (!roots_.contains(version) || !webhookAnswers()) return std::nullopt;
+  try {
+    auto converted = webhook_.convert({object}, crd_.apiVersion(version), context_.stop);
+    return converted ? std::optional(std::move(converted->front())) : std::nullopt;
+  } catch (const RemoteError&) {
+    // A webhook may crash on what no client wrote, or on a retired version. This throws if it is down.
+    webhook_.greet(crd_.apiVersion(crd_.storageVersion()), context_.stop);
+    return std::nullopt;
+  }
+}
+
+const schema::Node& OwnerTranslation::rootOf(const Json& object) const {
+  return roots_.at(schema::versionOfObject(object));
+}
+
+}  // namespace crdsync::upgrade

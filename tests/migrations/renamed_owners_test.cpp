@@ -1,0 +1,86 @@
+#include "ssa/field_set.h"
+#include "version_pairs.h"
+
+namespace crdsync::test {
+namespace {
+
+using testing::ElementsAre;
+
+/// What v1 calls spec.old, v2 calls spec.new. The source and someone else each own a part of it.
+class RenamedOwners : public VersionPairs {
+ protected:
+  void share(const char* schema, const char* ours, const char* theirs, const std::string& versions = "1* 2",
+             const std::string& converter = "/rename-group") {
+    properties["v1"]["old"] = properties["v2"]["new"] = json(schema);
+    source = widget("blue", {{"new", json(ours)}}, "v2");
+    install({crdOf(versions, converter), source});
+    applyAs("someone", widget("blue", {{"old", json(theirs)}}));
+  }
+  void shareAMap(const std::string& versions = "1* 2", const std::string& converter = "/rename-group") {
+    share("{'type': 'object', 'additionalProperties': {'type': 'string'}}", "{'a': '1'}", "{'z': 'theirs'}",
+          versions, converter);
+  }
+  /// What is left of spec.new once the source has given up its part.
+  Json afterGivingUp(const Json& crd) {
+    install({crd, widget("blue", {{"size", 0}}, "v2")});
+    return at(live(source), "spec", "new");
+  }
+  std::set<std::string> ownersOf(const FieldPath& location) {
+    return ssa::managersAt(live(source), location);
+  }
+
+  Json source;
+};
+
+TEST_F(RenamedOwners, KeepTheirValuesThroughAMigration) {
+  shareAMap();
+  const Json crd = crdOf("2*", "/rename-group");
+  install({crd, source});
+  EXPECT_THAT(ownersOf({"spec", "new", "z"}), ElementsAre("someone"));
+  EXPECT_THAT(ownersOf({"spec", "new", "a"}), ElementsAre("crdsync"));
+  EXPECT_EQ(afterGivingUp(crd), json("{'z': 'theirs'}"));
+  applyAs("someone", widget("blue", {{"color", "navy"}}, "v2"));
+  EXPECT_FALSE(at(live(source), "spec", "new").contains("z"));
+}
+
+TEST_F(RenamedOwners, KeepTheirItemsAndTheirFieldsOfSharedItems) {
+  share(
+      "{'type': 'array', 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'], 'items':"
+      " {'type': 'object', 'required': ['name'], 'properties': {'name': {'type': 'string'},"
+      "  'x': {'type': 'string'}, 'y': {'type': 'string'}}}}",
+      "[{'name': 'a'}, {'name': 'b', 'x': 'ours'}]", "[{'name': 'b', 'y': 'theirs'}, {'name': 'c<'}]");
+  const Json crd = crdOf("2*", "/rename-group");
+  install({crd, source});
+  EXPECT_EQ(afterGivingUp(crd), json("[{'name': 'b', 'y': 'theirs'}, {'name': 'c<'}]"));
+}
+
+TEST_F(RenamedOwners, KeepTheirMembersOfSetsAndOfUndeclaredMaps) {
+  share(
+      "{'type': 'object', 'x-kubernetes-preserve-unknown-fields': true, 'properties': {'tags':"
+      " {'type': 'array', 'x-kubernetes-list-type': 'set', 'items': {'type': 'string'}}}}",
+      "{'tags': ['a'], 'free': {'a/b': 1}}", "{'tags': ['y', 'z'], 'free': {'z/~': [1, 2]}}");
+  const Json crd = crdOf("2*", "/rename-group");
+  install({crd, source});
+  EXPECT_EQ(afterGivingUp(crd), json("{'tags': ['y', 'z'], 'free': {'z/~': [1, 2]}}"));
+}
+
+TEST_F(RenamedOwners, KeepTheirValuesWhenTheWebhookGoesWithAVersionThatStoredNothing) {
+  shareAMap("1 2*");
+  const Json crd = crdWith({versionOf("v2", true, properties["v2"])});
+  install({crd, source});
+  EXPECT_THAT(ownersOf({"spec", "new", "z"}), ElementsAre("someone"));
+  EXPECT_EQ(afterGivingUp(crd), json("{'z': 'theirs'}"));
+}
+
+TEST_F(RenamedOwners, LeaveTheirValuesToTheMigrationIfTheWebhookShowsNothing) {
+  shareAMap("1 2*");
+  const Json crd = crdOf("2*", "/rename-group/mute");
+  const Result result = applying({crd, source}, {"--accept", crdName + ":conversion-untried"});
+  ASSERT_THAT(result, exitsWith(0));
+  EXPECT_THAT(result.err, testing::HasSubstr("who owns the renamed fields"));
+  EXPECT_THAT(ownersOf({"spec", "new", "z"}), ElementsAre("crdsync-migration"));
+  EXPECT_EQ(afterGivingUp(crd), json("{'z': 'theirs'}"));
+}
+
+}  // namespace
+}  // namespace crdsync::test
