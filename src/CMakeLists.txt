@@ -21,7 +21,7 @@ set_source_files_properties(kube/http_transport.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=vptr)
 crdsync_module(ssa PUBLIC crdsync_core)
 crdsync_module(set PUBLIC crdsync_kube crdsync_manifest crdsync_ssa PRIVATE PkgConfig::re2)
-crdsync_module(safety PUBLIC crdsync_set)
+crdsync_module(safety PUBLIC crdsync_set PRIVATE PkgConfig::re2)
 crdsync_module(backup PUBLIC crdsync_safety)
 crdsync_module(upgrade PUBLIC crdsync_backup)
 crdsync_module(prune PUBLIC crdsync_set)

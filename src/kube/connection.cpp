@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "core/keys.h"
 #include "core/log.h"
@@ -15,6 +16,7 @@ namespace crdsync::kube {
 namespace {
 
 constexpr std::size_t kRememberedWarnings = 200;
+constexpr std::chrono::seconds kSuspiciousSilence(5);
 
 /// The server turns the failure of a CEL rule that it forgives into a warning, which may quote the object.
 std::string withoutForgivenFailures(std::string header) {
@@ -60,8 +62,10 @@ Request mergePatchRequest(const std::string& path, const Json& patch, const std:
 }
 
 Response Connection::exchange(const Request& request, const std::stop_token& stop) {
+  std::optional<TimePoint> sentAt;
   try {
     const auto credentials = credentials_.current(stop);
+    sentAt = clock_.now();
     Response response = transport_->send(request, *credentials, stop);
     if (response.status == 401) {
       const auto renewed = credentials_.current(stop, credentials.get());
@@ -71,6 +75,13 @@ Response Connection::exchange(const Request& request, const std::stop_token& sto
     return response;
   } catch (const RemoteError&) {
     ++failures_;
+    throw;
+  } catch (const Cancelled&) {
+    // A timeout would otherwise not say what it waited for.
+    if (const auto waited = clock_.now() - sentAt.value_or(clock_.now());
+        waited >= kSuspiciousSilence && !request.onData)
+      log::warn("{} {} had no reply after {}", request.method, request.path.substr(0, request.path.find('?')),
+                formatDuration(std::chrono::floor<Duration>(waited)));
     throw;
   }
 }

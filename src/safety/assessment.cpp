@@ -43,8 +43,10 @@ Assessor::Assessor(const Context& context, Json live, Json proposed, Terms terms
       proposed_(schema::Crd::parse(schema::withoutWriteGuards(std::move(proposed)),
                                    context.reader.serverVersion(context.stop))),
       impact_(live_, proposed_, terms_.rewriteVia),
-      conversion_(context, live_, proposed_, terms_.notes, terms_.rewriteVia,
-                  !terms_.onlyPreviews || previewMayCall(context.policy, live_.json(), proposed_.json())),
+      conversion_(
+          context, live_, proposed_, terms_.notes, terms_.rewriteVia,
+          {.webhook = !terms_.onlyPreviews || previewMayCall(context.policy, live_.json(), proposed_.json()),
+           .apiServer = !terms_.isForecast}),
       usage_(live_, proposed_, context.policy.set, terms_.source),
       managers_(live_, proposed_),
       hidden_(live_, proposed_, terms_.notes, !terms_.inOneWrite) {

@@ -43,6 +43,7 @@ struct Terms {
   bool mayReveal = false;     ///< The CRD can first be made to show what it hides. Otherwise that holds.
   bool onlyPreviews = false;  ///< The manifest is not trusted with the objects.
   bool inOneWrite = false;    ///< Nothing prepares the objects: no default is stored, and no manager renamed.
+  bool isForecast = false;    ///< The API server may not have the CRD that is given as live yet.
 };
 
 /// Decides whether a change of a CRD is safe. Every hold of a CRD comes from here.

@@ -73,7 +73,7 @@ std::string whyWebhookIsSilent(const Context& context, const schema::Crd& crd) {
 }
 
 ConversionCheck::ConversionCheck(const Context& context, const schema::Crd& live, const schema::Crd& proposed,
-                                 const UpgradeNotes& notes, const std::string& rewriteVia, bool mayCall)
+                                 const UpgradeNotes& notes, const std::string& rewriteVia, MayCall mayCall)
     : context_(context),
       live_(live),
       proposed_(proposed),
@@ -110,7 +110,7 @@ void ConversionCheck::examine(const std::string& version, std::span<Subject> sub
     for (std::size_t first = 0; route.from == version && first < subjects.size() && whyUnreachable_.empty();
          first += kObjectsPerCall) {
       try {
-        if (!mayCall_ && proposed_.convertsByWebhook)
+        if (!mayCall_.webhook && proposed_.convertsByWebhook)
           throw RemoteError(
               "a diff sends objects only to a webhook address that the live CRD or the --webhook-* flags "
               "name, and only the manifest names this one",
@@ -221,7 +221,7 @@ void ConversionCheck::compareReads(const Route& route, std::span<Subject> subjec
 
 /// That we can call the webhook does not show that the API server can.
 void ConversionCheck::askServerToConvert(const Route& route, const Json& object) {
-  if ((!live_.serves(route.via) && !contains(untried_, route.via)) ||
+  if (!mayCall_.apiServer || (!live_.serves(route.via) && !contains(untried_, route.via)) ||
       at(live_.json(), "spec", "conversion") != at(proposed_.json(), "spec", "conversion"))
     return;
   if (!serverConverts(context_, live_, live_.idOf(object), {route.via}))

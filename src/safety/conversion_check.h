@@ -19,10 +19,13 @@ namespace crdsync::safety {
 /// CRD. It prunes, defaults and validates in between, and compares what returns by equality.
 class ConversionCheck {
  public:
-  /// Unless it `mayCall` the webhook, it only finds out whether there is anything to try. The first three
-  /// arguments must outlive it.
+  struct MayCall {
+    bool webhook;    ///< If not, the check only finds out whether there is anything to try.
+    bool apiServer;  ///< To learn whether the API server can call the webhook too.
+  };
+  /// The first three arguments must outlive it.
   ConversionCheck(const Context& context, const schema::Crd& live, const schema::Crd& proposed,
-                  const UpgradeNotes& notes, const std::string& rewriteVia, bool mayCall);
+                  const UpgradeNotes& notes, const std::string& rewriteVia, MayCall mayCall);
 
   /// Empty if the change leaves the way that objects convert as it is.
   [[nodiscard]] std::vector<std::string> versionsToList() const;
@@ -84,7 +87,7 @@ class ConversionCheck {
   std::map<std::string, schema::Admission> liveSchemas_;
   std::set<std::string> unseenVersions_;
   std::vector<std::string> untried_;
-  bool mayCall_;
+  MayCall mayCall_;
   std::string whyUnreachable_;
   /// By rule, version, path and message.
   std::map<std::tuple<std::string, std::string, std::string, std::string>, AffectedObjects> harmed_;

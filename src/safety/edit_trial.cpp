@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "core/keys.h"
 #include "core/object.h"
 #include "safety/leaves.h"
 #include "ssa/field_set.h"
@@ -68,6 +69,16 @@ std::set<FieldPath> unkeyedItemsAround(const Leaves& leaves) {
   return items;
 }
 
+bool isClaimedByAnother(Json object, const FieldPath& location) {
+  Json entries = Json::array();
+  for (const Json& entry : at(object, "metadata", "managedFields")) {
+    if (!ssa::followsTheManifest(entry) && at(entry, "apiVersion") == at(object, "apiVersion"))
+      entries.push_back(entry);
+  }
+  object["metadata"]["managedFields"] = std::move(entries);
+  return !ssa::managersAt(object, location).empty();
+}
+
 /// Only the webhook knows which value of one version is which of another, and managedFields use the names of
 /// each writer's version. So a value's counterpart is found by converting a variant that differs in that
 /// value.
@@ -89,7 +100,9 @@ class EditTrial {
         before_(leavesOf(stages_.read)),
         after_(leavesOf(stages_.returned)),
         givenUp_(before_.without(leavesOf(stages_.merged))),
-        gone_(before_.without(after_)) {
+        gone_(before_.without(after_)),
+        items_(itemsOf(stages_.read)),
+        itemsGone_(items_.without(itemsOf(stages_.returned))) {
     for (const Json& entry : at(live, "metadata", "managedFields")) {
       const std::string version = schema::versionOfObject(entry);
       if (!ssa::isOurEntry(entry) || converter.crd().find(version) == nullptr) continue;
@@ -116,13 +129,62 @@ class EditTrial {
       if (gone_.has(leaf)) return false;
       if (own_ && own_->has(leaf))
         return kept.valueIn(leaf.place) == nullptr && refused.hasAnywhere(leaf.value);
-      return !showsAsGone(withAnotherValue(before, leaf, kept)) &&
-             !showsAsGone(withoutValueAt(before, leaf.location)) && !isDerived(before, leaf);
+      const bool isForeign = isClaimedByAnother(before, leaf.location);
+      return !showsAsGone(withAnotherValue(before, leaf, kept), isForeign) &&
+             !showsAsGone(withoutValueAt(before, leaf.location), isForeign) && !isDerived(before, leaf);
     });
-    return lossesOf(lost, kept);
+    std::vector<Loss> losses = lossesOf(lost, kept);
+    if (losses.empty()) losses = shuffledItems(before, after);
+    return losses;
+  }
+
+  /// To prune, the server converts the merged object to each version that managedFields name. It then takes
+  /// a field of our last apply that did not return for one that we gave up, and removes all of it.
+  std::vector<Loss> lossesOnDetour(const std::string& version) {
+    const std::optional<Json> back = converter_.convert(converter_.convert(stages_.merged, version), via_);
+    if (!back) return {};  // The apply fails too.
+    const Leaves kept = leavesOf(*back);
+    const Leaves merged = leavesOf(stages_.merged);
+    const Leaves missing = before_.where([&](const Leaf& leaf) {
+      const Json* sent = merged.valueIn(leaf.place);
+      if (sent == nullptr) return false;
+      const FieldPath field = kept.lossOf(leaf).location;
+      if (manifest_.valueIn(leaf.place) == nullptr &&
+          !ssa::managersAt(stages_.read, field).contains(keys::kFieldManager))
+        return false;
+      // A list without keys is one field, which is pruned only if none of it returns.
+      FieldPath place = leaf.place;
+      const std::size_t depth = leaf.unkeyedItem().value_or(leaf.place / "").steps().size() - 1;
+      while (place.steps().size() > depth) place = place.parent();
+      const Json* returned = kept.valueIn(place);
+      if (returned == nullptr) return !ssa::isZeroValue(*sent);
+      const schema::Node* node = converter_.rootOf(via_).descendant(leaf.location);
+      return node != nullptr && *returned != *sent && *returned == node->defaultValue;
+    });
+    return lossesOf(missing, kept);
   }
 
  private:
+  Leaves itemsOf(const Json& object) {
+    return Leaves::ofUnkeyedItems(object, converter_.rootOf(schema::versionOfObject(object)));
+  }
+
+  /// A stash that is restored by position keeps every hidden value, but may put it into another item.
+  std::vector<Loss> shuffledItems(const Json& before, const Json& after) {
+    const Leaves kept = leavesOf(after);
+    const Leaves all = leavesOf(before);
+    const Leaves shuffled = itemsOf(before).without(itemsOf(after)).where([&](const Leaf& item) {
+      if (itemsGone_.has(item) ||
+          !kept.includes(all.where([&](const Leaf& leaf) { return leaf.location.isWithin(item.location); })))
+        return false;
+      const std::optional<Json> shown = show(withoutValueAt(before, item.location));
+      if (!shown) return true;
+      const Leaves counterparts = items_.without(itemsOf(*shown));
+      return !counterparts.empty() && !itemsGone_.includes(counterparts);
+    });
+    return lossesOf(shuffled, kept);
+  }
+
   Leaves leavesOf(const Json& object) { return {object, converter_.rootOf(schema::versionOfObject(object))}; }
 
   static std::vector<Loss> lossesOf(const Leaves& lost, const Leaves& kept) {
@@ -160,13 +222,20 @@ class EditTrial {
 
   /// Whether the manifest's version shows the variant's difference as a part of the edit, which is judged
   /// there.
-  bool showsAsGone(Json variant) {
+  bool showsAsGone(Json variant, bool isForeign) {
     const std::optional<Json> shown = show(std::move(variant));
     if (!shown) return false;
     const Leaves leaves = leavesOf(*shown);
-    if (const Leaves vanished = before_.without(leaves); !vanished.empty()) return gone_.includes(vanished);
+    if (const Leaves vanished = before_.without(leaves); !vanished.empty()) {
+      // The edit may have moved an item's value to another item.
+      const Leaves changedItems = items_.without(itemsOf(*shown));
+      const bool itemsWereEdited = !changedItems.empty() && itemsGone_.includes(changedItems);
+      return gone_.includes(
+          vanished.where([&](const Leaf& leaf) { return !itemsWereEdited || !leaf.unkeyedItem(); }));
+    }
     if (const Leaves appeared = leaves.without(before_); !appeared.empty()) return after_.includes(appeared);
-    return std::ranges::any_of(kMetadataMaps, [&](const char* map) {
+    // A manifest that was exported with its stash must not overwrite what others have stashed since.
+    return !isForeign && std::ranges::any_of(kMetadataMaps, [&](const char* map) {
       const Json& values = at(stages_.read, "metadata", map);
       return std::ranges::any_of(membersOf(values), [&](const auto& entry) {
         return entry.second != at(stages_.merged, "metadata", map, entry.first) &&
@@ -197,6 +266,8 @@ class EditTrial {
   Leaves after_;
   Leaves givenUp_;  ///< What the apply removes or replaces.
   Leaves gone_;     ///< That, and what the way into storage and back takes.
+  Leaves items_;    ///< Of the lists without keys, as they are read.
+  Leaves itemsGone_;
   Json asLastApplied_;
   std::optional<Leaves> own_;  ///< What only crdsync has set, in the version that it used for that.
   int variants_ = 0;
@@ -217,6 +288,10 @@ std::vector<View> tryEdit(Converter& converter, const Json& live, const Target& 
 
   EditTrial trial(converter, live, target, policy, {*read, *merged, *returned});
   std::vector<View> views = {{*read, {trial.lossesInTheManifestsVersion()}}};
+  for (const std::string& detour : ssa::detoursOfAnApply(live, target.manifest->apiVersion())) {
+    if (converter.crd().find(detour) != nullptr)
+      views.push_back({*read, {trial.lossesOnDetour(detour)}, detour});
+  }
   for (const std::string& version : versions) {
     const std::optional<Json> before = version == via ? std::nullopt : converter.convert(live, version);
     if (!before) continue;

@@ -13,6 +13,8 @@ namespace crdsync::safety {
 struct View {
   Json object;
   Stakes stakes;  ///< The whole, if the webhook would refuse to show the object in this version.
+  std::string
+      detour;  ///< The version that loses the values, if only another manager makes the write pass it.
 };
 
 /// Applies a manifest over `live` behind a conversion webhook, and finds each value of the `versions` that

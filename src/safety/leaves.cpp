@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 namespace crdsync::safety {
@@ -18,6 +19,30 @@ Leaves::Leaves(const Json& object, const schema::Node& root) : object_(&object) 
     if (key != "apiVersion" && key != "kind" && key != "metadata") add(value, root.child(key), {key}, {key});
   }
   std::ranges::stable_sort(leaves_, precedes);
+}
+
+std::optional<FieldPath> Leaves::Leaf::unkeyedItem() const {
+  FieldPath item;
+  for (std::size_t depth = 0; depth < place.steps().size(); ++depth) {
+    item = std::move(item) / location.steps()[depth];
+    if (std::holds_alternative<FieldPath::Any>(place.steps()[depth])) return item;
+  }
+  return std::nullopt;
+}
+
+Leaves Leaves::ofUnkeyedItems(const Json& object, const schema::Node& root) {
+  Leaves items(&object);
+  std::set<FieldPath> seen;
+  const Leaves scalars(object, root);
+  for (const Leaf& leaf : scalars.all()) {
+    const std::optional<FieldPath> item = leaf.unkeyedItem();
+    if (!item || *item == leaf.location || !seen.insert(*item).second) continue;
+    FieldPath place = leaf.place;
+    while (place.steps().size() > item->steps().size()) place = place.parent();
+    items.leaves_.push_back({*item, std::move(place), *valueAt(object, *item)});
+  }
+  std::ranges::sort(items.leaves_, precedes);
+  return items;
 }
 
 void Leaves::add(const Json& value, const schema::Node* node, const FieldPath& location,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "safety/subject.h"
@@ -16,10 +17,16 @@ class Leaves {
     FieldPath location;
     FieldPath place;  ///< The location, with an item's keys for its index. Items without keys share a place.
     Json value;
+
+    /// The location of the outermost item of a list without keys that holds it, if there is one.
+    [[nodiscard]] std::optional<FieldPath> unkeyedItem() const;
   };
 
   /// `object` must outlive it.
   Leaves(const Json& object, const schema::Node& root);
+
+  /// Instead of scalars, it has the maps that are items of lists without keys, each as one value.
+  static Leaves ofUnkeyedItems(const Json& object, const schema::Node& root);
 
   /// Those that `other` does not have, or has less often.
   [[nodiscard]] Leaves without(const Leaves& other) const;
@@ -33,7 +40,8 @@ class Leaves {
   [[nodiscard]] Loss lossOf(const Leaf& leaf) const;
 
   [[nodiscard]] bool empty() const { return leaves_.empty(); }
-  [[nodiscard]] const std::vector<Leaf>& all() const { return leaves_; }
+  [[nodiscard]] const std::vector<Leaf>& all() const& { return leaves_; }
+  void all() && = delete;
 
  private:
   explicit Leaves(const Json* object) : object_(object) {}

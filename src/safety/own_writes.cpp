@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "safety/accepts.h"
+#include "ssa/ownership.h"
 
 namespace crdsync::safety {
 namespace {
@@ -76,6 +77,13 @@ bool OwnWrites::hasOneVersion(const Step& step) {
 
 OwnWrites::Verdict OwnWrites::judgeUnreadable(const Step& step) {
   const GroupVersion& api = step.target.resource.api;
+  if (const auto detours = ssa::detoursOfAnApply(step.liveObject(), api.text());
+      step.writes && !detours.empty()) {
+    return {
+        Outcome::held(fmt::format("another field manager used {}, so an apply passes the object through that "
+                                  "version and may lose values. Give crdsync permission to get the CRD {}",
+                                  *detours.begin(), crdNameOf(step)))};
+  }
   for (const kube::ServedKind& served : context_.discovery.load(api, context_.stop)) {
     const std::string& hash = served.storageVersionHash;
     if (served.kind != step.id().kind || hash.empty() || hash == kube::storageVersionHash(api, served.kind))

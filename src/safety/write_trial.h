@@ -44,6 +44,7 @@ class WriteTrial {
 
   const Context& context_;
   schema::Crd live_;
+  Json liveAddress_;
   schema::Crd under_;
   bool mayCall_;
   Converter converter_;

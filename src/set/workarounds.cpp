@@ -31,29 +31,6 @@ Json conversionPatch(const Json& live, const Json& desired) {
   return nullptr;
 }
 
-bool isOurs(const Json& entry) { return stringAt(entry, "manager") == keys::kFieldManager; }
-
-/// To prune what we applied through another version, the server takes out the whole metadata, and then
-/// rejects the webhook's answer for lacking it. So this gives up our metadata, and prunes it itself. Null if
-/// we own none.
-Json patchThatDisownsMetadata(const Policy& policy, const Target& target, const Json& live) {
-  Json entries = at(live, "metadata", "managedFields");
-  for (Json& entry : entries) {
-    if (isOurs(entry) && stringAt(entry, "apiVersion") != target.manifest->apiVersion())
-      eraseAt(entry, "fieldsV1", "f:metadata");
-  }
-  if (entries == at(live, "metadata", "managedFields")) return nullptr;
-  Json patch = {{"metadata", {{"managedFields", std::move(entries)}}}};
-  const Json before = contentOf(live, target.id);
-  const Json after = contentAfterApply(target, live, policy);
-  for (const char* map : {"labels", "annotations"}) {
-    for (const auto& [key, value] : membersOf(at(before, "metadata", map))) {
-      if (!at(after, "metadata", map).contains(key)) patch["metadata"][map][key] = nullptr;
-    }
-  }
-  return patch;
-}
-
 }  // namespace
 
 Json patchAround(const kube::ApiError& error, const Policy& policy, const Target& target, const Json& live,
@@ -70,10 +47,9 @@ Json patchAround(const kube::ApiError& error, const Policy& policy, const Target
     const bool byWebhook = error.mentions("conversion webhook");
     const Json& entries = at(live, "metadata", "managedFields");
     const Json renamed = ssa::renameApiVersion(
-        entries, [&](const Json& entry) { return !byWebhook || isOurs(entry); },
+        entries, [&](const Json& entry) { return !byWebhook || ssa::followsTheManifest(entry); },
         target.manifest->apiVersion());
-    if (byWebhook) patch = patchThatDisownsMetadata(policy, target, live);
-    if (patch.is_null() && renamed != entries) patch["metadata"]["managedFields"] = renamed;
+    if (renamed != entries) patch["metadata"]["managedFields"] = renamed;
   } else if (RE2::PartialMatch(error.what(), R"(invalid group/version: ([-.\w]+/[-\w]+))", &gone)) {
     const auto namesIt = [&](const Json& entry) { return stringAt(entry, "apiVersion") == gone; };
     const Json& entries = at(live, "metadata", "managedFields");

@@ -62,6 +62,20 @@ bool isOurEntry(const Json& entry) {
   return stringAt(entry, "manager") == keys::kFieldManager && stringAt(entry, "operation") == "Apply";
 }
 
+bool followsTheManifest(const Json& entry) {
+  return stringAt(entry, "manager") == keys::kFieldManager ||
+         stringAt(entry, "manager") == keys::kStatusManager;
+}
+
+std::set<std::string> detoursOfAnApply(const Json& object, const std::string& apiVersion) {
+  std::set<std::string> versions;
+  for (const Json& entry : elementsOf(at(object, "metadata", "managedFields"))) {
+    if (!followsTheManifest(entry) && stringAt(entry, "apiVersion") != apiVersion)
+      versions.insert(GroupVersion::parse(stringAt(entry, "apiVersion")).version);
+  }
+  return versions;
+}
+
 bool appliedLabel(const Json& metadata, const std::string& label) {
   bool copied = false;
   for (const Json& entry : at(metadata, "managedFields")) {

@@ -45,7 +45,8 @@ Execution::Execution(const Context& context, kube::Writer& writer, const PlanReq
       standingOf_(standings(plan.steps, results.steps, request)),
       excuses_(excusesOf(context, plan, request)),
       backups_(context, writer, plan),
-      states_(context, writer, plan, results) {
+      states_(context, writer, plan, results),
+      versionMoves_(context, writer) {
   results.steps.reserve(plan.steps.size());
   std::set<ObjectId> crdsWithWrites;
   for (const Step& step : plan.steps) {
@@ -313,6 +314,7 @@ void Execution::applyJudged(const Step& step, Json live, StepResult& result) {
   constexpr int kAttempts = 10;
   for (int attempt = 1;; ++attempt) {
     try {
+      versionMoves_.moveOwnEntries(step.target, live);
       return applyOver(context_, writer_, step, live,
                        bodyToApply(context_.policy, step, live, request_.commit), result);
     } catch (const kube::ApiError& error) {

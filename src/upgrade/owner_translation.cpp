@@ -8,10 +8,26 @@
 #include "core/keys.h"
 #include "core/log.h"
 #include "ssa/field_set.h"
+#include "ssa/ownership.h"
 #include "upgrade/ownable_values.h"
 
 namespace crdsync::upgrade {
 namespace {
+
+/// To a webhook in Go, an absent value is a zero, so a zero is replaced instead.
+Json withoutValues(Json object, const std::set<FieldPath>& locations) {
+  for (const FieldPath& location : std::views::reverse(locations)) {
+    Json& value = *valueAt(object, location);
+    if (value == false) {
+      value = true;
+    } else if (value == 0) {
+      value = 1;
+    } else {
+      eraseValueAt(object, location);
+    }
+  }
+  return object;
+}
 
 /// An entry that claims each value which no other entry has, or null. A default needs no owner.
 Json entryForOrphans(const Json& object, const schema::Node& root, const Json& entries) {
@@ -40,23 +56,23 @@ OwnerTranslation::OwnerTranslation(const Context& context, const Json& crd)
     roots_.try_emplace(version.name, version.schema(), patterns_);
 }
 
-Json OwnerTranslation::translate(const Json& object, const IsStale& isStale) {
+Json OwnerTranslation::translate(const Json& object, const IsStale& isStale, const std::string& version) {
   Json entries = at(object, "metadata", "managedFields");
-  const std::optional<Json> stored = convert(object, crd_.storageVersion());
+  const std::optional<Json> goal = convert(object, version);
   std::map<std::string, std::optional<Json>> asWritten;
   bool losesClaims = false;
   for (Json& entry : entries) {
     if (!isStale(entry)) continue;
-    const std::string version = schema::versionOfObject(entry);
-    if (!asWritten.contains(version)) asWritten[version] = convert(object, version);
-    const std::optional<Json>& written = asWritten[version];
+    const std::string own = schema::versionOfObject(entry);
+    if (!asWritten.contains(own)) asWritten[own] = convert(object, own);
+    const std::optional<Json>& written = asWritten[own];
     Json& fields = entry["fieldsV1"];
-    if (const auto renamed = stored && written ? counterpartsOf(fields, *written, *stored) : std::nullopt) {
-      ssa::uniteFields(fields, *renamed);
-    } else {
-      losesClaims |=
-          stringAt(entry, "manager") != keys::kFieldManager && ssa::namesMissingFields(fields, object);
-    }
+    const std::optional<Json> renamed =
+        goal && written ? counterpartsOf(fields, *written, *goal) : std::nullopt;
+    // A webhook may omit a zero from the manager's version, and show it in the other.
+    losesClaims |= !ssa::followsTheManifest(entry) && ssa::namesMissingFields(fields, object) &&
+                   (!renamed || ssa::namesMissingFields(fields, *written));
+    if (renamed) ssa::uniteFields(fields, *renamed);
   }
   if (Json keeper = losesClaims ? entryForOrphans(object, rootOf(object), entries) : Json();
       !keeper.is_null()) {
@@ -67,27 +83,28 @@ Json OwnerTranslation::translate(const Json& object, const IsStale& isStale) {
   return entries;
 }
 
-/// They are the values that vanish from the storage version when the manager's values are taken away.
+/// They are the values that vanish from `goal` when the manager's values are taken away.
 std::optional<Json> OwnerTranslation::counterpartsOf(const Json& fields, const Json& asWritten,
-                                                     const Json& stored) {
-  const OwnableValues storedValues = ownableValuesOf(stored, rootOf(stored));
-  const OwnableValues moved = valuesMissingFrom(ownableValuesOf(asWritten, rootOf(asWritten)), storedValues);
+                                                     const Json& goal) {
+  const schema::Node& root = rootOf(goal);
+  const OwnableValues goalValues = ownableValuesOf(goal, root);
+  const OwnableValues moved = valuesMissingFrom(ownableValuesOf(asWritten, rootOf(asWritten)), goalValues);
   Json counterparts = Json::object();
-  // An item without its key takes the values of other managers along, so keys have a round of their own.
+  // An item takes the values of other managers along, so keys have a round of their own.
   for (const bool keys : {false, true}) {
     std::set<FieldPath> owned;
     for (const auto& [place, value] : moved) {
-      if (value.isKey == keys && value.isIn(fields, asWritten)) owned.insert(value.location);
+      if (value.isKey == keys && value.isIn(fields, asWritten))
+        owned.insert(keys ? value.location.parent() : value.location);
     }
     if (owned.empty()) continue;
-    Json variant = asWritten;
-    for (const FieldPath& location : std::views::reverse(owned)) eraseValueAt(variant, location);
-    const std::optional<Json> with = convert(asWritten, crd_.storageVersion());
-    const std::optional<Json> without = convert(variant, crd_.storageVersion());
+    const std::optional<Json> with = convert(asWritten, schema::versionOfObject(goal));
+    const std::optional<Json> without =
+        convert(withoutValues(asWritten, owned), schema::versionOfObject(goal));
     if (!with || !without) return std::nullopt;
-    for (const auto& [place, value] : valuesMissingFrom(ownableValuesOf(*with, rootOf(stored)),
-                                                        ownableValuesOf(*without, rootOf(stored)))) {
-      if (storedValues.contains(place) && (value.isKey || !keys)) value.addTo(counterparts);
+    for (const auto& [place, value] :
+         valuesMissingFrom(ownableValuesOf(*with, root), ownableValuesOf(*without, root))) {
+      if (goalValues.contains(place) && (value.isKey || !keys)) value.addTo(counterparts);
     }
   }
   return counterparts;

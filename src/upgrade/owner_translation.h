@@ -15,7 +15,7 @@ namespace crdsync::upgrade {
 /// Whether a managedFields entry is to name the storage version from now on.
 using IsStale = std::function<bool(const Json& entry)>;
 
-/// Gives managedFields the names that their fields have in the storage version, behind a conversion webhook.
+/// Gives managedFields the names that their fields have in another version, behind a conversion webhook.
 /// A value without an owner would go with its parent, as soon as whoever applied that parent gives it up.
 /// Thread-safe.
 class OwnerTranslation {
@@ -23,15 +23,15 @@ class OwnerTranslation {
   /// `context` must outlive it.
   OwnerTranslation(const Context& context, const Json& crd);
 
-  /// The object's managedFields, in which each stale entry also has the storage version's names. Throws
+  /// The object's managedFields, in which each stale entry also has the names of `version`. Throws
   /// RemoteError if the webhook stops answering.
-  Json translate(const Json& object, const IsStale& isStale);
+  Json translate(const Json& object, const IsStale& isStale, const std::string& version);
 
  private:
   bool webhookAnswers();
   std::optional<Json> convert(const Json& object, const std::string& version);
   /// Nothing if the webhook does not show them.
-  std::optional<Json> counterpartsOf(const Json& fields, const Json& asWritten, const Json& stored);
+  std::optional<Json> counterpartsOf(const Json& fields, const Json& asWritten, const Json& goal);
   [[nodiscard]] const schema::Node& rootOf(const Json& object) const;
 
   const Context& context_;

@@ -70,7 +70,7 @@ std::size_t rewriteObjects(const Context& context, kube::Writer& writer, const J
     Json entries = at(object, "metadata", "managedFields");
     Json change = Json::object();
     if (std::any_of(entries.begin(), entries.end(), isStale)) {
-      if (translation) entries = translation->translate(object, isStale);
+      if (translation) entries = translation->translate(object, isStale, crd.storageVersion());
       change["metadata"] = {
           {"resourceVersion", at(object, "metadata", "resourceVersion")},
           {"managedFields", ssa::renameApiVersion(entries, isStale, crd.apiVersion(crd.storageVersion()))}};

@@ -75,6 +75,13 @@ TEST_F(Retrying, GivesUpOnAStalledServerAtTheTimeout) {
   EXPECT_THAT(result.message("a"), HasSubstr("timed out after"));
 }
 
+TEST_F(Retrying, NamesTheRequestThatATimeoutWaitedFor) {
+  setSource({configMap("a")});
+  proxy.setFaults(R"([{"match": "^PATCH", "fault": "stall"}])"_json);
+  EXPECT_THAT(applyThroughProxy("12s").err,
+              HasSubstr("PATCH " + pathOf(configMap("a")) + " had no reply after"));
+}
+
 TEST_F(Retrying, SaysThatTheServerCannotBeReached) {
   setSource({configMap("a")});
   const std::string nowhere = "https://127.0.0.1:" + std::to_string(freePort());

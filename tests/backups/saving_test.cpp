@@ -162,10 +162,12 @@ TEST_F(Saving, NeverTakesAnIncompleteBackupForWholeAndBoundsItsAttempts) {
                       {"spec", {{"hard", {{"secrets", "2"}}}}}};
   create(quota);
   setStatus(quota, {{"hard", {{"secrets", "2"}}}, {"used", {{"secrets", "0"}}}});
-  ASSERT_TRUE(eventually([&] {
+  // Admission learns of a quota's changes a moment later.
+  const auto takesASecret = [&] {
     const Json secret = {{"metadata", {{"name", "probe"}}}};
     return errorOf([&] { admin.dryCreate(secretsPath(), secret, {}); }) == "no error";
-  }));
+  };
+  ASSERT_TRUE(eventually(takesASecret));
   EXPECT_THAT(applying({withoutColor()}, accepting()), exitsWith(3));
   ASSERT_THAT(secrets(), SizeIs(2));
   const std::string name = stringAt(secrets()[0], "metadata", "labels", "crdsync.io/backup");
@@ -173,6 +175,7 @@ TEST_F(Saving, NeverTakesAnIncompleteBackupForWholeAndBoundsItsAttempts) {
   EXPECT_THAT(restore(name), AllOf(exitsWith(2), testing::Field(&Result::err, HasSubstr("incomplete"))));
 
   remove(quota);
+  ASSERT_TRUE(eventually(takesASecret));
   for (int attempt = 2; attempt <= 20; ++attempt) {
     admin.create(secretsPath(),
                  {{"metadata",

@@ -72,6 +72,15 @@ TEST_F(RenamedOwners, KeepTheirValuesWhenTheWebhookGoesWithAVersionThatStoredNot
   EXPECT_EQ(afterGivingUp(crd), json("{'z': 'theirs'}"));
 }
 
+TEST_F(RenamedOwners, LeaveNoValueUnownedThatTheirVersionOmitsAsAZero) {
+  properties["v1"]["disabled"] = properties["v2"]["enabled"] = {{"type", "boolean"}};
+  source = widget("blue", {{"size", 1}}, "v2");
+  install({crdOf("1 2*", "/invert"), source});
+  applyAs("someone", widget("blue", {{"disabled", false}}));
+  install({crdOf("2*", "/invert"), source});
+  EXPECT_THAT(ownersOf({"spec", "enabled"}), testing::Not(testing::IsEmpty()));
+}
+
 TEST_F(RenamedOwners, LeaveTheirValuesToTheMigrationIfTheWebhookShowsNothing) {
   shareAMap("1 2*");
   const Json crd = crdOf("2*", "/rename-group/mute");

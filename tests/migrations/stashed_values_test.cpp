@@ -89,6 +89,31 @@ TEST_F(StashedValues, HoldNoEditThatTheStashSurvivesAndGoWithTheirItem) {
   EXPECT_EQ(notedParts(), "a");
 }
 
+TEST_F(StashedValues, StayWithTheirItemsInAListWithoutKeys) {
+  describeParts(false);
+  startWithNotes(crdOf("1* 2 3", "/notes-by-position"));
+  expectHeld("cab");
+  install({crd, withParts("abc")});
+  EXPECT_EQ(notedParts(), "ab");
+}
+
+TEST_F(StashedValues, SurviveAManifestThatWasExportedWithAnOlderStash) {
+  describeParts(true);
+  startWithNotes(crdOf("1* 2 3", "/notes"));
+  Json exported = withParts("ab");
+  exported["metadata"]["annotations"]["notes"] = R"({"a": "theirs"})";
+  EXPECT_THAT(applying({crd, exported}), exitsWith(3));
+  EXPECT_EQ(notedParts(), "ab");
+}
+
+TEST_F(StashedValues, MayBeStashedAnewByAWriteThroughAnotherVersion) {
+  describeParts(true);
+  startWithNotes(crdOf("1 2* 3", "/notes-by-position"));
+  patch(withParts(""), {{"spec", {{"size", 1}}}});
+  install({crd, withParts("abc", "v1")});
+  EXPECT_EQ(notedParts(), "ab");
+}
+
 TEST_F(StashedValues, AreBackedUpIfTheirLossIsAccepted) {
   describeParts(true);
   fieldsOfAPart("v1").erase("note");

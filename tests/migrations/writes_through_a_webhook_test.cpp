@@ -174,6 +174,27 @@ TEST_F(WritesThroughAWebhook, MayChangeValuesThatItMergesIntoOne) {
   EXPECT_EQ(live(blue)["spec"], fixedAsV1["spec"]);
 }
 
+TEST_F(WritesThroughAWebhook, MaySwapValuesInAListThatItStoresAsAMap) {
+  properties["v1"]["pairs"] = json(
+      "{'type': 'array', 'items': {'type': 'object', 'properties': {'name': {'type': 'string'}, 'value': "
+      "{'type': 'string'}}}}");
+  properties["v2"]["pairs"] = json("{'type': 'object', 'additionalProperties': {'type': 'string'}}");
+  const Json crd = crdOf("1 2*", "/list-to-map");
+  install({crd,
+           widget("blue", json("{'pairs': [{'name': 'a', 'value': 'on'}, {'name': 'b', 'value': 'off'}]}"))});
+  install({crd,
+           widget("blue", json("{'pairs': [{'name': 'a', 'value': 'off'}, {'name': 'c', 'value': 'on'}]}"))});
+  EXPECT_EQ(stored()["spec"], json("{'pairs': {'a': 'off', 'c': 'on'}}"));
+}
+
+TEST_F(WritesThroughAWebhook, MayRespellADuration) {
+  const Json crd = crdOf("1* 2", "/durations");
+  install({crd, widget("blue", {{"size", 1}})});
+  patch(blue, {{"spec", {{"color", "5m"}}}});
+  install({crd, fixedAsV2});
+  EXPECT_EQ(stored()["spec"], json("{'color': '5m0s', 'size': 0}"));
+}
+
 TEST_F(WritesThroughAWebhook, MayGiveUpAValueOfTheirOwn) {
   const Json crd = crdOf("1* 2", "/drop-from-v1-to-v2");
   install({crd, blue});

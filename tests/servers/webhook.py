@@ -57,6 +57,30 @@ def stashing_notes(names: dict[str, str], brittle: bool) -> Converter:
     return convert
 
 
+def stash_notes_by_position(item: Object, upwards: bool) -> None:
+    """v2 has no field for a note. Its stash also has the size, so the stash differs after each edit."""
+    annotations = item["metadata"].setdefault("annotations", {})
+    stashed = json.loads(annotations.pop("notes", "{}")).get("notes", [])
+    parts = item["spec"].get("parts", [])
+    notes = [
+        part.pop("note", None) or part.pop("remark", None) or note for part, note in zip(parts, stashed + [None] * len(parts))
+    ]
+    if upwards:
+        annotations["notes"] = json.dumps({"notes": notes, "size": item["spec"].get("size")})
+    for part, note in zip(parts, notes):
+        if note and not upwards:
+            part["note" if item["apiVersion"].endswith("/v1") else "remark"] = note
+
+
+def list_to_map(item: Object, upwards: bool) -> None:
+    """spec.pairs is a list of names and values in v1, and a map in v2."""
+    pairs = item["spec"].pop("pairs", None)
+    if pairs and upwards:
+        item["spec"]["pairs"] = {pair["name"]: pair["value"] for pair in pairs}
+    elif pairs:
+        item["spec"]["pairs"] = [{"name": name, "value": value} for name, value in sorted(pairs.items())]
+
+
 def stash_size(item: Object, upwards: bool) -> None:
     annotations = item["metadata"].setdefault("annotations", {})
     if upwards and "size" in item["spec"]:
@@ -106,6 +130,9 @@ CONVERTERS: dict[str, Converter] = {
     "notes": stashing_notes({"v1": "note", "v3": "remark"}, brittle=False),
     "brittle-notes": stashing_notes({"v1": "note", "v3": "remark"}, brittle=True),
     "brittle-notes-of-v3": stashing_notes({"v3": "remark"}, brittle=True),
+    "notes-by-position": stash_notes_by_position,
+    "list-to-map": list_to_map,
+    "durations": lambda item, upwards: item["spec"].get("color") == "5m" and item["spec"].update(color="5m0s"),
     "invert": invert_switch,
     "mirror": mirror_size,
     "colorless": drop_color_if_annotated,

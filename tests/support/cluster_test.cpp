@@ -36,8 +36,9 @@ ClusterTest::ClusterTest()
 }
 
 Command ClusterTest::program(std::vector<std::string> arguments) const {
+  // The timeout outlasts the minute after which the API server gives up on a request, which is then retried.
   arguments.insert(arguments.begin() + 1,
-                   {"--kubeconfig", plane.file("kubeconfig"), "--namespace", ns, "--timeout", "60s"});
+                   {"--kubeconfig", plane.file("kubeconfig"), "--namespace", ns, "--timeout", "90s"});
   return programCommand(std::move(arguments));
 }
 

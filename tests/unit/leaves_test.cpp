@@ -25,7 +25,8 @@ class LeavesOfAnObject : public testing::Test {
     const Json other = withSpec(after);
     const Leaves kept(other, root);
     std::vector<std::string> found;
-    for (const Leaves::Leaf& leaf : Leaves(one, root).without(kept).all()) {
+    const Leaves dropped = Leaves(one, root).without(kept);
+    for (const Leaves::Leaf& leaf : dropped.all()) {
       const Loss loss = kept.lossOf(leaf);
       found.push_back(loss.location.text() + " " + loss.remnant.value_or("none").dump());
     }
@@ -67,9 +68,10 @@ TEST_F(LeavesOfAnObject, DoNotDependOnTheOrderOfLists) {
     }
     Json shuffled = object;
     for (Json& list : shuffled["spec"]) std::shuffle(list.begin(), list.end(), random);
-    EXPECT_THAT(Leaves(object, root).without(Leaves(shuffled, root)).all(), IsEmpty()) << seed;
+    EXPECT_TRUE(Leaves(object, root).without(Leaves(shuffled, root)).empty()) << seed;
     shuffled["spec"]["tags"].erase(0);
-    EXPECT_EQ(Leaves(object, root).without(Leaves(shuffled, root)).all().size(), 1U) << seed;
+    const Leaves lost = Leaves(object, root).without(Leaves(shuffled, root));
+    EXPECT_EQ(lost.all().size(), 1U) << seed;
   }
 }
 
