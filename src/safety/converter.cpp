@@ -1,7 +1,6 @@
 #include "safety/converter.h"
 
 #include <utility>
-#include <vector>
 
 namespace crdsync::safety {
 
@@ -10,20 +9,21 @@ Converter::Converter(const Context& context, const schema::Crd& crd)
       crd_(crd),
       webhook_(context.reader.conversionWebhook(at(crd.json(), "spec", "conversion", "webhook"))) {}
 
-std::optional<Json> Converter::convert(std::optional<Json> object, const std::string& version) {
-  if (!object) return object;
-  if (schema::versionOfObject(*object) != version) {
-    std::optional<std::vector<Json>> converted;
-    try {
-      if (whyUnreachable_.empty())
-        converted = webhook_.convert({*object}, crd_.apiVersion(version), context_.stop);
-    } catch (const RemoteError& error) {
-      whyUnreachable_ = error.what();
-    }
-    if (!converted) return std::nullopt;
-    object = std::move(converted->front());
+std::optional<Json> Converter::callWebhook(std::optional<Json> object, const std::string& version) {
+  if (!object || schema::versionOfObject(*object) == version) return object;
+  if (!whyUnreachable_.empty()) return std::nullopt;
+  try {
+    if (auto converted = webhook_.convert({*object}, crd_.apiVersion(version), context_.stop))
+      return std::move(converted->front());
+  } catch (const RemoteError& error) {
+    whyUnreachable_ = error.what();
   }
-  schemaOf(version).coerce(*object);
+  return std::nullopt;
+}
+
+std::optional<Json> Converter::convert(std::optional<Json> object, const std::string& version) {
+  object = callWebhook(std::move(object), version);
+  if (object) schemaOf(version).coerce(*object);
   return object;
 }
 

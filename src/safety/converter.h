@@ -16,7 +16,9 @@ class Converter {
   /// `crd` is no outline. Both must outlive this object.
   Converter(const Context& context, const schema::Crd& crd);
 
-  /// Also prunes and defaults it. Nothing if the webhook refuses it or can't be called.
+  /// Nothing if the webhook refuses it or can't be called.
+  std::optional<Json> callWebhook(std::optional<Json> object, const std::string& version);
+  /// The same, and then prunes and defaults it.
   std::optional<Json> convert(std::optional<Json> object, const std::string& version);
   /// The same for a variant that no client wrote. A webhook may crash on that and still be up.
   std::optional<Json> convertVariant(std::optional<Json> variant, const std::string& version);

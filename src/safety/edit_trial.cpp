@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "core/keys.h"
 #include "core/object.h"
+#include "safety/detours.h"
 #include "safety/leaves.h"
 #include "ssa/field_set.h"
 #include "ssa/ownership.h"
@@ -138,32 +138,6 @@ class EditTrial {
     return losses;
   }
 
-  /// To prune, the server converts the merged object to each version that managedFields name. It then takes
-  /// a field of our last apply that did not return for one that we gave up, and removes all of it.
-  std::vector<Loss> lossesOnDetour(const std::string& version) {
-    const std::optional<Json> back = converter_.convert(converter_.convert(stages_.merged, version), via_);
-    if (!back) return {};  // The apply fails too.
-    const Leaves kept = leavesOf(*back);
-    const Leaves merged = leavesOf(stages_.merged);
-    const Leaves missing = before_.where([&](const Leaf& leaf) {
-      const Json* sent = merged.valueIn(leaf.place);
-      if (sent == nullptr) return false;
-      const FieldPath field = kept.lossOf(leaf).location;
-      if (manifest_.valueIn(leaf.place) == nullptr &&
-          !ssa::managersAt(stages_.read, field).contains(keys::kFieldManager))
-        return false;
-      // A list without keys is one field, which is pruned only if none of it returns.
-      FieldPath place = leaf.place;
-      const std::size_t depth = leaf.unkeyedItem().value_or(leaf.place / "").steps().size() - 1;
-      while (place.steps().size() > depth) place = place.parent();
-      const Json* returned = kept.valueIn(place);
-      if (returned == nullptr) return !ssa::isZeroValue(*sent);
-      const schema::Node* node = converter_.rootOf(via_).descendant(leaf.location);
-      return node != nullptr && *returned != *sent && *returned == node->defaultValue;
-    });
-    return lossesOf(missing, kept);
-  }
-
  private:
   Leaves itemsOf(const Json& object) {
     return Leaves::ofUnkeyedItems(object, converter_.rootOf(schema::versionOfObject(object)));
@@ -288,9 +262,9 @@ std::vector<View> tryEdit(Converter& converter, const Json& live, const Target& 
 
   EditTrial trial(converter, live, target, policy, {*read, *merged, *returned});
   std::vector<View> views = {{*read, {trial.lossesInTheManifestsVersion()}}};
-  for (const std::string& detour : ssa::detoursOfAnApply(live, target.manifest->apiVersion())) {
+  for (const std::string& detour : detoursOf(target, live, policy)) {
     if (converter.crd().find(detour) != nullptr)
-      views.push_back({*read, {trial.lossesOnDetour(detour)}, detour});
+      views.push_back({*read, {lossesOnDetour(converter, target, *read, *merged, detour)}, detour});
   }
   for (const std::string& version : versions) {
     const std::optional<Json> before = version == via ? std::nullopt : converter.convert(live, version);

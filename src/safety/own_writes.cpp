@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "safety/accepts.h"
-#include "ssa/ownership.h"
+#include "safety/detours.h"
 
 namespace crdsync::safety {
 namespace {
@@ -77,7 +77,7 @@ bool OwnWrites::hasOneVersion(const Step& step) {
 
 OwnWrites::Verdict OwnWrites::judgeUnreadable(const Step& step) {
   const GroupVersion& api = step.target.resource.api;
-  if (const auto detours = ssa::detoursOfAnApply(step.liveObject(), api.text());
+  if (const auto detours = detoursOf(step.target, step.liveObject(), context_.policy);
       step.writes && !detours.empty()) {
     return {
         Outcome::held(fmt::format("another field manager used {}, so an apply passes the object through that "

@@ -1,12 +1,14 @@
 #include "safety/write_trial.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
 #include "core/clock.h"
 #include "core/text.h"
-#include "ssa/ownership.h"
+#include "safety/detours.h"
+#include "ssa/field_set.h"
 
 namespace crdsync::safety {
 namespace {
@@ -15,6 +17,13 @@ namespace {
 bool isRenewedStash(const Json& object, const Loss& loss) {
   return loss.remnant && loss.location.parent() == FieldPath{"metadata", "annotations"} &&
          contains(possibleStashes(object), std::string(loss.location.lastKey()));
+}
+
+std::string explainDetour(const View& view, const schema::Crd& crd) {
+  return fmt::format(
+      ", since the server passes the object through {0}, which {1} used. If {0} is no longer in use, run "
+      "`crdsync migrate {2}`",
+      view.detour, fmt::join(ssa::managersThrough(view.object, crd.apiVersion(view.detour)), ", "), crd.name);
 }
 
 /// A webhook in Go writes 5m as 5m0s.
@@ -103,7 +112,7 @@ void WriteTrial::tryMergedObject(const Step& step, Reads& reads, Result& result)
   const Json& live = read(step, readable, reads);
   if (live.is_null()) return;
   // Even such a write may be converted on a detour, or leave a stash that no longer fits the object.
-  if (staysInStorage && ssa::detoursOfAnApply(live, under_.apiVersion(via)).empty() &&
+  if (staysInStorage && detoursOf(step.target, live, context_.policy).empty() &&
       possibleStashes(live).empty())
     return;
   std::vector<std::string> versions = live_.servedVersions();
@@ -125,9 +134,7 @@ void WriteTrial::add(const Step& step, View view, Result& result) {
   };
   if (view.stakes.whole)
     report("", "after " + write + ", the webhook would refuse to show the object as " + version);
-  const std::string cause = view.detour.empty() ? ""
-                                                : ", since the server passes the object through " +
-                                                      view.detour + ", which another field manager used";
+  const std::string cause = view.detour.empty() ? "" : explainDetour(view, under_);
   const schema::Node& root = converter_.rootOf(version);
   for (const Loss& loss : view.stakes.losses)
     report(pathOf({loss.location}, root, root).text(), write + " would lose this value" + cause);

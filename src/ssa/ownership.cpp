@@ -67,15 +67,6 @@ bool followsTheManifest(const Json& entry) {
          stringAt(entry, "manager") == keys::kStatusManager;
 }
 
-std::set<std::string> detoursOfAnApply(const Json& object, const std::string& apiVersion) {
-  std::set<std::string> versions;
-  for (const Json& entry : elementsOf(at(object, "metadata", "managedFields"))) {
-    if (!followsTheManifest(entry) && stringAt(entry, "apiVersion") != apiVersion)
-      versions.insert(GroupVersion::parse(stringAt(entry, "apiVersion")).version);
-  }
-  return versions;
-}
-
 bool appliedLabel(const Json& metadata, const std::string& label) {
   bool copied = false;
   for (const Json& entry : at(metadata, "managedFields")) {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -25,9 +24,6 @@ bool isOurEntry(const Json& entry);
 
 /// Whether the entry is one that crdsync moves to the manifest's version before it applies the object.
 bool followsTheManifest(const Json& entry);
-
-/// The other versions that managedFields name. A server-side apply passes the object through each of them.
-std::set<std::string> detoursOfAnApply(const Json& object, const std::string& apiVersion);
 
 /// Whether our apply put this label on the object. Whoever copies a label owns it, so one that nobody is
 /// known to own is ours, on an object whose managedFields were stripped.

@@ -313,12 +313,14 @@ void Execution::applyObject(std::size_t index) {
 void Execution::applyJudged(const Step& step, Json live, StepResult& result) {
   constexpr int kAttempts = 10;
   for (int attempt = 1;; ++attempt) {
+    bool needsItAsRead = true;
     try {
       versionMoves_.moveOwnEntries(step.target, live);
+      needsItAsRead = step.onlyAsRead;
       return applyOver(context_, writer_, step, live,
                        bodyToApply(context_.policy, step, live, request_.commit), result);
     } catch (const kube::ApiError& error) {
-      if (error.code() != 409 || !step.onlyAsRead || attempt == kAttempts) throw;
+      if (error.code() != 409 || !needsItAsRead || attempt == kAttempts) throw;
       const Json now = context_.reader.get(step.target.path(), context_.stop).value_or(nullptr);
       if (at(now, "metadata", "uid") != at(live, "metadata", "uid") ||
           SetId::labelledOn(at(now, "metadata")) != SetId::labelledOn(at(live, "metadata")))

@@ -22,6 +22,8 @@ Json withoutValues(Json object, const std::set<FieldPath>& locations) {
       value = true;
     } else if (value == 0) {
       value = 1;
+    } else if (value.is_string() && asString(value).empty()) {
+      value = "x";
     } else {
       eraseValueAt(object, location);
     }

@@ -43,6 +43,17 @@ TEST_F(RenamedOwners, KeepTheirValuesThroughAMigration) {
   EXPECT_FALSE(at(live(source), "spec", "new").contains("z"));
 }
 
+TEST_F(RenamedOwners, MoveWithTheManifestInTheCommitThatRetiresItsVersion) {
+  properties["v1"]["old"] = properties["v2"]["new"] =
+      json("{'type': 'object', 'additionalProperties': {'type': 'string'}}");
+  install({crdOf("1* 2", "/rename-group"), widget("blue", json("{'old': {'a': '1', 'b': ''}}"))});
+  const Result result =
+      applying({crdOf("2*", "/rename-group"), widget("blue", json("{'new': {'a': '2'}}"), "v2")});
+  EXPECT_THAT(result, exitsWith(0));
+  EXPECT_THAT(result.err, testing::Not(testing::HasSubstr("retrying")));
+  EXPECT_EQ(stored()["spec"], json("{'new': {'a': '2'}}"));
+}
+
 TEST_F(RenamedOwners, KeepTheirItemsAndTheirFieldsOfSharedItems) {
   share(
       "{'type': 'array', 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'], 'items':"
