@@ -82,6 +82,14 @@ std::set<std::string> detoursOf(const Target& target, const Json& live, const Po
   return versions;
 }
 
+bool mayRegainAField(const Target& target, const Json& live, const Policy& policy) {
+  if (!target.resource.custom || detoursOf(target, live, policy).empty()) return false;
+  Json givenUp = ssa::Ownership::of(at(live, "metadata", "managedFields")).ours;
+  eraseAt(givenUp, "f:metadata");
+  ssa::extractFields(givenUp, target.manifest->body());
+  return !givenUp.empty();
+}
+
 std::vector<Loss> lossesOnDetour(Converter& converter, const Target& target, const Json& read,
                                  const Json& merged, const std::string& version) {
   const std::string& via = target.manifest->version;

@@ -46,7 +46,7 @@ Execution::Execution(const Context& context, kube::Writer& writer, const PlanReq
       excuses_(excusesOf(context, plan, request)),
       backups_(context, writer, plan),
       states_(context, writer, plan, results),
-      versionMoves_(context, writer) {
+      detourRepairs_(context, writer) {
   results.steps.reserve(plan.steps.size());
   std::set<ObjectId> crdsWithWrites;
   for (const Step& step : plan.steps) {
@@ -315,10 +315,11 @@ void Execution::applyJudged(const Step& step, Json live, StepResult& result) {
   for (int attempt = 1;; ++attempt) {
     bool needsItAsRead = true;
     try {
-      versionMoves_.moveOwnEntries(step.target, live);
+      detourRepairs_.moveOwnEntries(step.target, live);
       needsItAsRead = step.onlyAsRead;
-      return applyOver(context_, writer_, step, live,
-                       bodyToApply(context_.policy, step, live, request_.commit), result);
+      applyOver(context_, writer_, step, live, bodyToApply(context_.policy, step, live, request_.commit),
+                result);
+      return detourRepairs_.removeRegainedValues(step.target, live, result);
     } catch (const kube::ApiError& error) {
       if (error.code() != 409 || !needsItAsRead || attempt == kAttempts) throw;
       const Json now = context_.reader.get(step.target.path(), context_.stop).value_or(nullptr);

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <vector>
 
+#include "sync/detour_repairs.h"
 #include "sync/executor.h"
 #include "sync/pass_backups.h"
 #include "sync/state_annotations.h"
-#include "sync/version_moves.h"
 #include "upgrade/upgrade.h"
 
 namespace crdsync::sync {
@@ -75,7 +75,7 @@ class Execution {
   safety::Excuses excuses_;
   PassBackups backups_;
   StateAnnotations states_;
-  VersionMoves versionMoves_;
+  DetourRepairs detourRepairs_;
   std::map<std::size_t, upgrade::Upgrade> upgrades_;
   std::map<ObjectId, std::size_t> upgradeIndexes_;
   std::set<std::size_t> unfinished_;  ///< The upgrades that wait for the rest of the pass.

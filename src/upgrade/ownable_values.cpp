@@ -1,8 +1,10 @@
 #include "upgrade/ownable_values.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "ssa/field_set.h"
+#include "ssa/ownership.h"
 
 namespace crdsync::upgrade {
 namespace {
@@ -71,6 +73,31 @@ OwnableValues valuesMissingFrom(OwnableValues values, const OwnableValues& other
     return counterpart != other.end() && *counterpart->second.value == *entry.second.value;
   });
   return values;
+}
+
+std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const schema::Node& root) {
+  const Json ours = ssa::Ownership::of(at(before, "metadata", "managedFields")).ours;
+  const OwnableValues earlier = ownableValuesOf(before, root);
+  const OwnableValues values = ownableValuesOf(applied, root);
+  const auto wasOurs = [&](const OwnableValues::value_type& entry) {
+    const auto old = earlier.find(entry.first);
+    return old != earlier.end() && *old->second.value == *entry.second.value &&
+           old->second.isIn(ours, before);
+  };
+  const auto isAbandoned = [&](const FieldPath& location) {
+    return location.steps().size() > 1 && ssa::managersAt(applied, location).empty() &&
+           std::ranges::all_of(values, [&](const auto& entry) {
+             return !entry.second.location.isWithin(location) || entry.second.isDefault || wasOurs(entry);
+           });
+  };
+  std::set<FieldPath> abandoned;
+  for (const auto& entry : values) {
+    FieldPath location = entry.second.isKey ? entry.second.location.parent() : entry.second.location;
+    if (entry.second.isDefault || !wasOurs(entry) || !isAbandoned(location)) continue;
+    while (isAbandoned(location.parent())) location = location.parent();
+    abandoned.insert(std::move(location));
+  }
+  return abandoned;
 }
 
 }  // namespace crdsync::upgrade

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,5 +33,9 @@ OwnableValues ownableValuesOf(const Json& object, const schema::Node& root);
 
 /// Those for whose places `other` has no value, or another value.
 OwnableValues valuesMissingFrom(OwnableValues values, const OwnableValues& other);
+
+/// The outermost places in `applied` that have no owner, and hold only defaults and values that crdsync owned
+/// in `before`.
+std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const schema::Node& root);
 
 }  // namespace crdsync::upgrade

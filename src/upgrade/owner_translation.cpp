@@ -112,6 +112,30 @@ std::optional<Json> OwnerTranslation::counterpartsOf(const Json& fields, const J
   return counterparts;
 }
 
+Json OwnerTranslation::withoutRegainedValues(const Json& before, Json applied,
+                                             const std::set<std::string>& detours) {
+  const std::optional<Json> earlier = convert(before, schema::versionOfObject(applied));
+  if (!earlier) return applied;
+  const std::set<FieldPath> abandoned = abandonedIn(applied, *earlier, rootOf(applied));
+  for (const FieldPath& location : std::views::reverse(abandoned)) {
+    Json without = applied;
+    eraseValueAt(without, location);
+    if (std::ranges::all_of(detours,
+                            [&](const std::string& detour) { return showsAlike(applied, without, detour); }))
+      applied = std::move(without);
+  }
+  return applied;
+}
+
+bool OwnerTranslation::showsAlike(const Json& one, const Json& other, const std::string& version) {
+  std::optional<Json> first = convert(one, version);
+  std::optional<Json> second = convert(other, version);
+  if (!first || !second) return false;
+  first->erase("metadata");
+  second->erase("metadata");
+  return first == second;
+}
+
 bool OwnerTranslation::webhookAnswers() {
   std::call_once(greeted_, [&] {
     try {

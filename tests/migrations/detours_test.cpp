@@ -16,7 +16,9 @@ class Detours : public VersionPairs {
     install({crd, colored(1, color)});
     // A real write through v1 would take the color at once.
     Json entries = live(colored(1))["metadata"]["managedFields"];
-    entries.push_back(json("{'manager': 'old', 'operation': 'Update', 'fieldsType': 'FieldsV1', 'fieldsV1': {'f:spec': {'.': {}}}}"));
+    entries.push_back(
+        json("{'manager': 'old', 'operation': 'Update', 'fieldsType': 'FieldsV1', 'fieldsV1': {'f:spec': "
+             "{'.': {}}}}"));
     entries.back()["apiVersion"] = blue["apiVersion"];
     patch(colored(1), {{"metadata", {{"managedFields", entries}}}});
   }

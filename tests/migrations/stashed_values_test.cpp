@@ -114,6 +114,21 @@ TEST_F(StashedValues, MayBeStashedAnewByAWriteThroughAnotherVersion) {
   EXPECT_EQ(notedParts(), "ab");
 }
 
+TEST_F(StashedValues, DoNotComeBackOnADetourOnceTheManifestGivesThemUp) {
+  describeParts(true);
+  crd = crdOf("1* 2 3", "/notes");
+  Json noted = withParts("ab", "v1");
+  noted["spec"]["parts"][0]["note"] = "ours";
+  install({crd, noted});
+  applyAs("someone", widget("blue", json("{'parts': [{'name': 'b', 'remark': 'theirs'}]}"), "v3"));
+  applyAs("controller", widget("blue", {{"size", 1}}, "v2"));
+  ASSERT_EQ(notedParts(), "ab");
+  setSource({crd, withParts("ab", "v1")});
+  EXPECT_EQ(diff().action("blue"), "configured");
+  EXPECT_EQ(apply().action("blue"), "configured");
+  EXPECT_EQ(notedParts(), "b");
+}
+
 TEST_F(StashedValues, AreBackedUpIfTheirLossIsAccepted) {
   describeParts(true);
   fieldsOfAPart("v1").erase("note");

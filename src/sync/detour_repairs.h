@@ -11,17 +11,18 @@
 
 namespace crdsync::sync {
 
-/// Prepares the apply of a custom object whose manifest has moved to another version. The server would pass
-/// the object through the version of the last apply, and lose whatever a conversion webhook drops on that
-/// way. Thread-safe.
-class VersionMoves {
+/// Keeps the detours of a server-side apply (see safety/detours.h) from changing what the apply of a custom
+/// object does behind a conversion webhook. Thread-safe.
+class DetourRepairs {
  public:
   /// Both must outlive it.
-  VersionMoves(const Context& context, kube::Writer& writer) : context_(context), writer_(writer) {}
+  DetourRepairs(const Context& context, kube::Writer& writer) : context_(context), writer_(writer) {}
 
-  /// Makes crdsync's entries in the managedFields of `live` name the manifest's version, in the cluster too.
-  /// Throws RemoteError.
+  /// Makes crdsync's entries in the managedFields of `live` name the manifest's version, in the cluster too,
+  /// which avoids their detour. Throws RemoteError.
   void moveOwnEntries(const Target& target, Json& live);
+  /// After the apply over `before`, removes the values that it gave up and that came back from a stash.
+  void removeRegainedValues(const Target& target, const Json& before, StepResult& result);
 
  private:
   struct Kind {

@@ -1,13 +1,16 @@
-#include "sync/version_moves.h"
+#include "sync/detour_repairs.h"
 
 #include <algorithm>
 
 #include "core/keys.h"
+#include "safety/detours.h"
+#include "set/desired.h"
+#include "ssa/local_merge.h"
 #include "ssa/ownership.h"
 
 namespace crdsync::sync {
 
-void VersionMoves::moveOwnEntries(const Target& target, Json& live) {
+void DetourRepairs::moveOwnEntries(const Target& target, Json& live) {
   const std::string apiVersion = target.manifest->apiVersion();
   const auto isStale = [&](const Json& entry) {
     return ssa::followsTheManifest(entry) && stringAt(entry, "apiVersion") != apiVersion;
@@ -29,7 +32,32 @@ void VersionMoves::moveOwnEntries(const Target& target, Json& live) {
     live["metadata"][key] = at(reply, "metadata", key);
 }
 
-std::shared_ptr<VersionMoves::Kind> VersionMoves::kindOf(const Target& target) {
+void DetourRepairs::removeRegainedValues(const Target& target, const Json& before, StepResult& result) {
+  if (!safety::mayRegainAField(target, before, context_.policy)) return;
+  const std::shared_ptr<Kind> kind = kindOf(target);
+  if (!kind || !kind->translation) return;
+  // The apply has given up its claims, so a later pass would no longer know these values.
+  constexpr int kAttempts = 10;
+  for (int attempt = 1;; ++attempt) {
+    const Json applied = context_.reader.fetch(target.path(), context_.stop);
+    Json patch = ssa::mergePatchBetween(
+        applied, kind->translation->withoutRegainedValues(
+                     before, applied, safety::detoursOf(target, applied, context_.policy)));
+    if (patch.empty()) return;
+    patch["metadata"]["resourceVersion"] = at(applied, "metadata", "resourceVersion");
+    try {
+      const Json reply =
+          writer_.mergePatch(target.path(), patch, keys::kStatusManager, context_.stop, kube::View::Full);
+      result.live = LiveState::of(at(reply, "metadata"));
+      result.changedPaths = ssa::changedPaths(contentOf(before, target.id), contentOf(reply, target.id));
+      return result.outcome.replaceWith({.action = Action::Configured});
+    } catch (const kube::ApiError& error) {
+      if (error.code() != 409 || attempt == kAttempts) throw error.withoutValues();
+    }
+  }
+}
+
+std::shared_ptr<DetourRepairs::Kind> DetourRepairs::kindOf(const Target& target) {
   const std::string name = target.resource.plural + "." + target.id.group;
   const std::string path = kube::Resource::crds().path("", name);
   try {
