@@ -120,20 +120,29 @@ Json OwnerTranslation::withoutRegainedValues(const Json& before, Json applied,
   for (const FieldPath& location : std::views::reverse(abandoned)) {
     Json without = applied;
     eraseValueAt(without, location);
-    if (std::ranges::all_of(detours,
-                            [&](const std::string& detour) { return showsAlike(applied, without, detour); }))
+    if (std::ranges::all_of(detours, [&](const std::string& detour) {
+          return differsInUnownedValues(applied, without, detour);
+        }))
       applied = std::move(without);
   }
   return applied;
 }
 
-bool OwnerTranslation::showsAlike(const Json& one, const Json& other, const std::string& version) {
-  std::optional<Json> first = convert(one, version);
-  std::optional<Json> second = convert(other, version);
+bool OwnerTranslation::differsInUnownedValues(const Json& one, const Json& other,
+                                              const std::string& version) {
+  const std::optional<Json> first = convert(one, version);
+  const std::optional<Json> second = convert(other, version);
   if (!first || !second) return false;
-  first->erase("metadata");
-  second->erase("metadata");
-  return first == second;
+  Json fields = Json::object();
+  for (const Json& entry : at(one, "metadata", "managedFields")) {
+    if (schema::versionOfObject(entry) == version) ssa::uniteFields(fields, at(entry, "fieldsV1"));
+  }
+  const auto keepsWhatIsOwned = [&](const Json& from, const Json& to) {
+    return std::ranges::none_of(
+        valuesMissingFrom(ownableValuesOf(from, rootOf(from)), ownableValuesOf(to, rootOf(to))),
+        [&](const auto& entry) { return entry.second.isIn(fields, from); });
+  };
+  return keepsWhatIsOwned(*first, *second) && keepsWhatIsOwned(*second, *first);
 }
 
 bool OwnerTranslation::webhookAnswers() {

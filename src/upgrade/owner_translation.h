@@ -29,13 +29,12 @@ class OwnerTranslation {
   Json translate(const Json& object, const IsStale& isStale, const std::string& version);
 
   /// `applied` without the values that crdsync's apply gave up and that a stash brought back. `before` is the
-  /// object before that apply. Only values that none of the `detours` shows go, since no one else can own
-  /// them.
+  /// object before that apply. A value stays if a manager in one of the `detours` owns it under another name.
   Json withoutRegainedValues(const Json& before, Json applied, const std::set<std::string>& detours);
 
  private:
   bool webhookAnswers();
-  bool showsAlike(const Json& one, const Json& other, const std::string& version);
+  bool differsInUnownedValues(const Json& one, const Json& other, const std::string& version);
   std::optional<Json> convert(const Json& object, const std::string& version);
   /// Nothing if the webhook does not show them.
   std::optional<Json> counterpartsOf(const Json& fields, const Json& asWritten, const Json& goal);

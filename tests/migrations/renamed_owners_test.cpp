@@ -43,6 +43,12 @@ TEST_F(RenamedOwners, KeepTheirValuesThroughAMigration) {
   EXPECT_FALSE(at(live(source), "spec", "new").contains("z"));
 }
 
+TEST_F(RenamedOwners, KeepAValueThatTheSourceSharedAndGivesUp) {
+  share("{'type': 'object', 'additionalProperties': {'type': 'string'}}", "{'a': '1', 'z': 'both'}",
+        "{'z': 'both'}");
+  EXPECT_EQ(afterGivingUp(crdOf("1* 2", "/rename-group")), json("{'z': 'both'}"));
+}
+
 TEST_F(RenamedOwners, MoveWithTheManifestInTheCommitThatRetiresItsVersion) {
   properties["v1"]["old"] = properties["v2"]["new"] =
       json("{'type': 'object', 'additionalProperties': {'type': 'string'}}");
