@@ -62,7 +62,8 @@ Forecast forecast(const Context& context, safety::DryRunner& server, const Step&
       answer = askPatiently(context, server, step, live, after);
     if (!isNew) before = contentOf(live, step.id());
     if (answer.dropsBlockers) after = answer.stored;
-    if (!isNew && !answer.stored.is_null() && !safety::mayRegainAField(step.target, live, context.policy))
+    if (!isNew && !answer.stored.is_null() &&
+        safety::regainableFields(step.target, live, context.policy).empty())
       ssa::ignoreWhatServerUndoes(before, after, answer.stored);
     if (step.writes && outcome.state == State::Ready && before == after) outcome.action = Action::Unchanged;
     if (answer.refusal) outcome.replaceWith(*answer.refusal);

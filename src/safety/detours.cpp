@@ -82,12 +82,12 @@ std::set<std::string> detoursOf(const Target& target, const Json& live, const Po
   return versions;
 }
 
-bool mayRegainAField(const Target& target, const Json& live, const Policy& policy) {
-  if (!target.resource.custom || detoursOf(target, live, policy).empty()) return false;
+Json regainableFields(const Target& target, const Json& live, const Policy& policy) {
+  if (!target.resource.custom || detoursOf(target, live, policy).empty()) return nullptr;
   Json givenUp = ssa::Ownership::of(at(live, "metadata", "managedFields")).ours;
   eraseAt(givenUp, "f:metadata");
   ssa::extractFields(givenUp, target.manifest->body());
-  return !givenUp.empty();
+  return givenUp;
 }
 
 std::vector<Loss> lossesOnDetour(Converter& converter, const Target& target, const Json& read,

@@ -14,8 +14,9 @@ namespace crdsync::safety {
 /// The versions other than the manifest's that crdsync's apply passes `live` through.
 std::set<std::string> detoursOf(const Target& target, const Json& live, const Policy& policy);
 
-/// Whether the manifest gives up a field that a detour might bring back from a webhook's stash.
-bool mayRegainAField(const Target& target, const Json& live, const Policy& policy);
+/// The field set that the manifest gives up, if a detour might bring it back from a webhook's stash. Else
+/// empty.
+Json regainableFields(const Target& target, const Json& live, const Policy& policy);
 
 /// What the detour through `version` removes. `read` and `merged` are the object in the manifest's version,
 /// without and with the manifest applied.

@@ -33,16 +33,20 @@ void DetourRepairs::moveOwnEntries(const Target& target, Json& live) {
 }
 
 void DetourRepairs::removeRegainedValues(const Target& target, const Json& before, StepResult& result) {
-  if (!safety::mayRegainAField(target, before, context_.policy)) return;
+  const Json givenUp = safety::regainableFields(target, before, context_.policy);
+  if (givenUp.empty()) return;
   const std::shared_ptr<Kind> kind = kindOf(target);
   if (!kind || !kind->translation) return;
   // The apply has given up its claims, so a later pass would no longer know these values.
   constexpr int kAttempts = 10;
   for (int attempt = 1;; ++attempt) {
     const Json applied = context_.reader.fetch(target.path(), context_.stop);
-    Json patch = ssa::mergePatchBetween(
-        applied, kind->translation->withoutRegainedValues(
-                     before, applied, safety::detoursOf(target, applied, context_.policy)));
+    // The server drops all managedFields if its webhook fails during a write. No value then has an owner.
+    if (at(applied, "metadata", "uid") != at(before, "metadata", "uid") ||
+        std::ranges::none_of(elementsOf(at(applied, "metadata", "managedFields")), ssa::isOurEntry))
+      return;
+    Json patch =
+        ssa::mergePatchBetween(applied, kind->translation->withoutRegainedValues(applied, before, givenUp));
     if (patch.empty()) return;
     patch["metadata"]["resourceVersion"] = at(applied, "metadata", "resourceVersion");
     try {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "ssa/field_set.h"
-#include "ssa/ownership.h"
 
 namespace crdsync::upgrade {
 namespace {
@@ -43,7 +42,7 @@ void collect(OwnableValue own, const Json::json_pointer& place, const schema::No
 
 }  // namespace
 
-bool OwnableValue::isIn(const Json& fields, const Json& object) const {
+bool isIn(const Json& fields, const Json& object, const FieldPath& location) {
   const Json* node = &fields;
   const Json* parent = &object;
   for (const FieldPath::Step& step : location.steps()) {
@@ -75,25 +74,28 @@ OwnableValues valuesMissingFrom(OwnableValues values, const OwnableValues& other
   return values;
 }
 
-std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const schema::Node& root) {
-  const Json ours = ssa::Ownership::of(at(before, "metadata", "managedFields")).ours;
+std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const Json& givenUp,
+                                const schema::Node& root) {
+  Json owned;
+  for (const Json& entry : at(applied, "metadata", "managedFields"))
+    ssa::uniteFields(owned, at(entry, "fieldsV1"));
   const OwnableValues earlier = ownableValuesOf(before, root);
   const OwnableValues values = ownableValuesOf(applied, root);
-  const auto wasOurs = [&](const OwnableValues::value_type& entry) {
+  const auto wasGivenUp = [&](const OwnableValues::value_type& entry) {
     const auto old = earlier.find(entry.first);
     return old != earlier.end() && *old->second.value == *entry.second.value &&
-           old->second.isIn(ours, before);
+           isIn(givenUp, before, old->second.location);
   };
   const auto isAbandoned = [&](const FieldPath& location) {
-    return location.steps().size() > 1 && ssa::managersAt(applied, location).empty() &&
+    return location.steps().size() > 1 && !isIn(owned, applied, location) &&
            std::ranges::all_of(values, [&](const auto& entry) {
-             return !entry.second.location.isWithin(location) || entry.second.isDefault || wasOurs(entry);
+             return !entry.second.location.isWithin(location) || entry.second.isDefault || wasGivenUp(entry);
            });
   };
   std::set<FieldPath> abandoned;
   for (const auto& entry : values) {
     FieldPath location = entry.second.isKey ? entry.second.location.parent() : entry.second.location;
-    if (entry.second.isDefault || !wasOurs(entry) || !isAbandoned(location)) continue;
+    if (entry.second.isDefault || !wasGivenUp(entry) || !isAbandoned(location)) continue;
     while (isAbandoned(location.parent())) location = location.parent();
     abandoned.insert(std::move(location));
   }

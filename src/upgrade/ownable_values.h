@@ -20,10 +20,11 @@ struct OwnableValue {
   /// The nodes of a field set that its owner has: its own, and those of map entries and items that it makes.
   std::vector<Json::json_pointer> claims;
 
-  /// Whether a field set of the value's object has it.
-  [[nodiscard]] bool isIn(const Json& fields, const Json& object) const;
   void addTo(Json& fields) const;
 };
+
+/// Whether a field set of the object has the value there, or a part of it.
+bool isIn(const Json& fields, const Json& object, const FieldPath& location);
 
 /// By their places in a field set, which do not depend on the order of list items.
 using OwnableValues = std::map<std::string, OwnableValue>;
@@ -34,8 +35,9 @@ OwnableValues ownableValuesOf(const Json& object, const schema::Node& root);
 /// Those for whose places `other` has no value, or another value.
 OwnableValues valuesMissingFrom(OwnableValues values, const OwnableValues& other);
 
-/// The outermost places in `applied` that have no owner, and hold only defaults and values that crdsync owned
-/// in `before`.
-std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const schema::Node& root);
+/// The outermost places in `applied` that have no owner, and hold only defaults and values of `before` that
+/// are in the field set `givenUp`.
+std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const Json& givenUp,
+                                const schema::Node& root);
 
 }  // namespace crdsync::upgrade

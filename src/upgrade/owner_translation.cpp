@@ -31,12 +31,24 @@ Json withoutValues(Json object, const std::set<FieldPath>& locations) {
   return object;
 }
 
+/// Whether `to` has each value of `from` that is in the field set. A webhook may make a label of a field.
+bool keepsFields(const Json& fields, const Json& from, const Json& to, const schema::Node& root) {
+  for (const std::string map : {"labels", "annotations"}) {
+    for (const auto& [key, value] : membersOf(at(from, "metadata", map))) {
+      if (value != at(to, "metadata", map, key) && at(fields, "f:metadata", "f:" + map).contains("f:" + key))
+        return false;
+    }
+  }
+  return std::ranges::none_of(valuesMissingFrom(ownableValuesOf(from, root), ownableValuesOf(to, root)),
+                              [&](const auto& entry) { return isIn(fields, from, entry.second.location); });
+}
+
 /// An entry that claims each value which no other entry has, or null. A default needs no owner.
 Json entryForOrphans(const Json& object, const schema::Node& root, const Json& entries) {
   Json fields = Json::object();
   for (const auto& [place, value] : ownableValuesOf(object, root)) {
     const auto isOwner = [&, &value = value](const Json& entry) {
-      return value.isIn(at(entry, "fieldsV1"), object);
+      return isIn(at(entry, "fieldsV1"), object, value.location);
     };
     if (!value.isDefault && std::ranges::none_of(elementsOf(entries), isOwner)) value.addTo(fields);
   }
@@ -96,7 +108,7 @@ std::optional<Json> OwnerTranslation::counterpartsOf(const Json& fields, const J
   for (const bool keys : {false, true}) {
     std::set<FieldPath> owned;
     for (const auto& [place, value] : moved) {
-      if (value.isKey == keys && value.isIn(fields, asWritten))
+      if (value.isKey == keys && isIn(fields, asWritten, value.location))
         owned.insert(keys ? value.location.parent() : value.location);
     }
     if (owned.empty()) continue;
@@ -112,37 +124,38 @@ std::optional<Json> OwnerTranslation::counterpartsOf(const Json& fields, const J
   return counterparts;
 }
 
-Json OwnerTranslation::withoutRegainedValues(const Json& before, Json applied,
-                                             const std::set<std::string>& detours) {
+Json OwnerTranslation::withoutRegainedValues(Json applied, const Json& before, const Json& givenUp) {
   const std::optional<Json> earlier = convert(before, schema::versionOfObject(applied));
   if (!earlier) return applied;
-  const std::set<FieldPath> abandoned = abandonedIn(applied, *earlier, rootOf(applied));
+  const std::set<FieldPath> abandoned = abandonedIn(applied, *earlier, givenUp, rootOf(applied));
   for (const FieldPath& location : std::views::reverse(abandoned)) {
-    Json without = applied;
-    eraseValueAt(without, location);
-    if (std::ranges::all_of(detours, [&](const std::string& detour) {
-          return differsInUnownedValues(applied, without, detour);
-        }))
-      applied = std::move(without);
+    if (isOwnedInNoVersion(applied, location)) eraseValueAt(applied, location);
   }
   return applied;
 }
 
-bool OwnerTranslation::differsInUnownedValues(const Json& one, const Json& other,
-                                              const std::string& version) {
-  const std::optional<Json> first = convert(one, version);
-  const std::optional<Json> second = convert(other, version);
-  if (!first || !second) return false;
-  Json fields = Json::object();
-  for (const Json& entry : at(one, "metadata", "managedFields")) {
-    if (schema::versionOfObject(entry) == version) ssa::uniteFields(fields, at(entry, "fieldsV1"));
+bool OwnerTranslation::isOwnedInNoVersion(const Json& object, const FieldPath& location) {
+  std::map<std::string, Json> fieldsByVersion;
+  for (const Json& entry : at(object, "metadata", "managedFields"))
+    ssa::uniteFields(fieldsByVersion[schema::versionOfObject(entry)], at(entry, "fieldsV1"));
+  fieldsByVersion.erase(schema::versionOfObject(object));
+  std::set<FieldPath> inside;
+  for (const auto& [place, value] : ownableValuesOf(object, rootOf(object))) {
+    if (!value.isKey && value.location.isWithin(location)) inside.insert(value.location);
   }
-  const auto keepsWhatIsOwned = [&](const Json& from, const Json& to) {
-    return std::ranges::none_of(
-        valuesMissingFrom(ownableValuesOf(from, rootOf(from)), ownableValuesOf(to, rootOf(to))),
-        [&](const auto& entry) { return entry.second.isIn(fields, from); });
-  };
-  return keepsWhatIsOwned(*first, *second) && keepsWhatIsOwned(*second, *first);
+  Json erased = object;
+  eraseValueAt(erased, location);
+  for (const auto& [version, fields] : fieldsByVersion) {
+    const std::optional<Json> shown = convert(object, version);
+    if (!shown) return false;
+    for (const Json& variant : {erased, withoutValues(object, inside)}) {
+      const std::optional<Json> changed = convert(variant, version);
+      if (!changed || !keepsFields(fields, *shown, *changed, rootOf(*shown)) ||
+          !keepsFields(fields, *changed, *shown, rootOf(*shown)))
+        return false;
+    }
+  }
+  return true;
 }
 
 bool OwnerTranslation::webhookAnswers() {

@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "kube/conversion_webhook.h"
@@ -28,13 +27,13 @@ class OwnerTranslation {
   /// RemoteError if the webhook stops answering.
   Json translate(const Json& object, const IsStale& isStale, const std::string& version);
 
-  /// `applied` without the values that crdsync's apply gave up and that a stash brought back. `before` is the
-  /// object before that apply. A value stays if a manager in one of the `detours` owns it under another name.
-  Json withoutRegainedValues(const Json& before, Json applied, const std::set<std::string>& detours);
+  /// `applied` without the values that a stash brought back. `givenUp` is the field set that the apply gave
+  /// up of the object `before`. A value stays if a manager owns it, under any name and in any version.
+  Json withoutRegainedValues(Json applied, const Json& before, const Json& givenUp);
 
  private:
   bool webhookAnswers();
-  bool differsInUnownedValues(const Json& one, const Json& other, const std::string& version);
+  bool isOwnedInNoVersion(const Json& object, const FieldPath& location);
   std::optional<Json> convert(const Json& object, const std::string& version);
   /// Nothing if the webhook does not show them.
   std::optional<Json> counterpartsOf(const Json& fields, const Json& asWritten, const Json& goal);

@@ -49,6 +49,16 @@ TEST_F(RenamedOwners, KeepAValueThatTheSourceSharedAndGivesUp) {
   EXPECT_EQ(afterGivingUp(crdOf("1* 2", "/rename-group")), json("{'z': 'both'}"));
 }
 
+TEST_F(RenamedOwners, KeepAValueThatTheyOwnAsALabel) {
+  const Json crd = crdOf("1 2*", "/color-as-label");
+  install({crd, widget("blue", {{"size", 1}, {"color", "navy"}}, "v2")});
+  Json labelled = widget("blue", {{"size", 1}});
+  labelled["metadata"]["labels"]["color"] = "navy";
+  applyAs("someone", labelled);
+  install({crd, widget("blue", {{"size", 2}}, "v2")});
+  EXPECT_EQ(stored()["spec"], json("{'size': 2, 'color': 'navy'}"));
+}
+
 TEST_F(RenamedOwners, MoveWithTheManifestInTheCommitThatRetiresItsVersion) {
   properties["v1"]["old"] = properties["v2"]["new"] =
       json("{'type': 'object', 'additionalProperties': {'type': 'string'}}");

@@ -72,6 +72,14 @@ def stash_notes_by_position(item: Object, upwards: bool) -> None:
             part["note" if item["apiVersion"].endswith("/v1") else "remark"] = note
 
 
+def color_as_label(item: Object, upwards: bool) -> None:
+    """v1 has a label for the spec.color of v2."""
+    labels = item["metadata"].setdefault("labels", {})
+    source, target = (labels, item["spec"]) if upwards else (item["spec"], labels)
+    if "color" in source:
+        target["color"] = source.pop("color")
+
+
 def list_to_map(item: Object, upwards: bool) -> None:
     """spec.pairs is a list of names and values in v1, and a map in v2."""
     pairs = item["spec"].pop("pairs", None)
@@ -131,6 +139,7 @@ CONVERTERS: dict[str, Converter] = {
     "brittle-notes": stashing_notes({"v1": "note", "v3": "remark"}, brittle=True),
     "brittle-notes-of-v3": stashing_notes({"v3": "remark"}, brittle=True),
     "notes-by-position": stash_notes_by_position,
+    "color-as-label": color_as_label,
     "list-to-map": list_to_map,
     "durations": lambda item, upwards: item["spec"].get("color") == "5m" and item["spec"].update(color="5m0s"),
     "invert": invert_switch,
