@@ -171,8 +171,10 @@ bool OwnerTranslation::webhookAnswers() {
 }
 
 std::optional<Json> OwnerTranslation::convert(const Json& object, const std::string& version) {
+  // The pass may have read the object through a version that it has retired since.
+  if (!roots_.contains(version)) return std::nullopt;
   if (schema::versionOfObject(object) == version) return object;
-  if (!roots_.contains(version) || !webhookAnswers()) return std::nullopt;
+  if (!webhookAnswers()) return std::nullopt;
   try {
     auto converted = webhook_.convert({object}, crd_.apiVersion(version), context_.stop);
     return converted ? std::optional(std::move(converted->front())) : std::nullopt;

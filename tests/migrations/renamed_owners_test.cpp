@@ -70,6 +70,13 @@ TEST_F(RenamedOwners, MoveWithTheManifestInTheCommitThatRetiresItsVersion) {
   EXPECT_EQ(stored()["spec"], json("{'new': {'a': '2'}}"));
 }
 
+TEST_F(RenamedOwners, MoveWithTheManifestToAVersionThatReplacesItsOwn) {
+  properties["v1"]["old"] = properties["v2"]["new"] = {{"type", "string"}};
+  install({crdOf("1*", "/rename-group"), widget("blue", {{"old", "a"}})});
+  install({crdOf("2*", "/rename-group"), widget("blue", {{"new", "a"}, {"size", 1}}, "v2")});
+  EXPECT_EQ(stored()["spec"], json("{'new': 'a', 'size': 1}"));
+}
+
 TEST_F(RenamedOwners, KeepTheirItemsAndTheirFieldsOfSharedItems) {
   share(
       "{'type': 'array', 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'], 'items':"
