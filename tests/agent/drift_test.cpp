@@ -29,8 +29,8 @@ TEST_F(Drift, IsRepairedWithinSecondsWhateverTheInterval) {
   EXPECT_TRUE(eventually([&] { return !live(configMap("a")).is_null(); }, kRepairTime));
   patch(configMap("a"), {{"metadata", {{"labels", nullptr}}}});
   EXPECT_TRUE(eventually([&] { return live(configMap("a"))["metadata"].contains("labels"); }, kRepairTime));
-  remove(widgetCrd());
   const Json doomed = live(widgetCrd());
+  remove(widgetCrd());
   EXPECT_TRUE(eventually([&] {
     return stringAt(live(widgetCrd()), "metadata", "uid") != stringAt(doomed, "metadata", "uid") &&
            !live(widget("blue", {})).is_null();
