@@ -13,6 +13,18 @@ Json Writer::mergePatch(const std::string& path, const Json& patch, const std::s
   return dispatch(mergePatchRequest(path, patch, manager, view), stop);
 }
 
+Json Writer::overwrite(const std::string& path, Json object, const std::string& manager,
+                       const std::stop_token& stop) {
+  // The server then keeps those that it has.
+  eraseAt(object, "metadata", "managedFields");
+  const Json operation = {{"op", "replace"}, {"path", ""}, {"value", std::move(object)}};
+  return dispatch({.method = "PATCH",
+                   .path = withQuery(path, {{"fieldManager", manager}}),
+                   .body = toJsonText(Json::array({operation})),
+                   .contentType = "application/json-patch+json"},
+                  stop);
+}
+
 Json Writer::create(const std::string& collectionPath, const Json& object, const std::stop_token& stop) {
   return dispatch({.method = "POST", .path = collectionPath, .body = toJsonText(object)}, stop);
 }

@@ -21,6 +21,10 @@ class Writer {
   Json apply(const std::string& path, const Json& object, View view, const std::stop_token& stop);
   Json mergePatch(const std::string& path, const Json& patch, const std::string& manager,
                   const std::stop_token& stop, View view = View::Metadata);
+  /// Writes the whole object over the resourceVersion that it has, with the right to patch alone. A merge
+  /// patch can't do that for a custom object: the server drops each null from the lists in such a patch.
+  Json overwrite(const std::string& path, Json object, const std::string& manager,
+                 const std::stop_token& stop);
   Json create(const std::string& collectionPath, const Json& object, const std::stop_token& stop);
   /// These set fields as the manager crdsync, without an apply. Like an apply, they refuse an unknown field.
   Json createStrictly(const std::string& collectionPath, const Json& object, const std::stop_token& stop);

@@ -6,7 +6,6 @@
 
 #include "core/keys.h"
 #include "ssa/field_set.h"
-#include "ssa/local_merge.h"
 
 namespace crdsync::safety {
 namespace {
@@ -123,21 +122,18 @@ std::vector<FieldPath> restoreLive(const Context& context, kube::Writer& writer,
     if (!current || at(*current, "metadata", "uid") != at(saved, "metadata", "uid")) return {};
     Json restored = *current;
     std::vector<FieldPath> edited = restoreValues(restored, saved, losses, schema.root());
-    Json patch = ssa::mergePatchBetween(*current, restored);
-    Json revision = at(*current, "metadata", "resourceVersion");
     // Without strictness, the server would answer 200 to a field that it then drops.
-    const auto send = [&](const std::string& target, Json change) {
-      change["metadata"]["resourceVersion"] = revision;
-      const std::string strict = kube::withQuery(target, {{"fieldValidation", "Strict"}});
-      revision = at(writer.mergePatch(strict, change, keys::kRestoreManager, context.stop), "metadata",
-                    "resourceVersion");
+    const auto send = [&](const std::string& target) {
+      return writer.overwrite(kube::strictly(target), restored, keys::kRestoreManager, context.stop);
     };
     try {
-      if (version.hasStatusSubresource && patch.contains("status")) {
-        send(path + "/status", {{"status", patch["status"]}});
-        patch.erase("status");
+      Json stored = *current;
+      if (version.hasStatusSubresource && at(restored, "status") != at(stored, "status")) {
+        const Json revision = at(send(path + "/status"), "metadata", "resourceVersion");
+        stored["status"] = at(restored, "status");
+        stored["metadata"]["resourceVersion"] = restored["metadata"]["resourceVersion"] = revision;
       }
-      if (!patch.empty()) send(path, patch);
+      if (restored != stored) send(path);
       return edited;
     } catch (const kube::ApiError& error) {
       if (error.code() != 409 || attempt == kAttempts) throw;

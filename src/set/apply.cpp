@@ -85,7 +85,15 @@ Json applyOrPatchAround(const Context& context, kube::Writer& writer, const Step
       if (needsPlainWrite(error, target)) return writePlainly(context, writer, target, base, body);
       const Json patch = patchAround(error, context.policy, target, base, body);
       if (patch.is_null() || patches == kMostPatches) throw;
-      patched = writer.mergePatch(target.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
+      if (target.resource.custom && error.storedObjectMisfits()) {
+        // This patch may repeat the list items of others, with their nulls.
+        Json whole = context.reader.fetch(target.path(), context.stop);
+        whole.merge_patch(patch);
+        patched = writer.overwrite(target.path(), std::move(whole), keys::kFieldManager, context.stop);
+      } else {
+        patched =
+            writer.mergePatch(target.path(), patch, keys::kFieldManager, context.stop, kube::View::Full);
+      }
     }
   }
 }

@@ -45,13 +45,10 @@ void DetourRepairs::removeRegainedValues(const Target& target, const Json& befor
     if (at(applied, "metadata", "uid") != at(before, "metadata", "uid") ||
         std::ranges::none_of(elementsOf(at(applied, "metadata", "managedFields")), ssa::isOurEntry))
       return;
-    Json patch =
-        ssa::mergePatchBetween(applied, kind->translation->withoutRegainedValues(applied, before, givenUp));
-    if (patch.empty()) return;
-    patch["metadata"]["resourceVersion"] = at(applied, "metadata", "resourceVersion");
+    const Json wanted = kind->translation->withoutRegainedValues(applied, before, givenUp);
+    if (wanted == applied) return;
     try {
-      const Json reply =
-          writer_.mergePatch(target.path(), patch, keys::kStatusManager, context_.stop, kube::View::Full);
+      const Json reply = writer_.overwrite(target.path(), wanted, keys::kStatusManager, context_.stop);
       result.live = LiveState::of(at(reply, "metadata"));
       result.changedPaths = ssa::changedPaths(contentOf(before, target.id), contentOf(reply, target.id));
       return result.outcome.replaceWith({.action = Action::Configured});

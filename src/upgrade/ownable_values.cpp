@@ -1,6 +1,7 @@
 #include "upgrade/ownable_values.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "ssa/field_set.h"
@@ -72,6 +73,22 @@ OwnableValues valuesMissingFrom(OwnableValues values, const OwnableValues& other
     return counterpart != other.end() && *counterpart->second.value == *entry.second.value;
   });
   return values;
+}
+
+Json withoutValues(Json object, const std::set<FieldPath>& locations) {
+  for (const FieldPath& location : std::views::reverse(locations)) {
+    Json& value = *valueAt(object, location);
+    if (value == false) {
+      value = true;
+    } else if (value == 0) {
+      value = 1;
+    } else if (value.is_string() && asString(value).empty()) {
+      value = "x";
+    } else {
+      eraseValueAt(object, location);
+    }
+  }
+  return object;
 }
 
 std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const Json& givenUp,

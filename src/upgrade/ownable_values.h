@@ -35,6 +35,9 @@ OwnableValues ownableValuesOf(const Json& object, const schema::Node& root);
 /// Those for whose places `other` has no value, or another value.
 OwnableValues valuesMissingFrom(OwnableValues values, const OwnableValues& other);
 
+/// To a webhook in Go, an absent value is a zero, so a zero is replaced instead.
+Json withoutValues(Json object, const std::set<FieldPath>& locations);
+
 /// The outermost places in `applied` that have no owner, and hold only defaults and values of `before` that
 /// are in the field set `givenUp`.
 std::set<FieldPath> abandonedIn(const Json& applied, const Json& before, const Json& givenUp,

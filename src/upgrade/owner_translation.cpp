@@ -7,29 +7,14 @@
 
 #include "core/keys.h"
 #include "core/log.h"
+#include "schema/validate/coerce.h"
 #include "ssa/field_set.h"
 #include "ssa/ownership.h"
+#include "upgrade/counterparts.h"
 #include "upgrade/ownable_values.h"
 
 namespace crdsync::upgrade {
 namespace {
-
-/// To a webhook in Go, an absent value is a zero, so a zero is replaced instead.
-Json withoutValues(Json object, const std::set<FieldPath>& locations) {
-  for (const FieldPath& location : std::views::reverse(locations)) {
-    Json& value = *valueAt(object, location);
-    if (value == false) {
-      value = true;
-    } else if (value == 0) {
-      value = 1;
-    } else if (value.is_string() && asString(value).empty()) {
-      value = "x";
-    } else {
-      eraseValueAt(object, location);
-    }
-  }
-  return object;
-}
 
 /// Whether `to` has each value of `from` that is in the field set. A webhook may make a label of a field.
 bool keepsFields(const Json& fields, const Json& from, const Json& to, const schema::Node& root) {
@@ -41,6 +26,13 @@ bool keepsFields(const Json& fields, const Json& from, const Json& to, const sch
   }
   return std::ranges::none_of(valuesMissingFrom(ownableValuesOf(from, root), ownableValuesOf(to, root)),
                               [&](const auto& entry) { return isIn(fields, from, entry.second.location); });
+}
+
+/// No variant shows what a zero that the webhook omits stands for in another version.
+bool claimsOmittedValues(Json fields, const Json& object) {
+  eraseAt(fields, "f:metadata");
+  eraseAt(fields, "f:status");
+  return ssa::namesMissingFields(fields, object);
 }
 
 /// An entry that claims each value which no other entry has, or null. A default needs no owner.
@@ -81,12 +73,16 @@ Json OwnerTranslation::translate(const Json& object, const IsStale& isStale, con
     if (!asWritten.contains(own)) asWritten[own] = convert(object, own);
     const std::optional<Json>& written = asWritten[own];
     Json& fields = entry["fieldsV1"];
-    const std::optional<Json> renamed =
-        goal && written ? counterpartsOf(fields, *written, *goal) : std::nullopt;
+    const bool isOurs = ssa::followsTheManifest(entry);
+    const bool needsNewNames = !isOurs && ssa::namesMissingFields(fields, object);
     // A webhook may omit a zero from the manager's version, and show it in the other.
-    losesClaims |= !ssa::followsTheManifest(entry) && ssa::namesMissingFields(fields, object) &&
-                   (!renamed || ssa::namesMissingFields(fields, *written));
-    if (renamed) ssa::uniteFields(fields, *renamed);
+    const bool claimsHiddenValues = !written || ssa::namesMissingFields(fields, *written);
+    const bool moved = goal && written &&
+                       moveClaims(fields,
+                                  {*written, rootOf(*written), *goal, rootOf(*goal),
+                                   [&](const Json& variant) { return convert(variant, version); }},
+                                  isOurs ? InDoubt::Leave : InDoubt::Claim);
+    losesClaims |= needsNewNames && (!moved || claimsHiddenValues);
   }
   if (Json keeper = losesClaims ? entryForOrphans(object, rootOf(object), entries) : Json();
       !keeper.is_null()) {
@@ -95,33 +91,6 @@ Json OwnerTranslation::translate(const Json& object, const IsStale& isStale, con
     entries.push_back(std::move(keeper));
   }
   return entries;
-}
-
-/// They are the values that vanish from `goal` when the manager's values are taken away.
-std::optional<Json> OwnerTranslation::counterpartsOf(const Json& fields, const Json& asWritten,
-                                                     const Json& goal) {
-  const schema::Node& root = rootOf(goal);
-  const OwnableValues goalValues = ownableValuesOf(goal, root);
-  const OwnableValues moved = valuesMissingFrom(ownableValuesOf(asWritten, rootOf(asWritten)), goalValues);
-  Json counterparts = Json::object();
-  // An item takes the values of other managers along, so keys have a round of their own.
-  for (const bool keys : {false, true}) {
-    std::set<FieldPath> owned;
-    for (const auto& [place, value] : moved) {
-      if (value.isKey == keys && isIn(fields, asWritten, value.location))
-        owned.insert(keys ? value.location.parent() : value.location);
-    }
-    if (owned.empty()) continue;
-    const std::optional<Json> with = convert(asWritten, schema::versionOfObject(goal));
-    const std::optional<Json> without =
-        convert(withoutValues(asWritten, owned), schema::versionOfObject(goal));
-    if (!with || !without) return std::nullopt;
-    for (const auto& [place, value] :
-         valuesMissingFrom(ownableValuesOf(*with, root), ownableValuesOf(*without, root))) {
-      if (goalValues.contains(place) && (value.isKey || !keys)) value.addTo(counterparts);
-    }
-  }
-  return counterparts;
 }
 
 Json OwnerTranslation::withoutRegainedValues(Json applied, const Json& before, const Json& givenUp) {
@@ -145,9 +114,10 @@ bool OwnerTranslation::isOwnedInNoVersion(const Json& object, const FieldPath& l
   }
   Json erased = object;
   eraseValueAt(erased, location);
+  schema::coerce(erased, rootOf(object), schema::Unknown::KeptEverywhere);
   for (const auto& [version, fields] : fieldsByVersion) {
     const std::optional<Json> shown = convert(object, version);
-    if (!shown) return false;
+    if (!shown || claimsOmittedValues(fields, *shown)) return false;
     for (const Json& variant : {erased, withoutValues(object, inside)}) {
       const std::optional<Json> changed = convert(variant, version);
       if (!changed || !keepsFields(fields, *shown, *changed, rootOf(*shown)) ||

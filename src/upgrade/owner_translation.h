@@ -35,8 +35,6 @@ class OwnerTranslation {
   bool webhookAnswers();
   bool isOwnedInNoVersion(const Json& object, const FieldPath& location);
   std::optional<Json> convert(const Json& object, const std::string& version);
-  /// Nothing if the webhook does not show them.
-  std::optional<Json> counterpartsOf(const Json& fields, const Json& asWritten, const Json& goal);
   [[nodiscard]] const schema::Node& rootOf(const Json& object) const;
 
   const Context& context_;

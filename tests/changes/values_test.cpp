@@ -122,6 +122,21 @@ TEST_F(Values, AListOfAnotherManagerDoesNotTurnAtomicInTheCommitThatAddsToIt) {
   EXPECT_EQ(stored()["spec"]["tags"], json("['theirs']"));
 }
 
+TEST_F(Values, ARewriteForAnotherTypeKeepsTheNullsInOtherItems) {
+  const auto portsOf = [&](const std::string& type) {
+    Json ports = json(
+        "{'type': 'array', 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'], 'items':"
+        " {'type': 'object', 'required': ['name'], 'properties': {'name': {'type': 'string'},"
+        "  'limit': {'type': 'integer', 'nullable': true}}}}");
+    ports["items"]["properties"]["port"]["type"] = type;
+    return withProperty("ports", ports);
+  };
+  install({portsOf("string"), widget("blue", json("{'ports': [{'name': 'a', 'port': 'http'}]}"))});
+  applyAs("other", widget("blue", json("{'ports': [{'name': 'b', 'limit': null}]}")));
+  install({portsOf("integer"), widget("blue", json("{'ports': [{'name': 'a', 'port': 80}]}"))});
+  EXPECT_EQ(stored()["spec"]["ports"], json("[{'name': 'a', 'port': 80}, {'name': 'b', 'limit': null}]"));
+}
+
 TEST_F(Values, AFieldThatReturnsIsJudgedByTheValuesThatAreStillStored) {
   const auto listOf = [&](const std::string& fields) {
     return widgetCrd(

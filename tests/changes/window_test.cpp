@@ -109,6 +109,29 @@ TEST_F(Window, AValueThatTheChangeErasesIsRestored) {
   EXPECT_EQ(storedAfterAWrite(blue)["spec"], spec);
 }
 
+TEST_F(Window, ErasedValuesOfSpecAndStatusAreRestoredWithTheirNulls) {
+  const auto keeping = [&](bool keeps) {
+    const Json fields = keepingExtras(
+        keeps)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+    return crdWith({withStatus(versionOf("v1", true, fields), fields)});
+  };
+  const Json extras = json("{'limit': null, 'items': [{'name': 'a', 'limit': null}]}");
+  install({keeping(true)});
+  create(plain);
+  startApply({keeping(false)});
+  awaitWrite(1);
+  Json written = applyAs("someone", widget("blue", {{"extras", extras}}));
+  written["status"]["extras"] = extras;
+  admin.replace(pathOf(blue) + "/status", written, {});
+  pass();
+  awaitWrite(2);
+  ASSERT_EQ(storedAfterAWrite(blue)["status"]["extras"], Json::object());
+  EXPECT_THAT(holding(finish()), testing::SizeIs(2));
+  const Json restored = storedAfterAWrite(blue);
+  EXPECT_EQ(restored["spec"]["extras"], extras);
+  EXPECT_EQ(restored["status"]["extras"], extras);
+}
+
 TEST_F(Window, AValueThatIsGivenUpInTimeHoldsNothing) {
   install({keepingExtras(true)});
   create(plain);

@@ -59,6 +59,30 @@ TEST_F(RenamedOwners, KeepAValueThatTheyOwnAsALabel) {
   EXPECT_EQ(stored()["spec"], json("{'size': 2, 'color': 'navy'}"));
 }
 
+TEST_F(RenamedOwners, KeepAValueThatTheyOwnAsAnOmittedZero) {
+  properties["v1"]["purge"] = {{"type", "boolean"}};
+  properties["v2"]["policy"] = {{"type", "string"}};
+  const Json crd = crdOf("1 2*", "/policy");
+  install({crd, widget("blue", {{"size", 1}, {"policy", "Retain"}}, "v2")});
+  applyAs("someone", widget("blue", {{"purge", false}}));
+  install({crd, widget("blue", {{"size", 2}}, "v2")});
+  EXPECT_EQ(stored()["spec"], json("{'size': 2, 'policy': 'Retain'}"));
+}
+
+TEST_F(RenamedOwners, TakeNoUnownedValueAlongWithTheTagOfAUnion) {
+  properties["v1"]["backend"] = {{"type", "string"}};
+  properties["v2"] = {{"disk", {{"type", "object"}, {"properties", defaultProperties()}}}};
+  const Json crd = crdOf("1* 2", "/union");
+  source = widget("blue", {{"backend", "disk"}, {"size", 1}});
+  install({crd, source});
+  const Json entries = at(live(source), "metadata", "managedFields");
+  patch(source, {{"spec", {{"color", "generated"}}}});
+  patch(source, {{"metadata", {{"managedFields", entries}}}});
+  ASSERT_THAT(ownersOf({"spec", "color"}), testing::IsEmpty());
+  install({crd, widget("blue", json("{'disk': {'size': 2}}"), "v2")});
+  EXPECT_EQ(stored()["spec"], json("{'backend': 'disk', 'size': 2, 'color': 'generated'}"));
+}
+
 TEST_F(RenamedOwners, MoveWithTheManifestInTheCommitThatRetiresItsVersion) {
   properties["v1"]["old"] = properties["v2"]["new"] =
       json("{'type': 'object', 'additionalProperties': {'type': 'string'}}");

@@ -129,6 +129,19 @@ TEST_F(StashedValues, DoNotComeBackOnADetourOnceTheManifestGivesThemUp) {
   EXPECT_EQ(notedParts(), "b");
 }
 
+TEST_F(StashedValues, GoWithoutTheNullsOfOtherItems) {
+  describeParts(true);
+  for (const char* version : {"v1", "v2", "v3"})
+    fieldsOfAPart(version)["limit"] = json("{'type': 'integer', 'nullable': true}");
+  crd = crdOf("1* 2 3", "/notes");
+  Json noted = withParts("a", "v1");
+  noted["spec"]["parts"][0]["note"] = "ours";
+  install({crd, noted});
+  applyAs("someone", widget("blue", json("{'parts': [{'name': 'b', 'limit': null}]}"), "v2"));
+  install({crd, withParts("a", "v1")});
+  EXPECT_EQ(stored()["spec"]["parts"], json("[{'name': 'a'}, {'name': 'b', 'limit': null}]"));
+}
+
 TEST_F(StashedValues, AreBackedUpIfTheirLossIsAccepted) {
   describeParts(true);
   fieldsOfAPart("v1").erase("note");

@@ -127,6 +127,23 @@ def invert_switch(item: Object, upwards: bool) -> None:
         item["spec"]["disabled"] = True
 
 
+def switch_as_policy(item: Object, upwards: bool) -> None:
+    """v2 has spec.policy, and v1 has spec.purge only if that is true."""
+    if upwards:
+        item["spec"]["policy"] = "Delete" if item["spec"].pop("purge", False) else "Retain"
+    elif item["spec"].pop("policy", "") == "Delete":
+        item["spec"]["purge"] = True
+
+
+def tag_as_union(item: Object, upwards: bool) -> None:
+    """v1 has spec.backend, and v2 keeps spec.color and spec.size in a field of that name."""
+    spec = item["spec"]
+    if upwards:
+        item["spec"] = {spec.pop("backend"): spec} if "backend" in spec else {}
+    else:
+        item["spec"] = next(({"backend": backend, **fields} for backend, fields in spec.items()), {})
+
+
 CONVERTERS: dict[str, Converter] = {
     "alias": prefer_alias,
     "convert": renaming("color", "colour"),
@@ -143,6 +160,8 @@ CONVERTERS: dict[str, Converter] = {
     "list-to-map": list_to_map,
     "durations": lambda item, upwards: item["spec"].get("color") == "5m" and item["spec"].update(color="5m0s"),
     "invert": invert_switch,
+    "policy": switch_as_policy,
+    "union": tag_as_union,
     "mirror": mirror_size,
     "colorless": drop_color_if_annotated,
     "sort-tags": lambda item, upwards: item["spec"]["tags"].sort(),
