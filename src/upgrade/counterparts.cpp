@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/object.h"
 #include "upgrade/ownable_values.h"
 
 namespace crdsync::upgrade {
@@ -19,6 +20,17 @@ using Places = std::set<std::string>;
 /// What must go for the value to go.
 FieldPath extentOf(const OwnableValue& value) {
   return value.isKey ? value.location.parent() : value.location;
+}
+
+/// The items and entries of maps above the value that the field set claims for themselves.
+std::set<FieldPath> ownedEntriesAround(const OwnableValue& value, const std::string& place,
+                                       const Json& fields) {
+  std::set<FieldPath> entries;
+  FieldPath location = value.location;
+  for (Json::json_pointer node(place); !node.empty(); node.pop_back(), location = location.parent()) {
+    if (contains(value.claims, node / ".") && fields.contains(node / ".")) entries.insert(location);
+  }
+  return entries;
 }
 
 /// An empty node would claim its whole value, so none is left behind.
@@ -53,19 +65,16 @@ class Counterparts {
   bool rewrite(Json& fields, InDoubt inDoubt) {
     if (owned_.empty()) return true;
     baseline_ = forms_.convert(forms_.written);
-    const std::optional<Places> touched = baseline_ ? touchedByOwned() : std::nullopt;
+    const std::optional<Places> touched = baseline_ ? touchedByOwned(fields) : std::nullopt;
     Places claimed = touched.value_or(Places());
-    // One value, such as the tag of a union, may take others along that are not the manager's.
     const Places foreign = touched ? touchedByForeign() : Places();
-    std::erase_if(claimed, [&](const std::string& place) {
-      return foreign.contains(place) && !isNearestToOwned(place, inDoubt);
-    });
+    const Places doubtful = takeOutUnproven(claimed, foreign);
     for (const auto& [place, value] : arrived_) {
-      if (!claimed.contains(place) && (foreign.contains(place) || inDoubt == InDoubt::Leave))
-        disown(fields, place);
+      const bool isAnothers = foreign.contains(place) && !doubtful.contains(place);
+      if (!claimed.contains(place) && (isAnothers || inDoubt == InDoubt::DropOldName)) disown(fields, place);
     }
     for (const std::string& place : claimed) arrived_.at(place).addTo(fields);
-    return touched.has_value();
+    return touched && doubtful.empty() && !missesAValue(claimed, foreign);
   }
 
  private:
@@ -89,21 +98,33 @@ class Counterparts {
     return effect;
   }
 
-  [[nodiscard]] std::optional<Places> touchedByOwned() const {
-    Places touched;
-    // An item takes the values of other managers along, so keys have a round of their own.
-    for (const bool keys : {false, true}) {
-      std::set<FieldPath> locations;
-      for (const std::string& place : owned_) {
-        if (moved_.at(place).isKey == keys) locations.insert(extentOf(moved_.at(place)));
-      }
-      const std::optional<Places> effect = effectOfRemoving(locations);
-      if (!effect) return std::nullopt;
-      for (const std::string& place : *effect) {
-        if (!keys || arrived_.at(place).isKey) touched.insert(place);
-      }
+  [[nodiscard]] std::optional<Places> touchedByOwned(const Json& fields) const {
+    std::set<FieldPath> values;
+    std::set<FieldPath> containers;
+    for (const std::string& place : owned_) {
+      const OwnableValue& value = moved_.at(place);
+      (value.isKey ? containers : values).insert(extentOf(value));
+      containers.merge(ownedEntriesAround(value, place, fields));
+    }
+    // An item or a map's entry takes the values of other managers along, so these have a round of their own.
+    std::optional<Places> touched = effectOfRemoving(values);
+    const std::optional<Places> contained = touched ? effectOfRemoving(containers) : std::nullopt;
+    if (!contained) return std::nullopt;
+    for (const std::string& place : *contained) {
+      const OwnableValue& value = arrived_.at(place);
+      if (value.isKey || *value.value == Json::object()) touched->insert(place);
     }
     return touched;
+  }
+
+  /// What the webhook restores from annotations that it made for the written version.
+  [[nodiscard]] Places touchedByStash(const Places& claimed) const {
+    std::set<FieldPath> stashes;
+    for (const auto& [key, text] : membersOf(at(forms_.written, "metadata", "annotations"))) {
+      if (text != at(forms_.goal, "metadata", "annotations", key))
+        stashes.insert({"metadata", "annotations", key});
+    }
+    return effectOfRemoving(stashes).value_or(claimed);
   }
 
   Places touchedByForeign() {
@@ -119,10 +140,33 @@ class Counterparts {
     return touched;
   }
 
-  bool isNearestToOwned(const std::string& place, InDoubt inDoubt) {
-    const auto found = nearestSources().find(place);
-    if (found == nearestSources().end()) return inDoubt == InDoubt::Claim;
-    return found->second.owned && (!found->second.foreign || inDoubt == InDoubt::Claim);
+  /// One value, such as the tag of a union, may take others along that are not the manager's. Returns those
+  /// that it takes out of `claimed` although they might be the manager's.
+  Places takeOutUnproven(Places& claimed, const Places& foreign) {
+    if (claimed.empty()) return {};
+    const Places stashed = touchedByStash(claimed);
+    Places doubtful;
+    std::erase_if(claimed, [&](const std::string& place) {
+      Nearest nearest{.owned = true};
+      if (foreign.contains(place)) {
+        const auto found = nearestSources().find(place);
+        nearest = found != nearestSources().end() ? found->second : Nearest{.owned = true, .foreign = true};
+      }
+      const bool isProven = nearest.owned && !nearest.foreign && !stashed.contains(place);
+      if (nearest.owned && !isProven) doubtful.insert(place);
+      return !isProven;
+    });
+    return doubtful;
+  }
+
+  /// A webhook with a fallback for a value shows the same with and without it.
+  [[nodiscard]] bool missesAValue(const Places& claimed, const Places& foreign) const {
+    std::set<Json> unfound;
+    for (const std::string& place : owned_) unfound.insert(*moved_.at(place).value);
+    for (const std::string& place : claimed) unfound.erase(*arrived_.at(place).value);
+    return std::ranges::any_of(arrived_, [&](const auto& entry) {
+      return !foreign.contains(entry.first) && unfound.contains(*entry.second.value);
+    });
   }
 
   /// For each value of the goal, whose written value it most closely follows. It takes a variant for each.

@@ -18,12 +18,13 @@ struct TwoForms {
   std::function<std::optional<Json>(const Json& variant)> convert;
 };
 
-/// What to do where it stays open whether a value is the manager's. A claim keeps the value while others
-/// write, but removes it when the manager itself applies without it.
-enum class InDoubt { Claim, Leave };
+/// What to do if an old name would claim a value in the goal's version that may not be the manager's. A claim
+/// keeps the value while others write, but removes it when the manager itself applies without it.
+enum class InDoubt { KeepOldName, DropOldName };
 
 /// Makes the field set claim the manager's values under their names in the goal's version, and no other
-/// value that has one of its old names there. False if the webhook does not show the new names.
+/// value that has one of its old names there. False if the webhook does not show all of the new names, so
+/// that a value of the manager may be left without a claim.
 bool moveClaims(Json& fields, const TwoForms& forms, InDoubt inDoubt);
 
 }  // namespace crdsync::upgrade

@@ -81,7 +81,7 @@ Json OwnerTranslation::translate(const Json& object, const IsStale& isStale, con
                        moveClaims(fields,
                                   {*written, rootOf(*written), *goal, rootOf(*goal),
                                    [&](const Json& variant) { return convert(variant, version); }},
-                                  isOurs ? InDoubt::Leave : InDoubt::Claim);
+                                  isOurs ? InDoubt::DropOldName : InDoubt::KeepOldName);
     losesClaims |= needsNewNames && (!moved || claimsHiddenValues);
   }
   if (Json keeper = losesClaims ? entryForOrphans(object, rootOf(object), entries) : Json();

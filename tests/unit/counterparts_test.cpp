@@ -16,7 +16,7 @@ class MovedClaims : public testing::Test {
 
   /// The field set of the spec afterwards.
   Json claimsAfter(const Webhook& webhook, const std::string& spec, const std::string& owned,
-                   InDoubt inDoubt = InDoubt::Claim) {
+                   InDoubt inDoubt = InDoubt::KeepOldName) {
     const auto convert = [&](const Json& object) -> std::optional<Json> {
       const Json converted = webhook(at(object, "spec"));
       if (converted.is_null()) return std::nullopt;
@@ -91,16 +91,66 @@ TEST_F(MovedClaims, AreInDoubtAboutAValueMadeOfTwo) {
   const auto joining = [](const Json& spec) {
     return Json{{"url", stringAt(spec, "host") + ":" + stringAt(spec, "port")}};
   };
-  const std::string spec = "{'host': 'h', 'port': 'p'}";
-  EXPECT_TRUE(claimsAfter(joining, spec, "{'f:host': {}}", InDoubt::Claim).contains("f:url"));
-  EXPECT_FALSE(claimsAfter(joining, spec, "{'f:host': {}}", InDoubt::Leave).contains("f:url"));
+  EXPECT_FALSE(claimsAfter(joining, "{'host': 'h', 'port': 'p'}", "{'f:host': {}}").contains("f:url"));
+  EXPECT_FALSE(shown);
+}
+
+TEST_F(MovedClaims, AreInDoubtAboutAValueThatTheWebhookHasAFallbackFor) {
+  const auto fallingBack = [](const Json& spec) { return Json{{"new", spec.value("old", "usual")}}; };
+  claimsAfter(fallingBack, "{'old': 'usual'}", "{'f:old': {}}");
+  EXPECT_FALSE(shown);
+  claimsAfter(fallingBack, "{'old': 'other'}", "{'f:old': {}}");
+  EXPECT_TRUE(shown);
+}
+
+TEST_F(MovedClaims, TakeNoValueThatAStashRestores) {
+  const auto convert = [](const Json& object) -> std::optional<Json> {
+    Json spec = Json::object();
+    if (at(object, "spec").contains("bucket")) {
+      spec["storage"]["bucket"] = at(object, "spec", "bucket");
+      if (at(object, "metadata", "annotations").contains("stash")) spec["storage"]["key"] = "k";
+    }
+    return Json{{"spec", spec}};
+  };
+  schema::Patterns patterns;
+  const schema::Node root(description, patterns);
+  const Json written = parse("{'metadata': {'annotations': {'stash': 'k'}}, 'spec': {'bucket': 'b'}}");
+  const Json goal = parse("{'spec': {'storage': {'bucket': 'b', 'key': 'k'}}}");
+  Json fields = parse("{'f:spec': {'f:bucket': {}}}");
+  moveClaims(fields, {written, root, goal, root, convert}, InDoubt::DropOldName);
+  EXPECT_EQ(fields["f:spec"]["f:storage"], parse("{'.': {}, 'f:bucket': {}}"));
+}
+
+TEST_F(MovedClaims, OfAMapsEntryAndOfAnItemStandForEachOther) {
+  description = parse(
+      "{'properties': {'spec': {'properties': {'list': {'x-kubernetes-list-type': 'map',"
+      " 'x-kubernetes-list-map-keys': ['key'], 'items': {'type': 'object'}}}}}}");
+  const auto toList = [](const Json& spec) {
+    Json list = Json::array();
+    for (const auto& [key, entry] : membersOf(at(spec, "map"))) {
+      list.push_back(entry);
+      list.back()["key"] = key;
+    }
+    return Json{{"list", list}};
+  };
+  const auto toMap = [](const Json& spec) {
+    Json map = Json::object();
+    for (const Json& item : at(spec, "list")) map[stringAt(item, "key")] = Json::object();
+    return Json{{"map", map}};
+  };
+  EXPECT_EQ(claimsAfter(toList, "{'map': {'a': {'x': 1, 'y': 2}}}",
+                        "{'f:map': {'f:a': {'.': {}, 'f:y': {}}}}")["f:list"],
+            parse(R"({'k:{\'key\':\'a\'}': {'.': {}, 'f:key': {}, 'f:y': {}}})"));
+  EXPECT_TRUE(claimsAfter(toMap, "{'list': [{'key': 'a'}]}",
+                          R"({'f:list': {'k:{\'key\':\'a\'}': {'.': {}, 'f:key': {}}}})")["f:map"]
+                  .contains("f:a"));
 }
 
 TEST_F(MovedClaims, AreInDoubtAboutAnOldNameIfTheWebhookShowsNothing) {
   const auto strict = [](const Json& spec) { return spec.contains("name") ? shiftNames(spec) : Json(); };
   const std::string spec = "{'name': 'shop', 'id': 'i'}";
-  EXPECT_EQ(claimsAfter(strict, spec, "{'f:name': {}}", InDoubt::Claim), parse("{'f:name': {}}"));
-  EXPECT_EQ(claimsAfter(strict, spec, "{'f:name': {}}", InDoubt::Leave), nullptr);
+  EXPECT_EQ(claimsAfter(strict, spec, "{'f:name': {}}", InDoubt::KeepOldName), parse("{'f:name': {}}"));
+  EXPECT_EQ(claimsAfter(strict, spec, "{'f:name': {}}", InDoubt::DropOldName), nullptr);
   EXPECT_FALSE(shown);
 }
 
